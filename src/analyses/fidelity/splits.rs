@@ -1,0 +1,182 @@
+//! The protocols: which pairs train each model, and which test it.
+
+use super::bins::{BINS, Edges, Gap};
+use super::sample::Labelled;
+use super::{Experiment, Protocol};
+use crate::formats::QueryId;
+use crate::stats::{Examples, Seed};
+
+pub const FOLDS: usize = 5;
+/// The paper's random splits of each model's pairs.
+pub const PAPER_SPLITS: usize = 10;
+/// The control's figure is a mean over all models, so it needs fewer.
+pub const CONTROL_SPLITS: usize = 2;
+/// Under the disjoint protocol, a query with fewer test pairs is skipped.
+pub const DISJOINT_MINIMUM: f64 = 20.0;
+/// A held-out forest trains on this many pairs of each query, and this many in all.
+const TRAINING_PAIRS: [usize; 2] = [600, 60_000];
+
+/// Which pairs share a model.
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    /// The protocol's own: folds of queries, or single queries.
+    Main,
+    /// Each query's pairs, all for training.
+    Refit,
+    /// Each bin, over all queries.
+    Bins(&'a Edges),
+    /// Each bin of each query.
+    QueryBins(Gap),
+}
+
+/// A pair, and the index of its sample.
+pub type Place = (u32, Labelled);
+
+pub struct Split {
+    pub train: Examples,
+    pub test: Vec<Place>,
+    /// The bin that the model is for, if it is for one.
+    pub group: usize,
+    /// Whether the models' importances and weights are wanted.
+    pub inspect: bool,
+    pub seed: Seed,
+}
+
+/// A split, made only when its turn comes.
+pub type Pending<'a> = Box<dyn FnOnce() -> Split + Send + 'a>;
+
+pub struct Plan<'a> {
+    experiment: &'a Experiment<'a>,
+    scope: Scope<'a>,
+    splits: usize,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(experiment: &'a Experiment<'a>, scope: Scope<'a>, splits: usize) -> Self {
+        Self { experiment, scope, splits }
+    }
+
+    pub fn models(&self) -> usize {
+        match (self.scope, self.experiment.protocol) {
+            (Scope::Bins(edges), _) => edges.bins.len(),
+            (_, Protocol::HeldOut) => FOLDS,
+            _ => self.experiment.samples.len(),
+        }
+    }
+
+    pub fn splits(&self, model: usize) -> Vec<Pending<'a>> {
+        let experiment = self.experiment;
+        let of_query = || places(experiment, model).collect::<Vec<_>>();
+        let seed = || experiment.seed.named(&experiment.samples[model].query);
+        match (self.scope, experiment.protocol) {
+            (Scope::Main, Protocol::HeldOut) => vec![Box::new(move || held_out(experiment, model))],
+            (Scope::Main, Protocol::Disjoint) => {
+                (0..FOLDS).map(|fold| Box::new(move || disjoint(experiment, model, fold)) as Pending).collect()
+            }
+            (Scope::Main, Protocol::Paper) => self.at_random(of_query(), 0, seed()),
+            (Scope::Refit, _) => {
+                let split = Split {
+                    train: examples(experiment, of_query()),
+                    test: Vec::new(),
+                    group: 0,
+                    inspect: true,
+                    seed: seed(),
+                };
+                vec![Box::new(|| split)]
+            }
+            (Scope::Bins(edges), _) => {
+                let all = (0..experiment.samples.len()).flat_map(|sample| places(experiment, sample));
+                let pairs =
+                    all.filter(|&(sample, pair)| edges.bin(&experiment.samples[sample as usize], pair) == model);
+                self.at_random(pairs.collect(), model, experiment.seed.named("bins").numbered(model))
+            }
+            (Scope::QueryBins(gap), _) => {
+                let sample = &experiment.samples[model];
+                let (edges, mut bins) = (Edges::of(std::slice::from_ref(sample), gap), vec![Vec::new(); BINS]);
+                places(experiment, model).for_each(|place| bins[edges.bin(sample, place.1)].push(place));
+                bins.into_iter()
+                    .enumerate()
+                    .flat_map(|(bin, pairs)| self.at_random(pairs, bin, seed().named("bins").numbered(bin)))
+                    .collect()
+            }
+        }
+    }
+
+    /// The paper's splits: each tests on a tenth of the pairs, drawn afresh.
+    fn at_random(&self, pairs: Vec<Place>, group: usize, seed: Seed) -> Vec<Pending<'a>> {
+        let (experiment, pairs) = (self.experiment, std::sync::Arc::new(pairs));
+        let pending = |number| {
+            let (pairs, seed) = (std::sync::Arc::clone(&pairs), seed.numbered(number));
+            Box::new(move || {
+                let mut test = pairs.to_vec();
+                seed.named("split").rng().shuffle(&mut test);
+                let train = test.split_off(pairs.len().div_ceil(10));
+                Split { train: examples(experiment, train), test, group, inspect: false, seed }
+            }) as Pending
+        };
+        (0..self.splits).filter(|_| pairs.len() > 1).map(pending).collect()
+    }
+}
+
+fn places<'a>(experiment: &Experiment<'a>, sample: usize) -> impl Iterator<Item = Place> + use<'a> {
+    experiment.samples[sample].pairs.iter().map(move |&pair| (sample as u32, pair))
+}
+
+fn examples(experiment: &Experiment, places: impl IntoIterator<Item = Place>) -> Examples {
+    places
+        .into_iter()
+        .map(|(sample, pair)| experiment.samples[sample as usize].row(pair).masked(experiment.features))
+        .collect()
+}
+
+fn folds(experiment: &Experiment) -> Vec<usize> {
+    experiment.seed.named("folds").deal(experiment.samples.iter().map(|sample| &*sample.query), FOLDS)
+}
+
+fn held_out(experiment: &Experiment, fold: usize) -> Split {
+    let folds = folds(experiment);
+    let test = (0..folds.len())
+        .filter(|&sample| folds[sample] == fold)
+        .flat_map(|sample| places(experiment, sample))
+        .collect();
+    let (train, seed) = training(experiment, &folds, fold);
+    Split { train, test, group: 0, inspect: true, seed }
+}
+
+/// The training pairs and seed of the fold that holds this query out. `None` with too few queries.
+pub fn held_out_from(experiment: &Experiment, query: &QueryId) -> Option<(Examples, Seed)> {
+    let folds = folds(experiment);
+    let fold =
+        experiment.samples.iter().position(|sample| sample.query == *query).map_or(FOLDS, |sample| folds[sample]);
+    (folds.len() >= FOLDS).then(|| training(experiment, &folds, fold))
+}
+
+fn training(experiment: &Experiment, folds: &[usize], fold: usize) -> (Examples, Seed) {
+    let samples: Vec<_> = (0..folds.len()).filter(|&sample| folds[sample] != fold).collect();
+    let each = TRAINING_PAIRS[0].min(TRAINING_PAIRS[1].div_ceil(samples.len().max(1)));
+    let drawn = |&sample: &usize| {
+        let mut rng = experiment.seed.named("training").named(&experiment.samples[sample].query).rng();
+        rng.choose_multiple(places(experiment, sample), each)
+    };
+    (examples(experiment, samples.iter().flat_map(drawn)), experiment.seed.numbered(fold))
+}
+
+fn disjoint(experiment: &Experiment, sample: usize, fold: usize) -> Split {
+    let seed = experiment.seed.named(&experiment.samples[sample].query);
+    let mut rng = seed.named("folds").rng();
+    let block = |_| {
+        let mut folds: [usize; FOLDS] = std::array::from_fn(|fold| fold);
+        rng.shuffle(&mut folds);
+        folds
+    };
+    let folds: Vec<_> = (0..experiment.samples[sample].depth().div_ceil(FOLDS)).flat_map(block).collect();
+    let inside = |(_, pair): &Place| pair.ranks.iter().filter(|&&rank| folds[usize::from(rank)] == fold).count();
+    let train = examples(experiment, places(experiment, sample).filter(|place| inside(place) == 0));
+    Split {
+        train,
+        test: places(experiment, sample).filter(|place| inside(place) == 2).collect(),
+        group: 0,
+        inspect: true,
+        seed: seed.numbered(fold),
+    }
+}

@@ -1,0 +1,14 @@
+//! The questions that exir answers. Each returns plain data, which `report` only formats.
+
+pub mod agreement;
+pub mod diagnosis;
+pub mod effectiveness;
+pub mod fidelity;
+pub mod provenance;
+pub mod search;
+mod summary;
+pub mod verdicts;
+pub mod wording;
+
+/// The version of the JSON that reports are saved in.
+pub const SCHEMA: u32 = 1;

@@ -1,0 +1,35 @@
+//! Numbers and lists as sentences have them.
+
+/// `12,345`.
+pub fn number(count: impl TryInto<u64>) -> String {
+    let digits = count.try_into().unwrap_or(u64::MAX).to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 query`, `43 queries`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match (number(count), noun.strip_suffix('y')) {
+        (one, _) if one == "1" => format!("1 {noun}"),
+        (many, Some(stem)) => format!("{many} {stem}ies"),
+        (many, None) => format!("{many} {noun}s"),
+    }
+}
+
+/// `69%`. Only all is `100%` and only none is `0%`.
+pub fn percent(rate: f64) -> String {
+    match rate {
+        _ if rate > 0.0 && rate < 0.005 => "<1%".to_owned(),
+        _ if (0.995..1.0).contains(&rate) => ">99%".to_owned(),
+        _ => format!("{:.0}%", rate * 100.0),
+    }
+}
+
+/// `a, b and c`.
+pub fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let items: Vec<String> = items.into_iter().map(Into::into).collect();
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}

@@ -1,0 +1,147 @@
+//! The axioms there are: those compiled in from `axioms/`, and the user's own.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use include_dir::{Dir, include_dir};
+
+use super::Axiom;
+use crate::error::{Error, Result, quote};
+use crate::formats::fields::same_name;
+use crate::formats::source::{self, Lines};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/axioms");
+
+/// Reports list these families first, in this order.
+const FAMILIES: &[&str] = &["term-frequency", "length", "lower-bound", "query-aspects", "semantic", "proximity"];
+
+/// Every axiom that can be named.
+#[derive(Debug, Clone)]
+pub struct Catalog {
+    axioms: Vec<Arc<Axiom>>,
+}
+
+/// The axioms that a list names.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    /// The axioms, each once.
+    pub axioms: Vec<Arc<Axiom>>,
+    /// The user's files among them.
+    pub files: Vec<PathBuf>,
+}
+
+impl Catalog {
+    /// The built-in axioms.
+    pub fn built_in() -> Result<Self> {
+        let parse = |file: &include_dir::File| {
+            let alone = |name: &str| Err(Error::unknown("axiom", name, []));
+            Axiom::parse(file.contents_utf8().unwrap_or_default(), file.path(), &alone).map(Arc::new)
+        };
+        let mut axioms = BUILT_IN.files().map(parse).collect::<Result<Vec<_>>>()?;
+        let rank = |axiom: &Axiom| FAMILIES.iter().position(|family| *family == axiom.family).unwrap_or(FAMILIES.len());
+        axioms.sort_by_key(|axiom| (rank(axiom), axiom.family.clone(), axiom.name.clone()));
+        Ok(Self { axioms })
+    }
+
+    /// All its axioms, by family.
+    pub fn axioms(&self) -> &[Arc<Axiom>] {
+        &self.axioms
+    }
+
+    /// The axioms that these items name: axioms, families, sets, expressions, or the user's files
+    /// and folders. An item may be a list with commas. Files join the catalog in order, so a later
+    /// item can name an earlier file's axiom.
+    pub fn select(&mut self, items: &[impl AsRef<str>]) -> Result<Selection> {
+        let mut selection = Selection::default();
+        for item in items.iter().flat_map(|item| split(item.as_ref())) {
+            let found = if self.is_path(item) {
+                self.load(Path::new(item), &mut selection.files)?
+            } else if item.contains(['(', '+', '*', ' ']) || item.starts_with('-') {
+                vec![Arc::new(Axiom::of_expression(item, &|name| self.find(name))?)]
+            } else {
+                self.find(item)?
+            };
+            for axiom in found {
+                if !selection.axioms.iter().any(|other| other.name == axiom.name) {
+                    selection.axioms.push(axiom);
+                }
+            }
+        }
+        if selection.axioms.is_empty() {
+            return Err(Error::new("no axioms were named").advise("`exir catalog` lists them."));
+        }
+        Ok(selection)
+    }
+
+    /// The axiom of this name, or the members of this family or set.
+    pub(crate) fn find(&self, name: &str) -> Result<Vec<Arc<Axiom>>> {
+        let matching =
+            |keep: &dyn Fn(&Axiom) -> bool| self.axioms.iter().filter(|axiom| keep(axiom)).cloned().collect::<Vec<_>>();
+        let mut found = matching(&|axiom| same_name(&axiom.name, name));
+        if found.is_empty() {
+            // The reference preferences read judgments or another run, so they must be asked for.
+            let in_all = |axiom: &Axiom| name == "all" && axiom.family != "reference";
+            found = matching(&|axiom| in_all(axiom) || groups(axiom).any(|group| same_name(group, name)));
+        }
+        if found.is_empty() {
+            return Err(Error::unknown("axiom", name, self.names()));
+        }
+        Ok(found)
+    }
+
+    /// The names of all axioms, families and sets.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.axioms.iter().flat_map(|axiom| groups(axiom).chain([&axiom.name[..]])).chain(["all"])
+    }
+
+    fn is_path(&self, item: &str) -> bool {
+        let path = Path::new(item);
+        let written_as_path = item.contains('/') || item.to_lowercase().ends_with(".toml");
+        written_as_path || path.exists() && self.find(item).is_err()
+    }
+
+    fn load(&mut self, path: &Path, files: &mut Vec<PathBuf>) -> Result<Vec<Arc<Axiom>>> {
+        let mut loaded = Vec::new();
+        let is_axiom = |file: &PathBuf| {
+            !path.is_dir()
+                || file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+                    && !file.ends_with("exir.toml")
+        };
+        for file in source::files(path)?.into_iter().filter(is_axiom) {
+            let text = Lines::open(&file)?.into_text()?;
+            let mut axiom = Axiom::parse(&text, &file, &|name| self.find(name))?;
+            axiom.origin = Some((file.display().to_string(), text));
+            let same_text = |other: &Axiom| {
+                other.origin.as_ref().map(|origin| &origin.1) == axiom.origin.as_ref().map(|origin| &origin.1)
+            };
+            match self.axioms.iter().position(|other| same_name(&other.name, &axiom.name)) {
+                Some(at) if same_text(&self.axioms[at]) => loaded.push(Arc::clone(&self.axioms[at])),
+                Some(at) => {
+                    let owner = self.axioms[at].origin.as_ref().map_or("a built-in axiom", |(path, _)| path);
+                    let cause = format!("the name {} is taken by {owner}", quote(&axiom.name));
+                    return Err(Error::new(cause).advise("Set `name` to something else.").in_file(&file));
+                }
+                None => {
+                    loaded.push(Arc::new(axiom));
+                    self.axioms.extend(loaded.last().cloned());
+                }
+            }
+            files.push(file);
+        }
+        Ok(loaded)
+    }
+}
+
+fn groups(axiom: &Axiom) -> impl Iterator<Item = &str> {
+    axiom.sets.iter().chain([&axiom.family]).map(String::as_str)
+}
+
+/// Splits at the commas that are outside brackets.
+fn split(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let outside = move |c: char| {
+        depth += i64::from(c == '(') - i64::from(c == ')');
+        c == ',' && depth == 0
+    };
+    list.split(outside).map(str::trim).filter(|item| !item.is_empty())
+}

@@ -1,0 +1,108 @@
+//! Measures of how long a document is and which query terms it holds.
+
+use super::{Builtin, Kind, Reads, share};
+use crate::axiom::Pool;
+
+fn every_term(pool: &Pool) -> Vec<usize> {
+    (0..pool.query.terms.len()).collect()
+}
+
+pub const MEASURES: &[Builtin] = &[
+    Builtin {
+        name: "length",
+        meaning: "Tokens in the document, stop words aside.",
+        unit: "words",
+        kind: Kind::Exact(|_, document| document.length().into()),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "matches",
+        meaning: "Occurrences of query terms.",
+        unit: "matches",
+        kind: Kind::Exact(|_, document| document.hits.len() as f64),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "weighted-matches",
+        meaning: "Occurrences of query terms, each counted as often as the query has the term.",
+        unit: "matches",
+        kind: Kind::Exact(|pool, document| {
+            pool.query
+                .terms
+                .iter()
+                .zip(&document.counts)
+                .map(|(term, &count)| f64::from(term.count) * f64::from(count))
+                .sum()
+        }),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "other-words",
+        meaning: "Tokens that are not query terms.",
+        unit: "other words",
+        kind: Kind::Exact(|_, document| (document.words.len() - document.hits.len()) as f64),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "distinct-matches",
+        meaning: "How many of the query's terms the document holds.",
+        unit: "query terms",
+        kind: Kind::Exact(|_, document| document.matched.into()),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "coverage",
+        meaning: "The share of the query's terms that the document holds.",
+        unit: "of the query's terms",
+        kind: Kind::Exact(|pool, document| share(document.matched.into(), pool.query.terms.len() as f64)),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "has-all-terms",
+        meaning: "1 if the document holds every query term, else 0.",
+        unit: "for holding every query term",
+        kind: Kind::Exact(|pool, document| (document.matched as usize == pool.query.terms.len()).into()),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "jaccard",
+        meaning: "Distinct terms that query and document share, over those that either has.",
+        unit: "overlap with the query",
+        kind: Kind::Exact(|pool, document| {
+            let either = pool.query.terms.len() + document.vocabulary.len() - document.matched as usize;
+            share(document.matched.into(), either as f64)
+        }),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "term-counts",
+        meaning: "The count of each query term.",
+        unit: "counts",
+        kind: Kind::PerTerm(every_term, |count| count),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "matched-terms",
+        meaning: "For each query term, 1 if the document holds it, else 0.",
+        unit: "terms",
+        kind: Kind::PerTerm(every_term, |count| count.min(1)),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "query-terms",
+        meaning: "Distinct terms in the query.",
+        unit: "terms in the query",
+        kind: Kind::OfQuery(|pool| pool.query.terms.len() as f64),
+        reads: Reads::Terms,
+    },
+    Builtin {
+        name: "idf-spread",
+        meaning: "How far the query's lowest idf lies below its highest, as a share of that.",
+        unit: "spread of idf",
+        kind: Kind::OfQuery(|pool| {
+            let idfs = || pool.query.terms.iter().map(|term| term.idf);
+            1.0 - share(idfs().fold(f64::MAX, f64::min), idfs().fold(0.0, f64::max))
+        }),
+        reads: Reads::Terms,
+    },
+];

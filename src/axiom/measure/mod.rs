@@ -1,0 +1,194 @@
+//! Measures: the numbers that rules compare, computed once for each document.
+
+mod counts;
+mod metadata;
+mod positions;
+mod semantic;
+mod style;
+
+use super::{Needs, Pool, Profile};
+use crate::error::{Error, Result};
+
+/// A measure that exir computes.
+#[derive(Debug)]
+pub struct Builtin {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    /// What follows a value in a sentence, as in "5 matches".
+    pub unit: &'static str,
+    pub kind: Kind,
+    pub reads: Reads,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Kind {
+    /// A whole number or a ratio of two. Division rounds equal ratios alike, so `==` is exact.
+    Exact(fn(&Pool, &Profile) -> f64),
+    /// A sum of reals, compared with a tolerance.
+    Real(fn(&Pool, &Profile) -> f64),
+    /// A number that is the same for every document.
+    OfQuery(fn(&Pool) -> f64),
+    /// The values of all documents at once, when they share work.
+    OfPool(fn(&Pool) -> Result<Vec<f64>>),
+    /// A function of the count of each of some query terms.
+    PerTerm(fn(&Pool) -> Vec<usize>, fn(u32) -> u32),
+}
+
+/// What a measure reads beyond terms.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Reads {
+    Terms,
+    Similarity,
+    Field(&'static str),
+    Judgments,
+}
+
+/// Every built-in measure.
+pub fn builtins() -> impl Iterator<Item = &'static Builtin> {
+    [counts::MEASURES, positions::MEASURES, semantic::MEASURES, style::MEASURES, metadata::MEASURES]
+        .into_iter()
+        .flatten()
+}
+
+impl PartialEq for Builtin {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+/// A measure as a rule names it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Measure {
+    /// `coverage`, or `coverage in title`.
+    Builtin(&'static Builtin, Option<String>),
+    /// `meta.year`: a number, a date or a truth value.
+    Value(String),
+    /// `meta.status is "in stock"`: 1 or 0.
+    Is(String, String),
+    /// `other-score`: the score in one of the other runs.
+    OtherScore(usize),
+}
+
+/// A measure's values for every document of a pool; NaN where a document has none.
+#[derive(Debug)]
+pub struct Column {
+    /// The values of one document after another's.
+    pub values: Vec<f64>,
+    /// The query terms that a document has a value for, if it has one for each.
+    pub terms: Option<Vec<usize>>,
+    /// A difference up to this is none.
+    pub tolerance: f64,
+}
+
+impl Column {
+    pub fn width(&self) -> usize {
+        self.terms.as_ref().map_or(1, Vec::len)
+    }
+
+    #[inline]
+    pub fn of(&self, document: u32) -> &[f64] {
+        let width = self.width();
+        &self.values[document as usize * width..][..width]
+    }
+}
+
+impl Measure {
+    pub const OTHER_SCORE: &str = "other-score";
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim();
+        if let Some(field) = text.strip_prefix("meta.") {
+            return Ok(match field.split_once(" is ") {
+                Some((field, value)) => {
+                    Self::Is(field.trim().to_owned(), value.trim().trim_matches(['"', '\'']).to_owned())
+                }
+                None => Self::Value(field.to_owned()),
+            });
+        }
+        if text == Self::OTHER_SCORE {
+            return Ok(Self::OtherScore(0));
+        }
+        let (name, field) =
+            text.split_once(" in ").map_or((text, None), |(name, field)| (name.trim(), Some(field.trim())));
+        let builtin = builtins().find(|builtin| builtin.name == name).ok_or_else(|| {
+            let error = Error::unknown("measure", name, builtins().map(|builtin| builtin.name));
+            let advice =
+                format!("{} A field of the documents is written meta.NAME.", error.advice().unwrap_or_default());
+            error.advise(advice)
+        })?;
+        if field.is_some() && !matches!(builtin.reads, Reads::Terms | Reads::Similarity) {
+            return Err(Error::new(format!("`{name}` cannot be measured in a field")).advise("Remove the `in`."));
+        }
+        Ok(Self::Builtin(builtin, field.map(|field| field.trim_start_matches("meta.").to_owned())))
+    }
+
+    pub fn is_length(&self) -> bool {
+        matches!(self, Self::Builtin(builtin, None) if builtin.name == "length")
+    }
+
+    pub fn is_per_term(&self) -> bool {
+        matches!(self, Self::Builtin(Builtin { kind: Kind::PerTerm(..), .. }, _))
+    }
+
+    /// Whether it comes from outside the texts, and so holds for an empty one too.
+    pub fn is_reference(&self) -> bool {
+        matches!(self, Self::OtherScore(_) | Self::Builtin(Builtin { reads: Reads::Judgments, .. }, _))
+    }
+
+    pub fn add_needs(&self, needs: &mut Needs) {
+        match self {
+            Self::Builtin(builtin, field) => {
+                needs.texts.extend(field.clone());
+                match builtin.reads {
+                    Reads::Terms => {}
+                    Reads::Similarity => needs.similarity = true,
+                    Reads::Field(name) => drop(needs.values.insert(name.to_owned())),
+                    Reads::Judgments => needs.judgments = true,
+                }
+            }
+            Self::Value(field) | Self::Is(field, _) => drop(needs.values.insert(field.clone())),
+            Self::OtherScore(_) => needs.other_runs = true,
+        }
+    }
+
+    pub fn column(&self, pool: &Pool) -> Result<Column> {
+        let single = |values, tolerance| Column { values, terms: None, tolerance };
+        let documents = pool.documents.iter();
+        let (builtin, pool) = match self {
+            Self::Builtin(builtin, field) => (builtin, field.as_ref().map_or(pool, |field| &pool.fields[field])),
+            Self::Value(field) => {
+                return Ok(single(
+                    documents.map(|document| metadata::number(document, field)).collect::<Result<_>>()?,
+                    0.0,
+                ));
+            }
+            Self::Is(field, value) => {
+                return Ok(single(documents.map(|document| metadata::is(document, field, value)).collect(), 0.0));
+            }
+            Self::OtherScore(run) => {
+                return Ok(single(documents.map(|document| document.other_scores[*run]).collect(), 0.0));
+            }
+        };
+        let documents = pool.documents.iter();
+        Ok(match builtin.kind {
+            Kind::Exact(measure) => single(documents.map(|document| measure(pool, document)).collect(), 0.0),
+            Kind::Real(measure) => {
+                single(documents.map(|document| measure(pool, document)).collect(), super::closeness::EPSILON)
+            }
+            Kind::OfQuery(measure) => single(vec![measure(pool); documents.len()], super::closeness::EPSILON),
+            Kind::OfPool(measure) => single(measure(pool)?, super::closeness::EPSILON),
+            Kind::PerTerm(terms, value) => {
+                let terms = terms(pool);
+                let values = documents
+                    .flat_map(|document| terms.iter().map(|&term| f64::from(value(document.counts[term]))))
+                    .collect();
+                Column { values, terms: Some(terms), tolerance: 0.0 }
+            }
+        })
+    }
+}
+
+/// A share that is 0 when there is nothing to share.
+fn share(part: f64, whole: f64) -> f64 {
+    if whole == 0.0 { 0.0 } else { part / whole }
+}

@@ -1,0 +1,135 @@
+//! Measures that read the similarity of words.
+
+use super::{Builtin, Kind, Reads, share};
+use crate::axiom::Pool;
+use crate::axiom::closeness::EPSILON;
+use crate::axiom::pool::STAND_IN;
+
+pub const MEASURES: &[Builtin] = &[
+    Builtin {
+        name: "mean-similarity",
+        meaning: "The mean similarity of a query term to a distinct term of the document.",
+        unit: "mean similarity to the query",
+        kind: Kind::Real(|pool, document| {
+            let total = document.vocabulary.iter().map(|&row| pool.similarities(row).iter().sum::<f64>()).sum();
+            share(total, (pool.query.terms.len() * document.vocabulary.len()) as f64)
+        }),
+        reads: Reads::Similarity,
+    },
+    Builtin {
+        name: "stand-ins",
+        meaning: "Query terms that the document lacks but has a stand-in for: another word with a similarity of 0.5 or more.",
+        unit: "stand-ins for missing terms",
+        kind: Kind::Exact(|_, document| document.stand_ins.iter().filter(|&&has| has).count() as f64),
+        reads: Reads::Similarity,
+    },
+    Builtin {
+        name: "total-similarity",
+        meaning: "All similarities of 0.5 or more between a query term and a token, summed.",
+        unit: "total similarity",
+        kind: Kind::Real(|pool, document| {
+            document
+                .words
+                .iter()
+                .flat_map(|&row| pool.similarities(row))
+                .filter(|&&cell| cell >= STAND_IN - EPSILON)
+                .sum()
+        }),
+        reads: Reads::Similarity,
+    },
+    Builtin {
+        name: "isolated-term-counts",
+        meaning: "The count of each query term that is least similar to the others.",
+        unit: "counts",
+        kind: Kind::PerTerm(|pool| extreme_terms(pool, -1.0), |count| count),
+        reads: Reads::Similarity,
+    },
+    Builtin {
+        name: "isolated-terms",
+        meaning: "How many query terms tie for least similar to the others.",
+        unit: "isolated terms",
+        kind: Kind::OfQuery(|pool| extreme_terms(pool, -1.0).len() as f64),
+        reads: Reads::Similarity,
+    },
+    Builtin {
+        name: "central-term-counts",
+        meaning: "The count of each query term that is most similar to the others.",
+        unit: "counts",
+        kind: Kind::PerTerm(|pool| extreme_terms(pool, 1.0), |count| count),
+        reads: Reads::Similarity,
+    },
+    Builtin {
+        name: "central-terms",
+        meaning: "How many query terms tie for most similar to the others.",
+        unit: "central terms",
+        kind: Kind::OfQuery(|pool| extreme_terms(pool, 1.0).len() as f64),
+        reads: Reads::Similarity,
+    },
+    Builtin {
+        name: "aspects",
+        meaning: "Groups of query terms, linked where their similarity is above the query's mean.",
+        unit: "aspects in the query",
+        kind: Kind::OfQuery(|pool| {
+            aspects(pool).into_iter().enumerate().filter(|(term, aspect)| term == aspect).count() as f64
+        }),
+        reads: Reads::Similarity,
+    },
+    Builtin {
+        name: "aspects-covered",
+        meaning: "Aspects of which the document holds a term.",
+        unit: "aspects of the query",
+        kind: Kind::OfPool(|pool| {
+            let aspects = aspects(pool);
+            let covered = |counts: &[u32]| {
+                let mut covered = vec![0.0; counts.len()];
+                counts
+                    .iter()
+                    .zip(&aspects)
+                    .filter(|(count, _)| **count > 0)
+                    .for_each(|(_, &aspect)| covered[aspect] = 1.0);
+                covered.iter().sum()
+            };
+            Ok(pool.documents.iter().map(|document| covered(&document.counts)).collect())
+        }),
+        reads: Reads::Similarity,
+    },
+];
+
+/// Each query term's summed similarity to the others.
+fn centrality(pool: &Pool) -> Vec<f64> {
+    let sum = |term: usize| {
+        pool.similarities(term as u32)
+            .iter()
+            .enumerate()
+            .filter(|&(other, _)| other != term)
+            .map(|(_, cell)| cell)
+            .sum()
+    };
+    (0..pool.query.terms.len()).map(sum).collect()
+}
+
+/// The terms with the highest centrality, or with `sign` -1 the lowest.
+fn extreme_terms(pool: &Pool, sign: f64) -> Vec<usize> {
+    let sums = centrality(pool);
+    let best = sums.iter().map(|sum| sign * sum).fold(f64::MIN, f64::max);
+    (0..sums.len()).filter(|&term| sign * sums[term] >= best - EPSILON).collect()
+}
+
+/// For each query term, the first term of its aspect.
+fn aspects(pool: &Pool) -> Vec<usize> {
+    let width = pool.query.terms.len();
+    let mean = share(centrality(pool).iter().sum(), (width * width.saturating_sub(1)) as f64);
+    let mut aspects = vec![usize::MAX; width];
+    for first in 0..width {
+        let mut reached = vec![first];
+        while let Some(term) = reached.pop() {
+            if aspects[term] == usize::MAX {
+                aspects[term] = first;
+                let cells = pool.similarities(term as u32);
+                reached
+                    .extend((0..width).filter(|&other| aspects[other] == usize::MAX && cells[other] > mean + EPSILON));
+            }
+        }
+    }
+    aspects
+}

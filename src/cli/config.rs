@@ -1,0 +1,197 @@
+//! Fills in, from `exir.toml`, the options that the command line leaves out.
+//!
+//! A key is an option's long name, so the file can hold any option and no list of keys is kept.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::builder::Resettable;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command, CommandFactory, Id, Parser, ValueHint};
+use toml::de::{DeTable, DeValue};
+use toml::{Spanned, Value};
+
+use super::Cli;
+use crate::error::{Error, Result, quote};
+use crate::formats::source::Lines;
+use crate::formats::toml_file;
+
+const NAME: &str = "exir.toml";
+/// Tables that hold a policy, not options.
+const POLICY: &[&str] = &["check.levels", "check.floors", "probe.floors"];
+/// Options that change where or how a result is written, and not the result.
+const INCIDENTAL: &[&str] = &["--threads", "--output", "--format"];
+
+/// The command as it was finally understood.
+pub struct Invocation {
+    /// With the file's options added.
+    arguments: Vec<OsString>,
+    /// The settings file and its text.
+    pub file: Option<(PathBuf, String)>,
+}
+
+impl Invocation {
+    /// A command that gives the same result, ready for a shell.
+    pub fn command(&self) -> String {
+        let mut words = vec!["exir".to_owned()];
+        let mut arguments = self.arguments.iter().skip(1).map(|argument| argument.to_string_lossy());
+        while let Some(argument) = arguments.next() {
+            match argument.split_once('=') {
+                _ if INCIDENTAL.contains(&&*argument) => drop(arguments.next()),
+                Some((option, _)) if INCIDENTAL.contains(&option) => {}
+                Some((option, value)) if option.starts_with("--") => words.push(format!("{option}={}", shell(value))),
+                _ => words.push(shell(&argument)),
+            }
+        }
+        words.join(" ")
+    }
+}
+
+/// A word as a shell needs it.
+pub fn shell(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}
+
+/// Parses the command line and the settings file. Flags win.
+pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Cli, Invocation)> {
+    let mut root = lenient(Cli::command());
+    root.build();
+    let matches =
+        root.clone().try_get_matches_from(&arguments).unwrap_or_else(|_| Cli::command().get_matches_from(&arguments));
+    let (mut command, mut given, mut section) = (&root, &matches, None);
+    while let Some((name, inner)) = given.subcommand() {
+        (command, given) = (command.find_subcommand(name).unwrap_or(command), inner);
+        section.get_or_insert(name);
+    }
+    let mut file = None;
+    if let Some(path) = locate(given).filter(|_| section != Some("demo")) {
+        let text = Lines::open(&path)?.into_text()?;
+        let settings = Settings { path: &path, text: &text, root: &root };
+        let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+        arguments.splice(end..end, settings.arguments(section.unwrap_or_default(), command, given)?);
+        file = Some((path, text));
+    }
+    Ok((Cli::parse_from(&arguments), Invocation { arguments, file }))
+}
+
+/// The command with no option required, since the file may supply it.
+fn lenient(command: Command) -> Command {
+    command.mut_args(|arg| if arg.is_positional() { arg } else { arg.required(false) }).mut_subcommands(lenient)
+}
+
+fn locate(given: &ArgMatches) -> Option<PathBuf> {
+    let path = |id| given.try_get_one::<PathBuf>(id).ok().flatten();
+    let usual = [Some(PathBuf::from(NAME)), path("collection").map(|folder| folder.join(NAME))];
+    path("config").cloned().or_else(|| usual.into_iter().flatten().find(|path| path.is_file()))
+}
+
+/// Every option of a command and of those under it.
+fn options(command: &Command) -> Vec<&Arg> {
+    let own = command
+        .get_arguments()
+        .filter(|arg| arg.get_long().is_some_and(|long| !["help", "version", "config"].contains(&long)));
+    own.chain(command.get_subcommands().flat_map(options)).collect()
+}
+
+struct Settings<'a> {
+    path: &'a Path,
+    text: &'a str,
+    root: &'a Command,
+}
+
+impl Settings<'_> {
+    fn arguments(&self, section: &str, command: &Command, given: &ArgMatches) -> Result<Vec<OsString>> {
+        let values: toml::Table = toml_file::parse(self.text, self.path)?;
+        let keys = DeTable::parse(self.text).map(Spanned::into_inner).unwrap_or_default();
+        let mut found = self.entries(&keys, &values, self.root)?;
+        for (key, inner) in &keys {
+            let name = &key.get_ref()[..];
+            if let (DeValue::Table(keys), Some(Value::Table(values)), Some(owner)) =
+                (inner.get_ref(), values.get(name), self.root.find_subcommand(name))
+            {
+                let entries = self.entries(keys, values, owner)?;
+                found.extend(entries.into_iter().filter(|_| name == section));
+            }
+        }
+        let is_given = |arg: &Arg| given.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+        let clash = |a: &Arg, b: &Arg| command.get_arg_conflicts_with(a).contains(&b);
+        let overruled = |arg: &Arg| {
+            is_given(arg)
+                || command.get_arguments().any(|other| is_given(other) && (clash(arg, other) || clash(other, arg)))
+        };
+        let mut arguments = Vec::new();
+        for arg in command.get_arguments().filter(|arg| !overruled(arg)) {
+            if let Some((line, value)) = arg.get_long().and_then(|long| found.get(long)) {
+                arguments.extend(self.option(arg, value).map_err(|error| error.at_line(self.path, *line))?);
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// The options in one table, with their lines. Each must be an option of `owner`.
+    fn entries<'v>(
+        &self,
+        keys: &DeTable,
+        values: &'v toml::Table,
+        owner: &Command,
+    ) -> Result<BTreeMap<String, (u64, &'v Value)>> {
+        let known: Vec<_> = options(owner).into_iter().filter_map(Arg::get_long).collect();
+        let policy = POLICY.iter().filter_map(|table| table.strip_prefix(owner.get_name())?.strip_prefix('.'));
+        let tables: Vec<_> = policy
+            .chain(owner.get_subcommands().map(Command::get_name).filter(|_| owner.get_name() == "exir"))
+            .collect();
+        let mut entries = BTreeMap::new();
+        for (key, value) in keys.keys().filter_map(|key| Some((key, values.get(&key.get_ref()[..])?))) {
+            let (name, line) = (key.get_ref().replace('_', "-"), toml_file::line_of(self.text, key.span().start));
+            let valid = if value.is_table() { &tables } else { &known };
+            if !valid.contains(&&name[..]) {
+                let kind = if value.is_table() { "table" } else { "key" };
+                return Err(Error::unknown(kind, &name, valid.iter().copied()).at_line(self.path, line));
+            }
+            entries.extend((!value.is_table()).then_some((name, (line, value))));
+        }
+        Ok(entries)
+    }
+
+    /// A value as the command line would give it.
+    fn option(&self, arg: &Arg, value: &Value) -> Result<Vec<OsString>> {
+        let long = arg.get_long().unwrap_or_default();
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let mut arguments: Vec<OsString> = Vec::new();
+        for value in values {
+            let argument = match value {
+                Value::Boolean(false) if arg.get_num_args().is_none_or(|count| count.min_values() == 0) => continue,
+                Value::Boolean(true) => format!("--{long}"),
+                Value::String(text) => format!("--{long}={}", self.relative(arg, text)),
+                other => format!("--{long}={other}"),
+            };
+            arguments.push(argument.into());
+        }
+        let alone = Command::new("exir")
+            .no_binary_name(true)
+            .arg(arg.clone().conflicts_with(Resettable::<Id>::Reset).requires(Resettable::<Id>::Reset));
+        alone.try_get_matches_from(&arguments).map_err(|error| {
+            let message = error.render().to_string();
+            let cause = message
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ");
+            Error::new(format!("{}: {cause}", quote(long))).advise("Each key takes what the option of that name takes.")
+        })?;
+        Ok(arguments)
+    }
+
+    /// A path in the file is relative to the file.
+    fn relative(&self, arg: &Arg, text: &str) -> String {
+        let beside = self.path.parent().unwrap_or(Path::new("")).join(text);
+        // Some options take a name or a path; those are paths only if the file is there.
+        let is_path = arg.get_value_hint() == ValueHint::AnyPath && text != "-"
+            || arg.get_value_hint() == ValueHint::Other && beside.exists();
+        if is_path { beside.display().to_string() } else { text.to_owned() }
+    }
+}

@@ -1,0 +1,104 @@
+//! The command line: resolves flags and `exir.toml` into settings, calls the library, and prints.
+
+mod axioms;
+mod catalog;
+mod config;
+mod console;
+mod demo;
+mod index;
+mod inputs;
+mod options;
+mod output;
+mod pairs;
+mod search;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, Result};
+use config::Invocation;
+use console::Console;
+
+/// Explain why a ranker orders documents as it does, and catch the release that broke it.
+#[derive(Parser)]
+#[command(name = "exir", version, max_term_width = 100, after_help = "Start with:\n  exir demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Threads to use; results never depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = options::count::<1, 1024>, hide_short_help = true)]
+    threads: Option<usize>,
+
+    /// Settings file [default: exir.toml here, or else in the collection's folder]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    config: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Axioms(axioms::Args),
+    Pairs(pairs::Args),
+    Search(search::Args),
+    Index(index::Args),
+    Catalog(catalog::Args),
+    Demo(demo::Args),
+}
+
+/// How a command that ran to its end came out.
+#[derive(PartialEq)]
+enum Outcome {
+    Done,
+    /// A gate found a regression.
+    Failed,
+}
+
+/// What every command works with.
+struct Context<'a> {
+    console: &'a Console,
+    invocation: &'a Invocation,
+}
+
+/// Runs the command line and returns its exit status: 0 done, 1 a regression, 2 could not tell.
+pub fn main() -> ExitCode {
+    let console = Console::new();
+    console.guard_exits();
+    let outcome =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(std::env::args_os().collect(), &console)));
+    match outcome.unwrap_or_else(|_| Err(console::last_panic())) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Failed) => ExitCode::from(1),
+        Err(error) => {
+            console.error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(arguments: Vec<OsString>, console: &Console) -> Result<Outcome> {
+    let (cli, invocation) = config::resolve(arguments)?;
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0)).build();
+    let threads =
+        threads.map_err(|error| Error::new(format!("cannot start threads: {error}")).advise("Lower --threads."))?;
+    let context = Context { console, invocation: &invocation };
+    threads.install(|| dispatch(cli.command, &context))
+}
+
+/// Runs another command, without any settings file.
+fn run_plain(arguments: Vec<OsString>, context: &Context) -> Result<Outcome> {
+    dispatch(Cli::parse_from(arguments).command, context)
+}
+
+fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
+    match command {
+        Command::Axioms(args) => axioms::run(&args, context),
+        Command::Pairs(args) => pairs::run(&args, context),
+        Command::Search(args) => search::run(&args, context),
+        Command::Index(args) => index::run(&args, context),
+        Command::Catalog(args) => catalog::run(&args, context),
+        Command::Demo(args) => demo::run(&args, context),
+    }
+}

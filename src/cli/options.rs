@@ -1,0 +1,157 @@
+//! Groups of options that several commands share.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueHint};
+use serde::de::{DeserializeOwned, IntoDeserializer};
+
+use crate::axiom::Form;
+use crate::collection::IndexOptions;
+use crate::formats::documents::DocumentFields;
+use crate::formats::run::Order;
+use crate::text::{AnalyserOptions, Language, StopWords};
+
+/// Parses a whole number within limits.
+pub fn count<const LOW: usize, const HIGH: usize>(text: &str) -> Result<usize, String> {
+    text.parse()
+        .ok()
+        .filter(|count| (LOW..=HIGH).contains(count))
+        .ok_or_else(|| format!("expected a whole number from {LOW} to {HIGH}"))
+}
+
+pub fn finite(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .ok_or_else(|| "expected a number such as 2 or 0.5".to_owned())
+}
+
+/// Parses one of these names into a library type, which thus needs to know nothing of clap.
+pub fn choice<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names)
+        .try_map(|name| T::deserialize(IntoDeserializer::<serde::de::value::Error>::into_deserializer(name)))
+}
+
+/// Where the documents are and how to analyse them.
+#[derive(Args)]
+pub struct Documents {
+    /// Folder with the documents, topics and judgments [default: this one]
+    #[arg(long, value_name = "DIR", help_heading = "Collection")]
+    pub collection: Option<PathBuf>,
+
+    /// The documents: a file, a folder, or - for standard input
+    #[arg(long, value_name = "PATH", help_heading = "Collection")]
+    pub docs: Option<PathBuf>,
+
+    /// The documents' id field, or its column's number
+    #[arg(long, value_name = "NAME", help_heading = "Collection", hide_short_help = true)]
+    pub id_field: Option<String>,
+
+    /// The documents' text fields, joined in this order [default: title,text]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Collection", hide_short_help = true)]
+    pub text_field: Vec<String>,
+
+    /// Language of stems and stop words, such as en, de, zh or none [default: detected]
+    #[arg(long, value_name = "CODE", help_heading = "Analyser", hide_short_help = true)]
+    pub language: Option<Language>,
+
+    /// Leave words unstemmed
+    #[arg(long, help_heading = "Analyser", hide_short_help = true)]
+    pub no_stem: bool,
+
+    /// Stem words, whatever exir.toml says
+    #[arg(long, conflicts_with = "no_stem", help_heading = "Analyser", hide_short_help = true)]
+    pub stem: bool,
+
+    /// Stop words: none, or a file of them [default: the language's]
+    #[arg(long, value_name = "none|FILE", value_hint = ValueHint::Other, help_heading = "Analyser", hide_short_help = true)]
+    pub stopwords: Option<String>,
+}
+
+impl Documents {
+    pub fn folder(&self) -> PathBuf {
+        self.collection.clone().unwrap_or_else(|| ".".into())
+    }
+
+    pub fn stop_word_file(&self) -> Option<PathBuf> {
+        self.stopwords.as_ref().filter(|&words| words != "none").map(PathBuf::from)
+    }
+
+    pub fn index_options(&self) -> IndexOptions {
+        let stop_words =
+            self.stopwords.as_ref().map(|_| self.stop_word_file().map_or(StopWords::None, StopWords::File));
+        IndexOptions {
+            fields: DocumentFields { id: self.id_field.clone(), text: self.text_field.clone() },
+            analyser: AnalyserOptions { language: self.language, no_stem: self.no_stem, stop_words },
+        }
+    }
+}
+
+/// The documents, the topics, and how runs are read.
+#[derive(Args)]
+pub struct Sources {
+    #[command(flatten)]
+    pub documents: Documents,
+
+    /// An index from `exir index` [default: build one for the occasion]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::Other, conflicts_with = "docs", help_heading = "Collection")]
+    pub index: Option<String>,
+
+    /// The queries' texts
+    #[arg(long, value_name = "FILE", help_heading = "Collection")]
+    pub topics: Option<PathBuf>,
+
+    /// The topics' id field, or its column's number
+    #[arg(long, value_name = "NAME", help_heading = "Collection", hide_short_help = true)]
+    pub topic_id_field: Option<String>,
+
+    /// The topics' text field, such as desc
+    #[arg(long, value_name = "NAME", help_heading = "Collection", hide_short_help = true)]
+    pub topic_text_field: Option<String>,
+
+    /// Go on even if the topics barely match the ranked documents
+    #[arg(long, help_heading = "Collection", hide_short_help = true)]
+    pub trust_topics: bool,
+
+    /// What orders a run whose file leaves that open; with distance, a lower score is better
+    #[arg(long, value_parser = choice::<Order>(&["score", "rank", "distance"]), help_heading = "Collection", hide_short_help = true)]
+    pub order: Option<Order>,
+}
+
+/// The axioms, and what they may read.
+#[derive(Args)]
+pub struct Judging {
+    /// Use relevance judgments; with no file, the collection's
+    #[arg(long, value_name = "FILE", num_args = 0..=1)]
+    pub qrels: Option<Option<PathBuf>>,
+
+    /// Axioms, families, sets (classic, all) or your own files, with commas between them
+    #[arg(long, value_name = "LIST", value_hint = ValueHint::Other, allow_hyphen_values = true)]
+    pub axioms: Vec<String>,
+
+    /// Conditions within 10%, or exact
+    #[arg(long, default_value = "relaxed", value_parser = choice::<Form>(&["relaxed", "strict"]), hide_short_help = true)]
+    pub form: Form,
+
+    /// Another run, for the axiom ORIG; repeat it for several
+    #[arg(long, value_name = "RUN", hide_short_help = true)]
+    pub orig: Vec<PathBuf>,
+
+    /// Let the axiom ORACLE take an unjudged document to have grade 0
+    #[arg(long, hide_short_help = true)]
+    pub unjudged_as_zero: bool,
+
+    /// Seed of every random choice
+    #[arg(long, value_name = "N", default_value_t = 0, hide_short_help = true)]
+    pub seed: u64,
+}
+
+#[derive(Args)]
+pub struct Relevance {
+    /// Lowest grade that counts as relevant for AP, RR, precision and recall
+    #[arg(long, value_name = "N", default_value_t = 1.0, value_parser = finite, allow_negative_numbers = true, hide_short_help = true)]
+    pub relevance_level: f64,
+}

@@ -1,0 +1,98 @@
+//! Where results go, and in what format.
+
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::Context;
+use super::options::choice;
+use crate::error::{Error, Result};
+use crate::formats::output;
+use crate::report::{self, Format, Report};
+
+/// Text is laid out for this many columns, or a narrower terminal's.
+const WIDTH: usize = 100;
+
+#[derive(Args)]
+pub struct Output {
+    /// Format [default: by the output's extension, or text]
+    #[arg(long, value_parser = choice::<Format>(&["text", "json", "csv", "markdown"]), help_heading = "Output")]
+    pub format: Option<Format>,
+
+    /// Write to this file instead of standard output
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn files(&self) -> &[PathBuf] {
+        self.output.as_slice()
+    }
+
+    /// The format asked for, or the one that the file's name suggests.
+    pub fn format(&self) -> Option<Format> {
+        self.format.or_else(|| match &extension(self.output.as_deref()?)?[..] {
+            "json" | "jsonl" => Some(Format::Json),
+            "csv" => Some(Format::Csv),
+            "md" | "markdown" => Some(Format::Markdown),
+            "txt" | "tsv" => Some(Format::Text),
+            _ => None,
+        })
+    }
+
+    pub fn report(&self, report: &impl Report, context: &Context) -> Result<()> {
+        let format = self.format().unwrap_or(Format::Text);
+        let on_screen = self.output.is_none() && io::stdout().is_terminal();
+        let width = if on_screen { textwrap::termwidth().clamp(60, WIDTH) } else { WIDTH };
+        let mut bytes = Vec::new();
+        report::write(report, format, width, &mut bytes)?;
+        if format == Format::Text
+            && (self.output.is_some() || anstream::AutoStream::choice(&io::stdout()) == anstream::ColorChoice::Never)
+        {
+            bytes = anstream::adapter::strip_bytes(&bytes).into_vec();
+        }
+        stream(self.output.as_deref(), context, |out| Ok(out.write_all(&bytes)?))
+    }
+}
+
+/// A file's extension in lower case, before any that marks compression.
+pub fn extension(path: &Path) -> Option<String> {
+    let name = path.file_name()?.to_string_lossy().to_lowercase();
+    Some(name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1.to_owned())
+}
+
+/// Writes to a file, whole or not at all, or else to standard output. If its reader has gone, as
+/// `head` does, that is no error.
+pub fn stream(path: Option<&Path>, context: &Context, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    if let Some(path) = path.filter(|path| *path != Path::new("-")) {
+        output::write_file(path, write)?;
+        context.console.clear();
+        return Ok(());
+    }
+    let mut out = BufWriter::with_capacity(1 << 16, Stdout { context, closed: false });
+    let written = write(&mut out).and_then(|()| Ok(out.flush()?));
+    context.console.clear();
+    if out.into_parts().0.closed { Ok(()) } else { written }
+}
+
+struct Stdout<'a> {
+    context: &'a Context<'a>,
+    closed: bool,
+}
+
+impl Write for Stdout<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if io::stdout().is_terminal() {
+            self.context.console.clear();
+        }
+        io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()).map(|()| bytes.len()).map_err(|error| {
+            self.closed = error.kind() == ErrorKind::BrokenPipe;
+            io::Error::other(Error::new(format!("cannot write the result: {error}")))
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,230 @@
+//! Reads a Tantivy index: texts by id, and term statistics.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tantivy::columnar::Column;
+use tantivy::schema::{FAST, STORED};
+use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions, Value};
+use tantivy::store::StoreReader;
+use tantivy::{DocAddress, InvertedIndexReader, ReloadPolicy, TantivyDocument, TantivyError, Term};
+
+use super::manifest::Manifest;
+use super::{Passage, Source, Summary};
+use crate::error::{Error, Result};
+use crate::formats::DocId;
+use crate::formats::documents::Document;
+use crate::formats::scratch::Scratch;
+use crate::text::{AnalyserOptions, Lexicon, Token};
+
+impl From<TantivyError> for Error {
+    fn from(error: TantivyError) -> Self {
+        Self::new(format!("the index failed: {error}")).advise("Check the free space, and build the index again.")
+    }
+}
+
+/// The fields of an index.
+#[derive(Clone, Copy)]
+pub(super) struct Fields {
+    pub id: Field,
+    /// Our analyser's terms, with spaces between them.
+    pub terms: Field,
+    pub text: Field,
+    pub metadata: Field,
+    /// The file's number and the line that the document came from.
+    pub origin: Field,
+    /// The exact number of tokens; Tantivy's own field norms are rounded.
+    pub length: Field,
+    /// A hash of the id, which picks samples whatever the order of the documents.
+    pub hash: Field,
+}
+
+impl Fields {
+    pub fn schema() -> (Self, Schema) {
+        let indexed = |tokenizer, record| {
+            let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer).set_index_option(record);
+            TextOptions::default().set_indexing_options(indexing.set_fieldnorms(false))
+        };
+        let mut schema = Schema::builder();
+        let fields = Self {
+            id: schema.add_text_field("id", indexed("raw", IndexRecordOption::Basic).set_stored()),
+            terms: schema.add_text_field("terms", indexed("whitespace", IndexRecordOption::WithFreqs)),
+            text: schema.add_text_field("text", STORED),
+            metadata: schema.add_text_field("metadata", STORED),
+            origin: schema.add_u64_field("origin", STORED),
+            length: schema.add_u64_field("length", FAST),
+            hash: schema.add_u64_field("hash", FAST),
+        };
+        (fields, schema.build())
+    }
+
+    pub fn document(&self, stored: &TantivyDocument) -> Result<Document> {
+        let text = |field| stored.get_first(field).and_then(|value| value.as_str());
+        let metadata = text(self.metadata).map(serde_json::from_str).transpose().map_err(std::io::Error::from)?;
+        Ok(Document {
+            id: text(self.id).unwrap_or_default().into(),
+            text: text(self.text).unwrap_or_default().to_owned(),
+            metadata: metadata.unwrap_or_default(),
+        })
+    }
+}
+
+pub(super) struct Segment {
+    pub size: u32,
+    pub ids: Arc<InvertedIndexReader>,
+    pub terms: Arc<InvertedIndexReader>,
+    pub lengths: Column<u64>,
+    pub hashes: Column<u64>,
+    pub store: StoreReader,
+}
+
+impl Segment {
+    pub fn all(index: &tantivy::Index, fields: Fields) -> Result<Vec<Self>> {
+        let reader: tantivy::IndexReader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+        let open = |segment: &tantivy::SegmentReader| {
+            Ok(Self {
+                size: segment.max_doc(),
+                ids: segment.inverted_index(fields.id)?,
+                terms: segment.inverted_index(fields.terms)?,
+                lengths: segment.fast_fields().u64("length")?,
+                hashes: segment.fast_fields().u64("hash")?,
+                store: segment.get_store_reader(0)?,
+            })
+        };
+        reader.searcher().segment_readers().iter().map(open).collect()
+    }
+}
+
+/// A collection's texts and term statistics, on disk.
+pub struct Index {
+    pub(super) fields: Fields,
+    pub(super) segments: Vec<Segment>,
+    summary: Summary,
+    folder: PathBuf,
+    /// Declared last, so that the files are closed before they are removed.
+    pub(super) scratch: Option<Scratch>,
+}
+
+impl Index {
+    /// Opens an index that `exir index` built. It must have whatever the options ask for.
+    pub fn open(folder: &Path, asked: &AnalyserOptions) -> Result<Self> {
+        let manifest = Manifest::read(folder)?;
+        let wanted = manifest.analyser.with(asked)?;
+        if wanted != manifest.analyser {
+            let cause = format!(
+                "the index was built with another analyser ({}) than was asked for ({wanted})",
+                manifest.analyser
+            );
+            return Err(Error::new(cause)
+                .advise("Drop the analyser's options, or build the index again with them.")
+                .in_file(folder));
+        }
+        Self::load(folder, manifest).map_err(|error| error.in_file(folder))
+    }
+
+    fn load(folder: &Path, manifest: Manifest) -> Result<Self> {
+        let (fields, _) = Fields::schema();
+        let segments = Segment::all(&tantivy::Index::open_in_dir(folder)?, fields)?;
+        let held: u64 = segments.iter().map(|segment| u64::from(segment.size)).sum();
+        if held != manifest.documents {
+            return Err(Error::new(format!("the index holds {held} of its {} documents", manifest.documents))
+                .advise("Build it again."));
+        }
+        let first_id = |segment: &Segment| {
+            let mut id = Vec::new();
+            segment.ids.terms().ord_to_term(0, &mut id).ok().map(|_| DocId::from(&*String::from_utf8_lossy(&id)))
+        };
+        let summary = Summary {
+            documents: manifest.documents,
+            tokens: manifest.tokens,
+            fields: manifest.fields,
+            analysis: manifest.analyser.to_string(),
+            analyser: Arc::new(manifest.analyser),
+            fingerprint: manifest.fingerprint,
+            example: segments.iter().filter_map(first_id).min().unwrap_or_default(),
+        };
+        Ok(Self { fields, segments, summary, folder: folder.to_owned(), scratch: None })
+    }
+
+    pub(super) fn document(&self, address: DocAddress) -> Result<Document> {
+        let stored = self.segments[address.segment_ord as usize].store.get(address.doc_id);
+        stored
+            .map_err(Error::from)
+            .and_then(|stored| self.fields.document(&stored))
+            .map_err(|error| error.in_file(&self.folder))
+    }
+
+    fn address(&self, id: &str) -> Result<Option<DocAddress>> {
+        let term = Term::from_field_text(self.fields.id, id);
+        for (ordinal, segment) in (0..).zip(&self.segments) {
+            if let Some(postings) = segment.ids.read_block_postings(&term, IndexRecordOption::Basic)? {
+                return Ok(Some(DocAddress::new(ordinal, postings.doc(0))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Calls `visit` with each document of a segment that holds the term, and its count there.
+    pub(super) fn postings(&self, segment: &Segment, term: &str, mut visit: impl FnMut(u32, u32)) -> Result<()> {
+        let term = Term::from_field_text(self.fields.terms, term);
+        if let Some(mut postings) = segment.terms.read_block_postings(&term, IndexRecordOption::WithFreqs)? {
+            while !postings.docs().is_empty() {
+                postings.docs().iter().zip(postings.freqs()).for_each(|(&doc, &count)| visit(doc, count));
+                postings.advance();
+            }
+        }
+        Ok(())
+    }
+
+    /// How often a term occurs in the whole collection.
+    pub(crate) fn collection_frequency(&self, term: &str) -> Result<u64> {
+        let mut total = 0;
+        for segment in &self.segments {
+            self.postings(segment, term, |_, count| total += u64::from(count))?;
+        }
+        Ok(total)
+    }
+
+    /// About `size` documents, picked by the hash of their ids and given in its order.
+    pub(crate) fn sample(&self, size: u64) -> impl Iterator<Item = Result<Document>> {
+        let limit = (u64::MAX / self.summary.documents).saturating_mul(size.saturating_add(1));
+        let mut picked = Vec::new();
+        for (ordinal, segment) in (0..).zip(&self.segments) {
+            let hashes =
+                (0..segment.size).filter_map(|doc| Some((segment.hashes.first(doc)?, DocAddress::new(ordinal, doc))));
+            picked.extend(hashes.filter(|&(hash, _)| hash <= limit));
+        }
+        picked.sort_unstable();
+        picked.into_iter().map(|(_, address)| self.document(address))
+    }
+}
+
+impl Source for Index {
+    fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    fn document_frequencies(&self, terms: &[&str]) -> Result<Vec<u64>> {
+        let frequency = |term: &&str| {
+            let term = Term::from_field_text(self.fields.terms, term);
+            self.segments.iter().map(|segment| Ok(u64::from(segment.terms.doc_freq(&term)?))).sum()
+        };
+        terms.iter().map(frequency).collect()
+    }
+
+    fn passages(&self, ids: &[&DocId], lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>> {
+        let passage = |id: &&DocId| {
+            let document = self.address(id)?.map(|address| self.document(address)).transpose()?;
+            Ok(document.map(|document| Passage { tokens: lexicon.analyse(&document.text), document }))
+        };
+        ids.iter().map(passage).collect()
+    }
+
+    fn analyse(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>> {
+        Ok(lexicon.analyse(text))
+    }
+
+    fn index(&self) -> Option<&Index> {
+        Some(self)
+    }
+}

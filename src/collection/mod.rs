@@ -1,0 +1,146 @@
+//! A collection's texts and statistics, wherever they are kept.
+
+mod build;
+mod cooccurrence;
+mod index;
+mod manifest;
+pub mod scoring;
+mod search;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+pub use build::IndexOptions;
+use cooccurrence::Cooccurrence;
+pub use index::Index;
+
+use crate::error::Result;
+use crate::formats::DocId;
+use crate::formats::documents::Document;
+use crate::text::{Analyser, Lexicon, Token};
+
+/// A document and its tokens.
+#[derive(Debug, Clone, Default)]
+pub struct Passage {
+    pub document: Document,
+    pub tokens: Vec<Token>,
+}
+
+/// What is known of a whole collection.
+#[derive(Debug, Clone)]
+pub struct Summary {
+    pub documents: u64,
+    pub tokens: u64,
+    /// The names of the documents' metadata fields.
+    pub fields: BTreeSet<String>,
+    /// Splits and folds words; for an index, it is the whole analysis.
+    pub analyser: Arc<Analyser>,
+    /// The analysis, in words.
+    pub analysis: String,
+    pub fingerprint: String,
+    /// One document's id, to show in a message.
+    pub example: DocId,
+}
+
+impl Summary {
+    pub fn idf(&self, document_frequency: u64) -> f64 {
+        let (all, holding) = (self.documents as f64, document_frequency as f64);
+        ((all - holding + 0.5) / (holding + 0.5)).ln_1p()
+    }
+
+    pub fn mean_length(&self) -> f64 {
+        self.tokens as f64 / self.documents as f64
+    }
+}
+
+/// All that axioms may know about a collection.
+pub trait Source: Send + Sync {
+    fn summary(&self) -> &Summary;
+    /// How many documents hold each term.
+    fn document_frequencies(&self, terms: &[&str]) -> Result<Vec<u64>>;
+    /// The documents with these ids; `None` for one that is not there.
+    fn passages(&self, ids: &[&DocId], lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>>;
+    /// The tokens of a text that is not in the collection.
+    fn analyse(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>>;
+    /// The local index, for work that needs postings.
+    fn index(&self) -> Option<&Index> {
+        None
+    }
+}
+
+/// A word as a source of similarity sees it.
+#[derive(Debug, Clone, Copy)]
+pub struct Word<'a> {
+    pub term: &'a str,
+    /// In lower case, unstemmed.
+    pub form: &'a str,
+}
+
+/// How alike two words are, from 0 to 1.
+pub trait Similarity: Send + Sync {
+    /// Where it comes from, for reports.
+    fn name(&self) -> String;
+    fn knows(&self, word: Word) -> bool;
+    /// For each of `words` in turn, its similarity to each of `query`.
+    fn table(&self, query: &[Word], words: &[Word]) -> Vec<f64>;
+}
+
+/// A source of documents, with a source of word similarity.
+pub struct Collection {
+    source: Box<dyn Source>,
+    vectors: Option<Box<dyn Similarity>>,
+    cooccurrence: OnceLock<Result<Cooccurrence>>,
+    lexicons: Mutex<Vec<Lexicon>>,
+}
+
+impl From<Index> for Collection {
+    fn from(index: Index) -> Self {
+        Self::new(Box::new(index))
+    }
+}
+
+impl Collection {
+    pub(crate) fn new(source: Box<dyn Source>) -> Self {
+        Self { source, vectors: None, cooccurrence: OnceLock::new(), lexicons: Mutex::default() }
+    }
+
+    pub(crate) fn source(&self) -> &dyn Source {
+        &*self.source
+    }
+
+    pub(crate) fn summary(&self) -> &Summary {
+        self.source.summary()
+    }
+
+    pub(crate) fn use_vectors(&mut self, vectors: Box<dyn Similarity>) {
+        self.vectors = Some(vectors);
+    }
+
+    pub(crate) fn has_vectors(&self) -> bool {
+        self.vectors.is_some()
+    }
+
+    /// The word vectors if there are any, or else co-occurrence in a local index.
+    pub(crate) fn similarity(&self) -> Result<Option<&dyn Similarity>> {
+        match (&self.vectors, self.source.index()) {
+            (Some(vectors), _) => Ok(Some(&**vectors)),
+            (None, Some(index)) => {
+                let counted =
+                    self.cooccurrence.get_or_init(|| self.with_lexicon(|lexicon| Cooccurrence::count(index, lexicon)));
+                Ok(Some(counted.as_ref().map_err(Clone::clone)?))
+            }
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// Lends a lexicon that no other thread is using. Its tokens mean nothing once `work` ends.
+    pub(crate) fn with_lexicon<T>(&self, work: impl FnOnce(&mut Lexicon) -> T) -> T {
+        let shelf = || self.lexicons.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = shelf().pop();
+        let mut lexicon = spare.unwrap_or_else(|| Lexicon::new(Arc::clone(&self.summary().analyser)));
+        let result = work(&mut lexicon);
+        lexicon.trim();
+        shelf().push(lexicon);
+        result
+    }
+}

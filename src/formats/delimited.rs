@@ -1,0 +1,155 @@
+//! Tables in text: finds the header and the separator, and reads rows of cells.
+
+use csv_core::ReadRecordResult;
+
+use super::source::{LINE_LIMIT, Lines, too_long};
+use crate::error::{Error, Result};
+
+/// How many filled lines may stand above a header.
+const TITLE_ROWS: usize = 20;
+
+/// What separates cells.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Separator {
+    /// Any run of spaces and tabs; no quoting.
+    Blanks,
+    /// Tabs, and a quote is text, as in MS MARCO.
+    Tabs,
+    /// This byte, with CSV's quoting.
+    Quoted(u8),
+}
+
+/// A header row.
+pub struct Header {
+    pub line: u64,
+    pub names: Vec<String>,
+    pub separator: Separator,
+}
+
+/// The first row near the top whose cells `is_header` accepts, under any separator.
+pub fn find_header(head: &str, blanks: bool, is_header: &dyn Fn(&[&str]) -> bool) -> Option<Header> {
+    let filled = (1..).zip(head.lines()).filter(|(_, line)| line.contains(char::is_alphanumeric));
+    for (line, text) in filled.take(TITLE_ROWS + 1) {
+        // With a tab in the line, a comma is more likely a part of some text.
+        let bytes: &[u8] = if text.trim_end().contains('\t') { b"\t" } else { b",;|" };
+        let by_blanks = (blanks && !text.starts_with('#')).then_some(Separator::Blanks);
+        for separator in bytes.iter().map(|&byte| Separator::Quoted(byte)).chain(by_blanks) {
+            let mut splitter = Splitter::new(separator);
+            let cells: Vec<_> = splitter.split(text).into_iter().map(str::trim).collect();
+            if is_header(&cells) {
+                return Some(Header { line, names: cells.into_iter().map(String::from).collect(), separator });
+            }
+        }
+    }
+    None
+}
+
+/// Calls `row` with the line number and cells of every row that is not empty, after line `skip`.
+pub fn rows(
+    lines: &mut Lines,
+    separator: Separator,
+    skip: u64,
+    row: &mut dyn FnMut(u64, &[&str]) -> Result<()>,
+) -> Result<()> {
+    let path = lines.path().to_owned();
+    let mut splitter = Splitter::new(separator);
+    let mut joined = String::new();
+    while let Some((number, mut line)) = lines.next_line()? {
+        if number <= skip {
+            continue;
+        }
+        if let Separator::Quoted(byte) = separator
+            && ends_in_quotes(line, byte, false)
+        {
+            joined.clear();
+            joined.push_str(line);
+            join_quoted(lines, byte, &mut joined).map_err(|error| error.at_line(&path, number))?;
+            line = &joined;
+        }
+        let cells = splitter.split(line);
+        if cells.iter().any(|cell| !cell.trim().is_empty()) {
+            row(number, &cells).map_err(|error| error.at_line(&path, number))?;
+        }
+    }
+    Ok(())
+}
+
+/// Appends lines until the open quote closes. The csv crate would take a stray quote to swallow
+/// the rows after it, in silence.
+fn join_quoted(lines: &mut Lines, separator: u8, joined: &mut String) -> Result<()> {
+    let unclosed = || {
+        Error::new("a quote opens here and does not close at the end of a cell")
+            .advise("Put the cell in quotes and double the quotes inside it, or save the file as JSON Lines.")
+    };
+    loop {
+        let (_, line) = lines.next_line()?.ok_or_else(unclosed)?;
+        joined.push('\n');
+        joined.push_str(line);
+        if joined.len() > LINE_LIMIT {
+            return Err(too_long());
+        }
+        let inner = line.replace("\"\"", "");
+        let (inside, after) = inner.split_once('"').unwrap_or((&inner, ""));
+        let swallows_a_row = separator == b'\t' && inside.trim().contains('\t');
+        if swallows_a_row || after.bytes().next().is_some_and(|next| next != separator) {
+            return Err(unclosed());
+        }
+        if !ends_in_quotes(line, separator, true) {
+            return Ok(());
+        }
+    }
+}
+
+/// Whether a quoted cell is still open at the end of the line.
+fn ends_in_quotes(line: &str, separator: u8, mut open: bool) -> bool {
+    let bytes = line.as_bytes();
+    let mut closed_at = None;
+    for at in memchr::memchr_iter(b'"', bytes) {
+        if open {
+            (open, closed_at) = (false, Some(at + 1));
+        } else {
+            open = at == 0 || bytes[at - 1] == separator || closed_at == Some(at);
+        }
+    }
+    open
+}
+
+struct Splitter {
+    separator: Separator,
+    csv: Option<csv_core::Reader>,
+    text: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Splitter {
+    fn new(separator: Separator) -> Self {
+        Self { separator, csv: None, text: Vec::new(), ends: Vec::new() }
+    }
+
+    fn split<'a>(&'a mut self, line: &'a str) -> Vec<&'a str> {
+        match self.separator {
+            Separator::Blanks => line.split_ascii_whitespace().collect(),
+            Separator::Tabs => line.split('\t').collect(),
+            Separator::Quoted(byte) if !line.contains('"') => line.split(char::from(byte)).collect(),
+            Separator::Quoted(byte) => self.unquote(line, byte),
+        }
+    }
+
+    fn unquote(&mut self, line: &str, separator: u8) -> Vec<&str> {
+        let csv = self.csv.get_or_insert_with(|| {
+            // The line is one whole record already, so nothing in it may end one.
+            csv_core::ReaderBuilder::new().delimiter(separator).terminator(csv_core::Terminator::Any(0xff)).build()
+        });
+        csv.reset();
+        self.text.resize(line.len() + 1, 0);
+        self.ends.resize(memchr::memchr_iter(separator, line.as_bytes()).count() + 2, 0);
+        let (state, _, written, mut cells) = csv.read_record(line.as_bytes(), &mut self.text, &mut self.ends);
+        if state == ReadRecordResult::InputEmpty {
+            cells += csv.read_record(&[], &mut self.text[written..], &mut self.ends[cells..]).3;
+        }
+        let mut start = 0;
+        let cell = |&end: &usize| std::str::from_utf8(&self.text[std::mem::replace(&mut start, end)..end]);
+        // Only ASCII was removed, so each cell is still UTF-8.
+        self.ends[..cells].iter().map(cell).map(Result::unwrap_or_default).collect()
+    }
+}

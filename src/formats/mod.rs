@@ -1,0 +1,25 @@
+//! Files: reading them in the forms people have, and writing them whole.
+
+mod delimited;
+pub mod documents;
+pub mod fields;
+mod ids;
+mod json;
+pub mod layout;
+mod markup;
+mod number;
+pub mod output;
+mod parquet;
+pub mod qrels;
+pub mod records;
+pub mod run;
+mod run_order;
+pub mod scratch;
+pub mod source;
+#[cfg(test)]
+mod tests;
+mod ties;
+pub mod toml_file;
+pub mod topics;
+
+pub use ids::{DocId, Fingerprint, QueryId};

@@ -1,0 +1,208 @@
+//! Topics: the text of each query.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::delimited::{self, Separator};
+use super::fields::{self, Record, Role};
+use super::markup::{self, Piece};
+use super::records::{Cells, Shape};
+use super::source::{self, Lines, Source};
+use super::{Fingerprint, QueryId, json};
+use crate::error::{Error, Result, quote};
+
+/// The longest query, in bytes.
+const TEXT_LIMIT: usize = 64 << 10;
+
+const ID: Role = Role {
+    what: "query id",
+    names: &[&["qid", "query_id"], &["id", "topic_id", "question_id"], &["number", "num", "topic"]],
+    option: Some("--topic-id-field"),
+};
+const TEXT: Role = Role {
+    what: "query text",
+    names: &[&["text", "query", "query_text"], &["title"], &["question"]],
+    option: Some("--topic-text-field"),
+};
+
+/// Where a file keeps its topics' ids and texts, if not under the usual names.
+#[derive(Debug, Clone, Default)]
+pub struct TopicFields {
+    /// The field, or the column number, of the id.
+    pub id: Option<String>,
+    /// The field, the element or the column number of the text.
+    pub text: Option<String>,
+}
+
+/// The text of each query.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Topics {
+    texts: BTreeMap<QueryId, String>,
+    /// Old TREC topics write `051` where their judgments write `51`; both find the topic.
+    padded: BTreeMap<QueryId, QueryId>,
+}
+
+impl Topics {
+    /// Reads a file of topics, or a folder of them, in any form that the manual lists.
+    pub fn read(path: &Path, fields: &TopicFields) -> Result<Self> {
+        let mut topics = Self::default();
+        topics.add(path, fields)?;
+        Ok(topics)
+    }
+
+    /// Adds the topics of another file or folder.
+    pub fn add(&mut self, path: &Path, fields: &TopicFields) -> Result<()> {
+        source::files(path)?.iter().try_for_each(|file| self.parse(Source::open(file)?, file, fields))
+    }
+
+    /// A query's text.
+    pub fn get(&self, id: &str) -> Option<&str> {
+        self.texts.get(id).or_else(|| self.texts.get(self.padded.get(id)?)).map(String::as_str)
+    }
+
+    /// Every topic, in order of id.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&QueryId, &str)> {
+        self.texts.iter().map(|(id, text)| (id, text.as_str()))
+    }
+
+    /// A hash of the texts of these queries.
+    pub fn fingerprint<'a>(&self, queries: impl IntoIterator<Item = &'a QueryId>) -> Fingerprint {
+        let mut fingerprint = Fingerprint::default();
+        for query in queries {
+            self.get(query).into_iter().for_each(|text| fingerprint.add(&[query.as_bytes(), text.as_bytes()]));
+        }
+        fingerprint
+    }
+
+    /// Adds a topic. An exact repeat is harmless.
+    pub fn insert(&mut self, id: &str, text: &str) -> Result<()> {
+        if text.len() > TEXT_LIMIT {
+            return Err(Error::new(format!("query {} is over the limit of 64 KiB", quote(id)))
+                .advise("Check that the file holds topics, not documents."));
+        }
+        let text = markup::collapse(text);
+        match self.texts.insert(id.into(), text.clone()) {
+            Some(earlier) if earlier != text => {
+                Err(Error::new(format!("query {} has two texts: {} and {}", quote(id), quote(&earlier), quote(&text)))
+                    .advise("Keep one text for each query."))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn parse(&mut self, source: Source, path: &Path, fields: &TopicFields) -> Result<()> {
+        let (id_name, text_name) = ([fields.id.as_deref().unwrap_or("")], [fields.text.as_deref().unwrap_or("")]);
+        let (id_names, text_names) = ([&id_name[..]], [&text_name[..]]);
+        let id = if fields.id.is_some() { Role { names: &id_names, ..ID } } else { ID };
+        let text = if fields.text.is_some() { Role { names: &text_names, ..TEXT } } else { TEXT };
+        let is_header = |cells: &[&str]| {
+            [id, text].iter().all(|role| cells.iter().any(|cell| role.accepts(cell) && cell.parse::<u32>().is_err()))
+        };
+        match Shape::of(source, path, Cells::Texts, &is_header) {
+            Shape::Records(records) => records.read(&mut |_, record| self.record(&record, id, text))?,
+            Shape::Nested(lines) => {
+                let topics: BTreeMap<String, Record> = serde_json::from_reader(lines.into_reader())
+                    .map_err(|error| json::broken(&error).at_line(path, error.line() as u64))?;
+                let mut add = |(id, record): (&String, _)| self.insert(id, &fields::text(text.require(record)?.1));
+                topics.iter().try_for_each(&mut add).map_err(|error| error.in_file(path))?;
+            }
+            Shape::Bare(lines) => match ["top", "topic"].into_iter().find(|name| markup::starts(lines.head(), &[name]))
+            {
+                Some(name) => markup::elements(lines, name, &mut |_, element| self.element(element, fields))?,
+                None => self.columns(lines, fields)?,
+            },
+        }
+        if self.texts.is_empty() {
+            return Err(Error::new("the file holds no topics")
+                .advise("Check that it is the right file.")
+                .in_file(path));
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, record: &Record, id: Role, text: Role) -> Result<()> {
+        // `{"1": "first query", "2": ...}`, as BEIR's loader holds them.
+        let is_id = |name: &String| name.contains(|c: char| c.is_ascii_digit());
+        if id.find(record)?.is_none() && record.keys().all(is_id) && record.values().all(Value::is_string) {
+            return record.iter().try_for_each(|(id, text)| self.insert(id, &fields::text(text)));
+        }
+        match text.require(record)? {
+            (name, Value::Null | Value::Array(_) | Value::Object(_)) => {
+                Err(Error::new(format!("the field {} holds no text", quote(name)))
+                    .advise("Give the query a text, or remove it."))
+            }
+            (_, value) => self.insert(&id.id(record)?, &fields::text(value)),
+        }
+    }
+
+    fn columns(&mut self, mut lines: Lines, fields: &TopicFields) -> Result<()> {
+        let first = lines.head().lines().find(|line| line.contains(char::is_alphanumeric)).unwrap_or_default().trim();
+        let (separator, joint) = match first.find([',', ';', ' ']).map(|at| first.as_bytes()[at]) {
+            _ if first.contains('\t') => (Separator::Tabs, "\t"),
+            Some(b',') => (Separator::Quoted(b','), ","),
+            Some(b';') => (Separator::Quoted(b';'), ";"),
+            _ => (Separator::Blanks, " "),
+        };
+        // `ir_datasets export` writes the description and the narrative after the title.
+        let wide = separator == Separator::Tabs
+            && lines.head().lines().all(|line| line.trim().is_empty() || line.matches('\t').count() > 1);
+        let (id, text) = (column(fields.id.as_deref())?, column(fields.text.as_deref())?);
+        delimited::rows(&mut lines, separator, 0, &mut |_, cells| {
+            let text = match text.or(wide.then_some(1)) {
+                Some(column) => cells.get(column).map(|&text| text.to_owned()),
+                None => (cells.len() > 1).then(|| cells[1..].join(joint)),
+            };
+            match (cells.get(id.unwrap_or(0)).map(|id| id.trim()), text) {
+                (Some(id), Some(text)) if !id.is_empty() => self.insert(id, &text),
+                _ => Err(Error::new(format!("{} is not an id and a text", quote(&cells.join(joint))))
+                    .advise("Topics have lines like `id<TAB>text`, or a header with qid and query.")),
+            }
+        })
+    }
+
+    fn element(&mut self, element: &str, fields: &TopicFields) -> Result<()> {
+        let mut parts: Vec<(String, String)> = Vec::new();
+        let mut open = false;
+        for piece in markup::pieces(element) {
+            match piece {
+                Piece::Open { name, attributes } => {
+                    let number = markup::attribute(attributes, "number").filter(|_| parts.is_empty());
+                    parts.extend(number.map(|number| ("num".to_owned(), number.to_owned())));
+                    parts.push((name, String::new()));
+                    open = true;
+                }
+                Piece::Close { .. } => open = false,
+                _ => parts.last_mut().filter(|_| open).into_iter().for_each(|(_, text)| piece.append_to(text)),
+            }
+        }
+        let part = |names: &[&str]| {
+            let found = names.iter().find_map(|name| parts.iter().find(|part| part.0.eq_ignore_ascii_case(name)));
+            let (_, text) = found.ok_or_else(|| {
+                Error::new(format!("this topic has no <{}>", names[0]))
+                    .advise("Name the element with --topic-text-field.")
+            })?;
+            let labels = ["Number:", "Topic:", "Description:", "Narrative:"];
+            Ok::<_, Error>(labels.iter().find_map(|label| text.trim().strip_prefix(label)).unwrap_or(text).trim())
+        };
+        let written = part(&[fields.id.as_deref().unwrap_or("num"), "number"])?;
+        let text = fields.text.as_deref().map_or_else(|| part(&["title", "query"]), |name| part(&[name]))?;
+        let id = written.parse::<u64>().map_or_else(|_| written.to_owned(), |number| number.to_string());
+        if id != written {
+            self.padded.insert(written.into(), id.as_str().into());
+        }
+        self.insert(&id, text)
+    }
+}
+
+/// The index of a column that an option gave by number, from 1.
+pub(super) fn column(field: Option<&str>) -> Result<Option<usize>> {
+    let index = |field: &str| {
+        field.parse::<usize>().ok().and_then(|number| number.checked_sub(1)).ok_or_else(|| {
+            Error::new(format!("no header names a field {}", quote(field)))
+                .advise("In a file without a header, give the column's number, from 1.")
+        })
+    };
+    field.map(index).transpose()
+}

@@ -1,0 +1,239 @@
+//! Brings a collection, topics and axioms together, a query at a time.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Lineup;
+use crate::axiom::{Axiom, Form, Needs, Panel, Pool, Query};
+use crate::collection::{Collection, Passage, Similarity};
+use crate::error::{Error, Result, quote};
+use crate::formats::fields::same_name;
+use crate::formats::qrels::Qrels;
+use crate::formats::run::{Entry, Run};
+use crate::formats::topics::Topics;
+use crate::formats::{DocId, QueryId};
+use crate::progress::Progress;
+use crate::text::Lexicon;
+
+/// What runs are judged against.
+pub struct Study<'a> {
+    /// The documents.
+    pub collection: &'a Collection,
+    /// The queries' texts.
+    pub topics: &'a Topics,
+    /// The judgments, if they are to be used.
+    pub qrels: Option<&'a Qrels>,
+    /// The runs that ORIG reads.
+    pub other_runs: &'a [Run],
+    /// The axioms.
+    pub axioms: Vec<Arc<Axiom>>,
+    /// Their form.
+    pub form: Form,
+    /// Whether ORACLE takes an unjudged document to have grade 0.
+    pub unjudged_as_zero: bool,
+    /// Whether to go on when the topics hardly match the ranked documents.
+    pub trust_topics: bool,
+    /// The source of every random choice.
+    pub seed: u64,
+    /// Hears how the work is going.
+    pub progress: &'a dyn Progress,
+}
+
+/// An axiom that lacks something it needs.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Unavailable {
+    pub name: String,
+    pub reason: String,
+}
+
+impl<'a> Study<'a> {
+    /// A study of these axioms in their relaxed form, without judgments.
+    pub fn new(collection: &'a Collection, topics: &'a Topics, axioms: Vec<Arc<Axiom>>) -> Self {
+        let form = Form::Relaxed;
+        Self {
+            collection,
+            topics,
+            qrels: None,
+            other_runs: &[],
+            axioms,
+            form,
+            unjudged_as_zero: false,
+            trust_topics: false,
+            seed: 0,
+            progress: &(),
+        }
+    }
+
+    /// A judge with the axioms that can be served. None of them may read a run in `explained`.
+    pub(crate) fn judge(&self, explained: &[&Run]) -> Result<Judge<'_>> {
+        let (available, unavailable) = self.available(&self.axioms)?;
+        let panel = Panel::new(available, self.form);
+        let copied = |run: &&&Run| panel.needs.other_runs && self.other_runs.iter().any(|other| same_order(run, other));
+        if let Some(run) = explained.iter().find(copied) {
+            return Err(Error::new(format!(
+                "ORIG would read the order of {}, which is the run being explained",
+                quote(&run.name)
+            ))
+            .advise("Give --orig a different run."));
+        }
+        self.judge_with(panel, unavailable)
+    }
+
+    pub(crate) fn judge_with(&self, panel: Panel, unavailable: Vec<Unavailable>) -> Result<Judge<'_>> {
+        if panel.needs.similarity {
+            self.progress.stage("Relating words", None);
+        }
+        let similarity = if panel.needs.similarity { self.collection.similarity()? } else { None };
+        Ok(Judge { study: self, panel, unavailable, similarity })
+    }
+
+    /// Splits axioms into those that can be served, at least one, and those that cannot.
+    pub(crate) fn available(&self, axioms: &[Arc<Axiom>]) -> Result<(Vec<Arc<Axiom>>, Vec<Unavailable>)> {
+        let (mut available, mut unavailable) = (Vec::new(), Vec::new());
+        for axiom in axioms {
+            match self.lacks(axiom, &axiom.needs(self.form))? {
+                Some(reason) => unavailable.push(Unavailable { name: axiom.name.clone(), reason }),
+                None if axiom.name == "ORIG" && self.other_runs.len() > 1 => {
+                    available.extend(
+                        self.other_runs
+                            .iter()
+                            .enumerate()
+                            .map(|(at, run)| Arc::new(axiom.for_other_run(at, &run.name))),
+                    );
+                }
+                None => available.push(Arc::clone(axiom)),
+            }
+        }
+        if available.is_empty() {
+            let reasons: Vec<_> = unavailable.iter().map(|axiom| format!("{} {}", axiom.name, axiom.reason)).collect();
+            return Err(Error::new(format!("no axiom is available: {}", reasons.join("; ")))
+                .advise("Supply that, or choose other --axioms."));
+        }
+        Ok((available, unavailable))
+    }
+
+    /// What an axiom needs and does not have. In a user's file, a field that no document has is a mistake.
+    fn lacks(&self, axiom: &Axiom, needs: &Needs) -> Result<Option<String>> {
+        let known = &self.collection.summary().fields;
+        let exists = |field: &&String| {
+            known.iter().any(|name| same_name(name, field) || same_name(name.trim_start_matches("metadata."), field))
+        };
+        let local = self.collection.source().index().is_some();
+        if let Some(field) = needs.values.iter().chain(&needs.texts).find(|field| !exists(field)) {
+            if axiom.origin.is_some() {
+                let error = Error::unknown("document field", field, known.iter().map(String::as_str));
+                return Err(axiom.place(
+                    if known.is_empty() {
+                        error.advise("The documents have no fields but id and text.")
+                    } else {
+                        error
+                    },
+                    field,
+                ));
+            }
+            return Ok(Some(format!("needs documents with a field `{field}`")));
+        }
+        let missing = [
+            (needs.vectors && !self.collection.has_vectors(), "needs --vectors"),
+            (needs.similarity && !local && !self.collection.has_vectors(), "needs --vectors or a local index"),
+            (needs.feedback && !local, "needs a local index"),
+            (needs.judgments && self.qrels.is_none(), "needs --qrels"),
+            (needs.other_runs && self.other_runs.is_empty(), "needs --orig"),
+        ];
+        Ok(missing.into_iter().find(|(missing, _)| *missing).map(|(_, reason)| reason.to_owned()))
+    }
+
+    /// Does `work` for each query on all threads, and returns the results in order. An error is the
+    /// first query's, whichever thread met one first.
+    pub(crate) fn each_query<T: Send>(
+        &self,
+        queries: &[&QueryId],
+        work: impl Fn(&QueryId) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let mut results = Vec::with_capacity(queries.len());
+        for batch in queries.chunks(64 * rayon::current_num_threads()) {
+            let done: Vec<_> = batch
+                .par_iter()
+                .with_max_len(1)
+                .map(|query| work(query).inspect(|_| self.progress.advance(1)))
+                .collect();
+            results.extend(done.into_iter().collect::<Result<Vec<_>>>()?);
+        }
+        Ok(results)
+    }
+}
+
+/// Whether one run is the other in all but name, scale or depth: they never order two documents differently.
+fn same_order(run: &Run, other: &Run) -> bool {
+    let (mut agreeing, mut opposing) = (0, 0);
+    for (query, entries) in &run.rankings {
+        let tiers: HashMap<_, _> = other.top(query, usize::MAX).iter().map(|entry| (&entry.doc, entry.tier)).collect();
+        let shared: Vec<_> = entries.iter().filter_map(|entry| Some((entry.tier, *tiers.get(&entry.doc)?))).collect();
+        for step in shared.windows(2).filter(|step| step[0].0 != step[1].0) {
+            agreeing += usize::from(step[0].1 < step[1].1);
+            opposing += usize::from(step[0].1 > step[1].1);
+        }
+    }
+    (agreeing == 0) != (opposing == 0)
+}
+
+/// A panel of axioms with all that it needs.
+pub struct Judge<'a> {
+    pub study: &'a Study<'a>,
+    pub panel: Panel,
+    pub unavailable: Vec<Unavailable>,
+    pub similarity: Option<&'a dyn Similarity>,
+}
+
+impl Judge<'_> {
+    /// The pool of all documents in these rankings of one query, each analysed once.
+    pub fn pool<'r>(&self, query: &QueryId, rankings: &[&'r [Entry]]) -> Result<(Pool, Vec<Lineup<'r>>)> {
+        let mut ids: Vec<&DocId> = rankings.iter().flat_map(|entries| entries.iter().map(|entry| &entry.doc)).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let pool = self.study.collection.with_lexicon(|lexicon| {
+            let passages = self.study.collection.source().passages(&ids, lexicon)?;
+            self.pool_of(query, passages.into_iter().flatten().collect(), lexicon)
+        })?;
+        let slots: HashMap<_, _> = pool.documents.iter().map(|profile| &profile.passage.document.id).zip(0..).collect();
+        let lineup = |&entries: &&'r [Entry]| Lineup {
+            entries,
+            slots: entries.iter().map(|entry| slots.get(&entry.doc).copied()).collect(),
+        };
+        let lineups = rankings.iter().map(lineup).collect();
+        Ok((pool, lineups))
+    }
+
+    /// The pool of passages that `lexicon` analysed.
+    pub fn pool_of(&self, id: &QueryId, passages: Vec<Passage>, lexicon: &mut Lexicon) -> Result<Pool> {
+        let (study, needs) = (self.study, &self.panel.needs);
+        let source = study.collection.source();
+        let query = Query::new(study.topics.get(id).unwrap_or_default(), source, lexicon)?;
+        let mut pool = Pool::new(query, passages, lexicon, self.similarity);
+        for field in &needs.texts {
+            pool.add_field(field, &|text, lexicon| source.analyse(text, lexicon), lexicon, self.similarity)?;
+        }
+        let scores = |run: &'_ Run| -> HashMap<DocId, f64> {
+            let entries = run.top(id, usize::MAX);
+            entries.iter().map(|entry| (entry.doc.clone(), entries[entry.tier as usize].score)).collect()
+        };
+        let scores: Vec<_> = study.other_runs.iter().filter(|_| needs.other_runs).map(scores).collect();
+        let grades = study.qrels.and_then(|qrels| qrels.queries.get(id));
+        let unjudged = if study.unjudged_as_zero && grades.is_some() { 0.0 } else { f64::NAN };
+        for profile in &mut pool.documents {
+            let doc = &profile.passage.document.id;
+            profile.grade = grades.and_then(|grades| grades.get(doc)).copied().unwrap_or(unjudged);
+            profile.other_scores = scores.iter().map(|scores| scores.get(doc).copied().unwrap_or(f64::NAN)).collect();
+        }
+        Ok(pool)
+    }
+}
+
+impl std::fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} is unavailable: it {}.", self.name, self.reason)
+    }
+}

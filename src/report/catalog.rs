@@ -1,0 +1,159 @@
+//! Shows axioms: all of them in a table, or a few in full.
+
+use serde::Serialize;
+
+use super::Report;
+use super::page::{Block, Page, Table};
+use crate::analyses::SCHEMA;
+use crate::axiom::measure::{self, Measure};
+use crate::axiom::{Axiom, Form};
+
+#[derive(Serialize)]
+pub struct Listing {
+    schema: u32,
+    axioms: Vec<Entry>,
+    #[serde(skip)]
+    in_full: bool,
+}
+
+/// All that an axiom's file says.
+#[derive(Debug, Clone, Serialize)]
+pub struct Entry {
+    name: String,
+    family: String,
+    sets: Vec<String>,
+    meaning: String,
+    source: String,
+    details: String,
+    weak: bool,
+    relaxed: String,
+    strict: String,
+    /// The measures in its rule, with their meanings.
+    measures: Vec<String>,
+    examples: Vec<String>,
+}
+
+impl Entry {
+    pub fn of(axiom: &Axiom) -> Self {
+        let mut measures = Vec::new();
+        for measure in axiom.rules.iter().flat_map(|rule| rule.measures()) {
+            if let Measure::Builtin(builtin, _) = measure {
+                let described = format!("{}: {}", builtin.name, builtin.meaning);
+                measures.extend((!measures.contains(&described)).then_some(described));
+            }
+        }
+        Self {
+            name: axiom.name.clone(),
+            family: axiom.family.clone(),
+            sets: axiom.sets.clone(),
+            meaning: axiom.meaning.clone(),
+            source: axiom.source.clone(),
+            details: axiom.details.replace('\n', " "),
+            weak: axiom.weak,
+            relaxed: axiom.wording[Form::Relaxed as usize].clone(),
+            strict: axiom.wording[Form::Strict as usize].clone(),
+            measures,
+            examples: axiom.examples.iter().map(|example| example.written.clone()).collect(),
+        }
+    }
+
+    fn describe(&self, page: &mut Page) {
+        page.heading(&self.name);
+        let weak = if self.weak { "Equal scores satisfy it." } else { "" };
+        page.paragraph(
+            [&self.meaning, &self.details, weak]
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
+        let mut facts = vec![format!("Rule: {}.", self.relaxed)];
+        facts.extend((self.strict != self.relaxed).then(|| format!("Strict rule: {}.", self.strict)));
+        facts.extend(self.measures.iter().cloned());
+        facts.push(format!(
+            "Family: {}.{}",
+            self.family,
+            if self.sets.is_empty() { String::new() } else { format!(" Sets: {}.", self.sets.join(", ")) }
+        ));
+        facts.extend((!self.source.is_empty()).then(|| format!("Source: {}.", self.source)));
+        page.list(facts);
+        page.0.extend((!self.examples.is_empty()).then(|| Block::Code(self.examples.clone())));
+    }
+}
+
+impl Listing {
+    pub fn new<'a>(axioms: impl Iterator<Item = &'a Axiom>, in_full: bool) -> Self {
+        Self { schema: SCHEMA, axioms: axioms.map(Entry::of).collect(), in_full }
+    }
+}
+
+impl Report for Listing {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        if self.in_full {
+            self.axioms.iter().for_each(|entry| entry.describe(&mut page));
+            page.note(
+                "`same` is equal in the strict form and within 10% in the relaxed one. An example reads: query | first document | \
+                 second document -> strict verdict, relaxed verdict. a^3 is three a's, and a:2 has idf 2 where others have 1. \
+                 Similarities are a-b 0.8, a-c 0.1, b-c 0.2, a-s 0.5 and b-r 0.7.",
+            );
+        } else {
+            let mut table = Table::new(&["Axiom", "Family", "Set", "Meaning"]);
+            for entry in &self.axioms {
+                table.row(
+                    [&entry.name, &entry.family, &entry.sets.first().cloned().unwrap_or_default(), &entry.meaning]
+                        .map(Into::into),
+                );
+            }
+            page.table(table);
+            page.note(
+                "`exir catalog NAME` shows an axiom, a family or a set in full. The set `default` holds `classic` too.",
+            );
+        }
+        page
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new(&["name", "family", "sets", "meaning", "source", "relaxed", "strict"]);
+        for entry in &self.axioms {
+            table.row(
+                [
+                    &entry.name,
+                    &entry.family,
+                    &entry.sets.join(" "),
+                    &entry.meaning,
+                    &entry.source,
+                    &entry.relaxed,
+                    &entry.strict,
+                ]
+                .map(Into::into),
+            );
+        }
+        table
+    }
+}
+
+/// The measures that rules can name.
+#[derive(Serialize)]
+pub struct Measures {
+    schema: u32,
+    measures: std::collections::BTreeMap<&'static str, &'static str>,
+}
+
+impl Default for Measures {
+    fn default() -> Self {
+        Self { schema: SCHEMA, measures: measure::builtins().map(|builtin| (builtin.name, builtin.meaning)).collect() }
+    }
+}
+
+impl Report for Measures {
+    fn page(&self) -> Page {
+        Page(vec![Block::Table(self.table())])
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new(&["Measure", "Meaning"]);
+        self.measures.iter().for_each(|(&name, &meaning)| table.row([name.into(), meaning.into()]));
+        table
+    }
+}

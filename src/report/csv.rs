@@ -1,0 +1,34 @@
+//! Writes tables as CSV that a spreadsheet opens without running anything.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use super::page::Table;
+use super::terminal::plain;
+use crate::error::{Error, Result};
+
+impl From<csv::Error> for Error {
+    fn from(error: csv::Error) -> Self {
+        let message = error.to_string();
+        match error.into_kind() {
+            csv::ErrorKind::Io(error) => error.into(),
+            _ => Self::new(message),
+        }
+    }
+}
+
+/// A cell's text, with an apostrophe before anything that a spreadsheet would take for a formula.
+pub fn cell(text: &str) -> Cow<'_, str> {
+    let text = plain(text);
+    let formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse::<f64>().is_ok_and(f64::is_finite);
+    if formula { format!("'{text}").into() } else { text }
+}
+
+pub fn write(table: &Table, out: &mut dyn Write) -> Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(table.columns.iter().map(|(heading, _)| cell(heading).into_owned()))?;
+    for row in &table.rows {
+        csv.write_record(row.iter().map(|span| cell(&span.text).into_owned()))?;
+    }
+    Ok(csv.flush()?)
+}

@@ -1,0 +1,389 @@
+//! Lays out a diagnosis: one run in detail, or several side by side.
+
+use super::Report;
+use super::page::{Page, Span, Table, Tone, bar, curve, decimal, estimate, exact, interval, signed};
+use crate::analyses::agreement::{AxiomReport, FEW_PAIRS};
+use crate::analyses::diagnosis::{Diagnosis, RunReport};
+use crate::analyses::fidelity::{Curve, Protocol};
+use crate::analyses::wording::{counted, listed, number, percent};
+use crate::pairs::Skipped;
+
+/// With more runs than this, they become rows and the axioms columns.
+const SIDE_BY_SIDE: usize = 8;
+
+impl Report for Diagnosis {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.paragraph(self.summary.join(" "));
+        match &self.runs[..] {
+            [run] => {
+                axioms(run, &mut page);
+                fidelity(run, &mut page);
+            }
+            runs => side_by_side(runs, &mut page),
+        }
+        effectiveness(&self.runs, &mut page);
+        page.heading("Notes");
+        page.list(self.notes());
+        page
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new(&[
+            "run",
+            "axiom",
+            "family",
+            "agree",
+            "violate",
+            "indifferent",
+            "not_applicable",
+            "agreement",
+            "agreement_low",
+            "agreement_high",
+            "qrels_agreement",
+            "importance",
+            "direction",
+            "weight",
+            "drop_importance",
+            "protocol",
+            "fidelity",
+            "fidelity_low",
+            "fidelity_high",
+            "fidelity_top20",
+            "fidelity_rank_diff",
+            "fidelity_score_diff",
+            "fidelity_shuffled",
+            "tied_pairs",
+            "documents_without_text",
+            "queries_without_topic",
+        ]);
+        self.runs
+            .iter()
+            .take(1)
+            .flat_map(|run| run.effectiveness.iter().flatten())
+            .for_each(|(name, _)| table.number_column(name));
+        let ends = |interval: Option<[f64; 2]>| [0, 1].map(|end| interval.map(|ends| ends[end]));
+        for run in &self.runs {
+            let (fidelity, skipped) = (&run.fidelity, &run.skipped);
+            for axiom in &run.axioms {
+                let mut row: Vec<Span> = [&run.name, &axiom.name, &axiom.family].map(Into::into).into();
+                row.extend([axiom.agree, axiom.violate, axiom.indifferent, axiom.not_applicable].map(Some).map(exact));
+                row.extend([axiom.agreement].into_iter().chain(ends(axiom.interval)).map(exact));
+                row.extend(
+                    [
+                        axiom.qrels_agreement,
+                        axiom.importance,
+                        axiom.direction.map(f64::from),
+                        axiom.weight,
+                        axiom.drop_importance,
+                    ]
+                    .map(exact),
+                );
+                row.push(fidelity.protocol.name().into());
+                row.extend(
+                    [fidelity.query.overall.mean].into_iter().chain(ends(fidelity.query.overall.interval)).map(exact),
+                );
+                row.extend(
+                    [
+                        fidelity.top20.mean,
+                        fidelity.rank_diff.overall.mean,
+                        fidelity.score_diff.overall.mean,
+                        fidelity.shuffled,
+                    ]
+                    .map(exact),
+                );
+                row.extend(
+                    [skipped.tied_pairs, skipped.documents_without_text, skipped.queries_without_topic]
+                        .map(Some)
+                        .map(exact),
+                );
+                row.extend(run.effectiveness.iter().flatten().map(|(_, value)| exact(value.as_f64())));
+                table.row(row);
+            }
+        }
+        table
+    }
+}
+
+impl Diagnosis {
+    /// What was left out, and the settings.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let [run] = &self.runs[..] {
+            notes.extend(left_out(&run.skipped));
+            let silent: Vec<_> =
+                run.axioms.iter().filter(|axiom| axiom.agree + axiom.violate == 0).map(|axiom| &axiom.name).collect();
+            notes.extend((!silent.is_empty()).then(|| {
+                format!("{} never preferred a document, so the model learns nothing from that.", listed(silent))
+            }));
+            let skipped = run.fidelity.queries_skipped;
+            notes.extend(
+                (skipped > 0).then(|| {
+                    format!("{} had too few test pairs to count towards fidelity.", counted(skipped, "query"))
+                }),
+            );
+            notes.extend(
+                run.fidelity
+                    .silent_pairs
+                    .filter(|&share| share >= 0.005)
+                    .map(|share| format!("All axioms are silent on {} of pairs, which score 0.5.", percent(share))),
+            );
+        } else {
+            notes.extend(self.runs.iter().filter_map(|run| {
+                Some(format!("Fidelity is not available for {}: {}.", run.name, run.fidelity.unavailable.as_ref()?))
+            }));
+        }
+        let unscored: Vec<_> = self.runs.iter().filter(|run| !run.scored).map(|run| &run.name).collect();
+        notes.extend((!unscored.is_empty()).then(|| {
+            format!("Fidelity by score gap is not available for {}: there are ranks but no scores.", listed(unscored))
+        }));
+        notes.extend(self.unavailable.iter().map(ToString::to_string));
+        if let Some(similarity) = &self.similarity {
+            notes.push(format!(
+                "Similarity: {}; it knows {} of query terms.",
+                similarity.source,
+                percent(similarity.known.unwrap_or_default())
+            ));
+        }
+        let provenance = &self.provenance;
+        notes.push(format!(
+            "Analyser: {}. Axioms: {} form. Seed: {}.",
+            provenance.analyser, provenance.form, provenance.seed
+        ));
+        notes.push("Fidelity shows that the axioms predict the order, not that the ranker uses them.".to_owned());
+        notes
+    }
+}
+
+/// What was left out of a result, in sentences.
+pub fn left_out(skipped: &Skipped) -> Vec<String> {
+    let parts = [
+        (skipped.tied_pairs, "pair", "with tied scores"),
+        (skipped.documents_without_text, "result", "without text in the collection"),
+        (skipped.queries_without_topic, "query", "without a topic"),
+        (skipped.queries_without_pairs, "query", "without an untied pair"),
+    ];
+    let parts: Vec<_> = parts
+        .into_iter()
+        .filter(|part| part.0 > 0)
+        .map(|(count, noun, what)| format!("{} {what}", counted(count, noun)))
+        .collect();
+    let unmatched = skipped.queries_without_match;
+    let unmatched = (unmatched > 0)
+        .then(|| format!("{} had only stop words or matched no ranked document.", counted(unmatched, "query")));
+    (!parts.is_empty()).then(|| format!("Left out: {}.", listed(parts))).into_iter().chain(unmatched).collect()
+}
+
+/// An agreement, in colour where its interval excludes chance.
+fn agreement(axiom: &AxiomReport, few: &str) -> Span {
+    let tone = match axiom.interval {
+        Some([low, _]) if low > 0.5 => Tone::Good,
+        Some([_, high]) if high < 0.5 => Tone::Bad,
+        _ => Tone::Plain,
+    };
+    axiom.reliable_agreement().map_or_else(|| Tone::Faint.of(few), |rate| tone.of(format!("{rate:.2}")))
+}
+
+fn axioms(run: &RunReport, page: &mut Page) {
+    page.heading(format!(
+        "Axioms on {} of {}, to depth {}",
+        counted(run.pairs, "pair"),
+        counted(run.queries, "query"),
+        number(run.depth)
+    ));
+    let mut table = Table::new(&[
+        "Axiom",
+        ">Applies",
+        ">Decides",
+        ">Run agrees",
+        "95% interval",
+        ">Qrels agree",
+        ">Weight",
+        ">Lost without",
+        ">Importance",
+        " ",
+    ]);
+    let highest = run.axioms.iter().filter_map(|axiom| axiom.importance).fold(0.0, f64::max);
+    for axiom in &run.axioms {
+        let qrels = match run.judged {
+            Some(_) if axiom.qrels_pairs < FEW_PAIRS => Tone::Faint.of("too few"),
+            _ => decimal(axiom.qrels_agreement, 2),
+        };
+        let (sign, tone) = if axiom.direction == Some(-1) { (-1.0, Tone::Bad) } else { (1.0, Tone::Good) };
+        table.row([
+            (&axiom.name).into(),
+            percent(axiom.applies.unwrap_or_default()).into(),
+            number(axiom.agree + axiom.violate).into(),
+            agreement(axiom, "too few"),
+            interval(axiom.reliable_agreement().and(axiom.interval)),
+            qrels,
+            signed(axiom.weight, 2),
+            signed(axiom.drop_importance, 3),
+            signed(axiom.importance.map(|share| sign * share), 2),
+            tone.of(axiom.importance.map_or_else(String::new, |share| bar(share / highest, 8))),
+        ]);
+    }
+    page.table(table);
+    let mut families: Vec<_> = run.families.iter().filter_map(|family| Some((family.importance?, family))).collect();
+    families.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let families: Vec<_> = families
+        .iter()
+        .map(|(share, family)| {
+            format!(
+                "{} {share:.2}{}",
+                family.name,
+                family.drop_importance.map_or_else(String::new, |lost| format!(" ({lost:+.3} lost without)"))
+            )
+        })
+        .collect();
+    if families.len() > 1 {
+        page.paragraph(format!("Importance by family: {}.", families.join(", ")));
+    }
+    page.note("An axiom decides a pair when it prefers one document; agreement is among those. Weight is the logistic regression's and importance the forest's; a minus means that the model does the opposite.");
+}
+
+fn fidelity(run: &RunReport, page: &mut Page) {
+    let fidelity = &run.fidelity;
+    if fidelity.unavailable.is_some() {
+        return;
+    }
+    page.heading(format!("Fidelity ({} protocol)", fidelity.protocol.name()));
+    let paper = fidelity.protocol == Protocol::Paper;
+    let mut table =
+        Table::new(&["Random forest", ">Fidelity", "95% interval", ">Shuffled", "Low to high (▁ is 0.5, █ is 1)"]);
+    let mut row = |name: &str, cells: [Span; 2], shuffled: Option<f64>, shape: String| {
+        if !cells[0].text.is_empty() {
+            table.row([name.into()].into_iter().chain(cells).chain([decimal(shuffled, 3), shape.into()]));
+        }
+    };
+    let mut queries: Vec<_> = fidelity.query.by_query.values().copied().collect();
+    queries.sort_by(f64::total_cmp);
+    let steps = queries.len().min(24);
+    let spread = curve((0..steps).map(|step| queries.get(step * (queries.len() - 1) / (steps - 1).max(1)).copied()));
+    row("Per query", estimate(fidelity.query.overall), fidelity.shuffled, format!("{spread}  worst to best query"));
+    row("Within the top 20", estimate(fidelity.top20), None, String::new());
+    let curves = [
+        ("By rank gap", Some(&fidelity.rank_diff)),
+        ("By score gap", Some(&fidelity.score_diff)),
+        ("By query and rank gap", fidelity.query_rank_diff.as_ref()),
+        ("By query and score gap", fidelity.query_score_diff.as_ref()),
+    ];
+    for (name, found) in curves {
+        found.into_iter().for_each(|found| row(name, estimate(found.overall), found.shuffled, shape(found)));
+    }
+    page.table(table);
+    let others = [
+        ("logistic regression", fidelity.logistic.mean),
+        ("a plain vote", fidelity.vote),
+        ("the best single axiom", fidelity.best_axiom),
+    ];
+    let others = listed(others.into_iter().filter_map(|(name, mean)| Some(format!("{name} {:.3}", mean?))));
+    let leak = if paper {
+        " Under this protocol training and test pairs share documents, so read each figure against its shuffled control."
+    } else {
+        ""
+    };
+    page.paragraph(format!(
+        "Beside the forest: {others}. BM25 orders {:.3} of the pairs as the run does.{leak}",
+        fidelity.bm25.unwrap_or_default()
+    ));
+}
+
+fn shape(found: &Curve) -> String {
+    let mut rates = found.bins.iter().filter_map(|bin| bin.fidelity);
+    let ends = rates.next().zip(rates.next_back());
+    ends.map_or_else(String::new, |(first, last)| {
+        format!("{:24}  {first:.2} near, {last:.2} far", curve(found.bins.iter().map(|bin| bin.fidelity)))
+    })
+}
+
+fn side_by_side(runs: &[RunReport], page: &mut Page) {
+    let Some(first) = runs.first() else { return };
+    page.heading("Agreement with each axiom");
+    let mut table = Table::new(&[if runs.len() <= SIDE_BY_SIDE { "Axiom" } else { "Run" }]);
+    if runs.len() <= SIDE_BY_SIDE {
+        runs.iter().for_each(|run| table.number_column(&run.name));
+        for (at, axiom) in first.axioms.iter().enumerate() {
+            table.row(
+                [(&axiom.name).into()].into_iter().chain(runs.iter().map(|run| agreement(&run.axioms[at], "few"))),
+            );
+        }
+    } else {
+        first.axioms.iter().for_each(|axiom| table.number_column(&axiom.name));
+        for run in runs {
+            table.row([(&run.name).into()].into_iter().chain(run.axioms.iter().map(|axiom| agreement(axiom, "few"))));
+        }
+    }
+    page.table(table);
+    page.note(format!("\"few\": the axiom decides fewer than {FEW_PAIRS} pairs. Diagnose a run alone, or ask for JSON, to see counts and intervals."));
+
+    page.heading(format!("Fidelity ({} protocol)", first.fidelity.protocol.name()));
+    let mut table =
+        Table::new(&["Run", ">Forest", "95% interval", ">Top 20", ">Logistic", ">Shuffled", "By score gap (0.5 to 1)"]);
+    let mut counts = Table::new(&[
+        "Run",
+        ">Queries",
+        ">Pairs",
+        ">Tied pairs",
+        ">No text",
+        ">No topic",
+        ">No pair",
+        ">No match",
+        "Leans on",
+    ]);
+    for run in runs {
+        let (fidelity, skipped) = (&run.fidelity, &run.skipped);
+        let rates = [fidelity.top20.mean, fidelity.logistic.mean, fidelity.shuffled].map(|rate| decimal(rate, 3));
+        let shape = curve(fidelity.score_diff.bins.iter().map(|bin| bin.fidelity));
+        table.row(
+            [(&run.name).into()].into_iter().chain(estimate(fidelity.query.overall)).chain(rates).chain([shape.into()]),
+        );
+        let mut leading: Vec<_> =
+            run.axioms.iter().filter_map(|axiom| Some((axiom.importance?, axiom.direction?, &axiom.name))).collect();
+        leading.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let leading: Vec<_> = leading
+            .iter()
+            .take(2)
+            .map(|(_, sign, name)| format!("{}{name}", if *sign < 0 { "not " } else { "" }))
+            .collect();
+        let left_out = [
+            skipped.tied_pairs,
+            skipped.documents_without_text,
+            skipped.queries_without_topic,
+            skipped.queries_without_pairs,
+            skipped.queries_without_match,
+        ];
+        let left_out = left_out.map(|count| if count == 0 { String::new() } else { number(count) });
+        counts.row(
+            [run.name.clone(), number(run.queries), number(run.pairs)]
+                .into_iter()
+                .chain(left_out)
+                .chain([leading.join(", ")])
+                .map(Into::into),
+        );
+    }
+    page.table(table);
+    page.heading("Pairs used and left out");
+    page.table(counts);
+}
+
+fn effectiveness(runs: &[RunReport], page: &mut Page) {
+    let Some((measures, judged)) = runs.first().and_then(|run| run.effectiveness.as_ref().zip(run.judged.as_ref()))
+    else {
+        return;
+    };
+    page.heading(format!("Effectiveness (relevant from grade {})", judged.relevance_level));
+    let mut table = Table::new(&["Run"]);
+    measures
+        .keys()
+        .map(String::as_str)
+        .chain(["Judged queries", "Not answered"])
+        .for_each(|name| table.number_column(name));
+    for run in runs {
+        let values = run.effectiveness.iter().flatten().map(|(_, value)| decimal(value.as_f64(), 4));
+        let counts =
+            run.judged.iter().flat_map(|judged| [judged.queries, judged.unanswered]).map(|count| number(count).into());
+        table.row([(&run.name).into()].into_iter().chain(values).chain(counts));
+    }
+    page.table(table);
+}

@@ -1,0 +1,152 @@
+//! What a report says, apart from how a terminal or Markdown shows it. All its strings are plain text.
+
+use crate::stats::Estimate;
+
+#[derive(Debug, Default)]
+pub struct Page(pub Vec<Block>);
+
+#[derive(Debug)]
+pub enum Block {
+    Heading(String),
+    Paragraph(Vec<Span>),
+    /// Small print.
+    Note(String),
+    List(Vec<String>),
+    /// A passage of someone's text.
+    Quote(Vec<Span>),
+    /// Lines to be shown as they are.
+    Code(Vec<String>),
+    Table(Table),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Bad,
+    /// A word that matches the query.
+    Match,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Span {
+    pub text: String,
+    pub tone: Tone,
+}
+
+impl Tone {
+    pub fn of(self, text: impl Into<String>) -> Span {
+        Span { text: text.into(), tone: self }
+    }
+}
+
+impl<T: Into<String>> From<T> for Span {
+    fn from(text: T) -> Self {
+        Tone::Plain.of(text)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Table {
+    /// Each column's heading, and whether it holds numbers.
+    pub columns: Vec<(String, bool)>,
+    pub rows: Vec<Vec<Span>>,
+}
+
+impl Table {
+    /// A table whose columns hold text, or numbers if their heading starts with `>`.
+    pub fn new(headings: &[&str]) -> Self {
+        let column = |heading: &&str| (heading.trim_start_matches('>').to_owned(), heading.starts_with('>'));
+        Self { columns: headings.iter().map(column).collect(), rows: Vec::new() }
+    }
+
+    /// Adds a column of numbers under a heading that may be a user's text.
+    pub fn number_column(&mut self, heading: &str) {
+        self.columns.push((heading.to_owned(), true));
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Span>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+
+    /// Removes the columns in which every cell is empty.
+    #[must_use]
+    pub fn without_empty_columns(mut self) -> Self {
+        for column in (0..self.columns.len()).rev() {
+            if self.rows.iter().all(|row| row[column].text.is_empty()) {
+                self.columns.remove(column);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+            }
+        }
+        self
+    }
+}
+
+impl Page {
+    pub fn heading(&mut self, text: impl Into<String>) {
+        self.0.push(Block::Heading(text.into()));
+    }
+
+    pub fn paragraph(&mut self, text: impl Into<Span>) {
+        self.0.push(Block::Paragraph(vec![text.into()]));
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.0.push(Block::Note(text.into()));
+    }
+
+    /// Adds a list, unless it is empty.
+    pub fn list(&mut self, items: Vec<String>) {
+        self.0.extend((!items.is_empty()).then_some(Block::List(items)));
+    }
+
+    /// Adds a table, unless it is empty.
+    pub fn table(&mut self, table: Table) {
+        self.0.extend((!table.rows.is_empty()).then(|| Block::Table(table.without_empty_columns())));
+    }
+}
+
+/// A number to these decimals, or nothing.
+pub fn decimal(value: Option<f64>, decimals: usize) -> Span {
+    value.map_or_else(String::new, |value| format!("{value:.decimals$}")).into()
+}
+
+/// A number to these decimals with its sign, or nothing.
+pub fn signed(value: Option<f64>, decimals: usize) -> Span {
+    let text = value.map_or_else(String::new, |value| format!("{value:+.decimals$}"));
+    if text.contains(|c| ('1'..='9').contains(&c)) { text.into() } else { text.trim_start_matches(['+', '-']).into() }
+}
+
+/// A value with every digit, or nothing.
+pub fn exact(value: Option<impl ToString>) -> Span {
+    value.map(|value| value.to_string()).unwrap_or_default().into()
+}
+
+pub fn interval(interval: Option<[f64; 2]>) -> Span {
+    Tone::Faint.of(interval.map_or_else(String::new, |[low, high]| format!("{low:.2} to {high:.2}")))
+}
+
+/// A rate and its interval.
+pub fn estimate(estimate: Estimate) -> [Span; 2] {
+    [decimal(estimate.mean, 3), interval(estimate.interval)]
+}
+
+/// A p-value as papers print it.
+pub fn p_value(p: Option<f64>) -> Span {
+    if p.is_some_and(|p| p < 0.001) { "<0.001".into() } else { decimal(p, 3) }
+}
+
+/// A bar for a share of `width` characters.
+pub fn bar(share: f64, width: usize) -> String {
+    let eighths = (share.clamp(0.0, 1.0) * width as f64 * 8.0).round() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+/// A small curve of rates, from chance at the lowest to 1 at the highest.
+pub fn curve(rates: impl Iterator<Item = Option<f64>>) -> String {
+    let level = |rate: f64| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(((rate - 0.5) * 16.0) as usize).min(7)];
+    rates.map(|rate| rate.map_or('·', level)).collect()
+}

@@ -1,0 +1,131 @@
+//! Shows a page in a terminal. Styles are ANSI codes, which the caller strips where they do not belong.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+use super::page::{Block, Page, Span, Table, Tone};
+use crate::error::Result;
+
+/// Text with its control characters spelled out, so that it cannot move the cursor or reorder a line.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| {
+        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+    };
+    if !text.contains(acts) {
+        return text.into();
+    }
+    let shown = |c: char| match c {
+        _ if !acts(c) => c.to_string(),
+        _ if c.is_whitespace() => " ".to_owned(),
+        _ => c.escape_unicode().to_string(),
+    };
+    text.chars().map(shown).collect::<String>().into()
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Strong => Style::new().bold(),
+        Tone::Faint => Style::new().dimmed(),
+        Tone::Good => AnsiColor::Cyan.on_default(),
+        Tone::Bad => AnsiColor::Red.on_default(),
+        Tone::Match => AnsiColor::Yellow.on_default().bold(),
+    }
+}
+
+fn paint(tone: Tone, text: &str) -> String {
+    let style = style(tone);
+    if text.is_empty() { String::new() } else { format!("{style}{text}{style:#}") }
+}
+
+pub fn write(page: &Page, width: usize, out: &mut dyn Write) -> Result<()> {
+    let wrap = |text: &str, first: &str, rest: &str| {
+        let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = options
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+        textwrap::fill(text, options.initial_indent(first).subsequent_indent(rest))
+    };
+    // Matches are bracketed too, since a log has no colour.
+    let span = |span: &Span| {
+        paint(
+            span.tone,
+            &if span.tone == Tone::Match { format!("[{}]", plain(&span.text)) } else { plain(&span.text).into() },
+        )
+    };
+    let spans = |spans: &[Span]| spans.iter().map(span).collect::<String>();
+    for (at, block) in page.0.iter().enumerate() {
+        let follows_its_label =
+            at > 0 && (matches!(page.0[at - 1], Block::Heading(_)) || matches!(block, Block::Quote(_)));
+        if at > 0 && !follows_its_label {
+            writeln!(out)?;
+        }
+        let text = match block {
+            Block::Heading(text) => wrap(&paint(Tone::Strong, &plain(text)), "", ""),
+            Block::Paragraph(parts) => wrap(&spans(parts), "", ""),
+            Block::Note(text) => paint(Tone::Faint, &wrap(&plain(text), "", "")),
+            Block::List(items) => {
+                items.iter().map(|item| wrap(&plain(item), "- ", "  ")).collect::<Vec<_>>().join("\n")
+            }
+            Block::Quote(parts) => wrap(&spans(parts), "  │ ", "  │ "),
+            Block::Code(lines) => {
+                lines.iter().map(|line| format!("    {}", plain(line))).collect::<Vec<_>>().join("\n")
+            }
+            Block::Table(table) => self::table(table, width),
+        };
+        writeln!(out, "{text}")?;
+    }
+    Ok(())
+}
+
+/// Lays a table out in `width` columns. A last column of text wraps; other columns that do not fit
+/// go on in a further table that repeats the first.
+fn table(table: &Table, width: usize) -> String {
+    let headings: Vec<_> = table.columns.iter().map(|(heading, _)| Tone::Faint.of(heading)).collect();
+    let rows = || std::iter::once(&headings).chain(&table.rows);
+    let mut widths: Vec<_> = (0..headings.len())
+        .map(|column| rows().map(|row| plain(&row[column].text).width()).max().unwrap_or(0))
+        .collect();
+    if let (Some((last, others)), Some((_, false))) = (widths.split_last_mut(), table.columns.last()) {
+        *last = (*last).min(width.saturating_sub(others.iter().map(|width| width + 2).sum()).max(30));
+    }
+    let mut parts: Vec<Vec<usize>> = vec![vec![0]];
+    for column in 1..widths.len() {
+        match parts.last_mut() {
+            Some(part)
+                if part.len() == 1
+                    || part.iter().map(|&column| widths[column] + 2).sum::<usize>() + widths[column] <= width =>
+            {
+                part.push(column)
+            }
+            _ => parts.push(vec![0, column]),
+        }
+    }
+    let line = |part: &[usize], row: &[Span]| {
+        let mut line = String::new();
+        let mut indent = 0;
+        for &column in part {
+            let (text, tone) = (plain(&row[column].text), row[column].tone);
+            let padding = " ".repeat(widths[column].saturating_sub(text.width()));
+            line += &match table.columns[column].1 {
+                true => format!("{padding}{}  ", paint(tone, &text)),
+                false if text.width() <= widths[column] => format!("{}{padding}  ", paint(tone, &text)),
+                false => textwrap::wrap(&text, widths[column])
+                    .iter()
+                    .map(|text| paint(tone, text))
+                    .collect::<Vec<_>>()
+                    .join(&format!("\n{:indent$}", "")),
+            };
+            indent += widths[column] + 2;
+        }
+        line.trim_end().to_owned()
+    };
+    parts
+        .iter()
+        .map(|part| rows().map(|row| line(part, row)).collect::<Vec<_>>().join("\n"))
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}

@@ -1,0 +1,29 @@
+//! Models and tests that know nothing about retrieval.
+
+pub mod bootstrap;
+pub mod forest;
+pub mod logistic;
+mod rows;
+mod seed;
+pub mod significance;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use bootstrap::{Estimate, Ratio};
+pub use rows::{Examples, Row};
+pub use seed::Seed;
+
+/// The mean, or `None` of nothing.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+/// The value with this share of the others below it, interpolated. Sorts `values`.
+pub fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    let at = share * values.len().checked_sub(1)? as f64;
+    let (low, high) = (values[at.floor() as usize], values[at.ceil() as usize]);
+    Some(low + (high - low) * at.fract())
+}

@@ -1,0 +1,119 @@
+//! Our models against smartcore's, and the tests against known values.
+
+use smartcore::ensemble::random_forest_classifier::{RandomForestClassifier, RandomForestClassifierParameters};
+use smartcore::linalg::basic::arrays::Array;
+use smartcore::linalg::basic::matrix::DenseMatrix;
+use smartcore::linear::logistic_regression::{LogisticRegression, LogisticRegressionParameters};
+
+use super::bootstrap::Bootstrap;
+use super::forest::{Forest, Settings};
+use super::logistic::Logistic;
+use super::significance::{PairedTest, holm};
+use super::{Examples, Ratio, Row, Seed};
+
+const FEATURES: usize = 6;
+
+/// Feature 0 mostly decides, feature 1 speaks against the label, and feature 5 is constant.
+fn rows(count: usize, seed: u64) -> Vec<Row> {
+    let mut rng = Seed(seed).rng();
+    let row = |_| {
+        let (speaks, signs) = (rng.u64(..32), rng.u64(..32));
+        let row = Row { positive: speaks & signs, negative: speaks & !signs };
+        let margin =
+            3.0 * f64::from(row.get(0)) - 1.5 * f64::from(row.get(1)) + f64::from(row.get(2) * row.get(3).abs());
+        if rng.f64() < 1.0 / (1.0 + (-margin).exp()) { row } else { -row }
+    };
+    (0..count).map(row).collect()
+}
+
+fn mirrored(rows: &[Row]) -> (DenseMatrix<f64>, Vec<i32>) {
+    let both = rows.iter().flat_map(|&row| [row, -row]);
+    let matrix = both.map(|row| (0..FEATURES).map(|feature| row.get(feature).into()).collect()).collect();
+    (DenseMatrix::from_2d_vec(&matrix).unwrap(), [1, 0].repeat(rows.len()))
+}
+
+fn forest(examples: &Examples) -> Forest<'_> {
+    Forest { examples, features: (1 << FEATURES) - 1, settings: Settings::PAPER, seed: Seed(1) }
+}
+
+#[test]
+fn the_forest_is_as_accurate_as_smartcores() {
+    let (train, test) = (rows(1000, 1), rows(4000, 2));
+    let margins = forest(&train.iter().copied().collect()).margins(&test);
+    let ours = margins.iter().map(|&margin| if margin == 0.0 { 0.5 } else { f64::from(margin > 0.0) }).sum::<f64>()
+        / test.len() as f64;
+    let ((x, y), (test_x, test_y)) = (mirrored(&train), mirrored(&test));
+    // smartcore makes a leaf when the features it drew are constant, so it is given all of them.
+    let parameters = RandomForestClassifierParameters::default().with_m(FEATURES).with_n_trees(32).with_max_depth(20);
+    let predicted = RandomForestClassifier::fit(&x, &y, parameters).unwrap().predict(&test_x).unwrap();
+    let theirs = predicted.iter().zip(&test_y).filter(|(a, b)| a == b).count() as f64 / test_y.len() as f64;
+    assert!(ours > 0.75 && (ours - theirs).abs() < 0.01, "{ours} against {theirs}");
+}
+
+#[test]
+fn leaving_branches_ungrown_changes_no_prediction() {
+    let (examples, test) = (rows(500, 3).into_iter().collect(), rows(50, 4));
+    let whole = forest(&examples).margins_and_importance(&test).0;
+    assert_eq!(whole, forest(&examples).margins(&test));
+    assert_eq!(whole[..1], forest(&examples).margins(&test[..1]));
+    assert_eq!(forest(&examples).margins(&[-test[0], Row::default()]), [-whole[0], 0.0]);
+}
+
+#[test]
+fn importance_finds_the_deciding_features_and_their_direction() {
+    let (_, importance) = forest(&rows(5000, 5).into_iter().collect()).margins_and_importance(&[]);
+    assert!((importance.iter().map(|feature| feature.share).sum::<f64>() - 1.0).abs() < 1e-9);
+    assert!(importance[0].signed > 0.5 && importance[1].signed < -0.1 && importance[4].share < 0.05, "{importance:?}");
+    assert_eq!(importance[5].share, 0.0);
+}
+
+#[test]
+fn a_leaf_holds_at_least_the_minimum() {
+    let examples = [Row { positive: 1, negative: 0 }; 50].into_iter().collect();
+    let margin = |min_leaf| {
+        Forest { settings: Settings { min_leaf, ..Settings::PAPER }, ..forest(&examples) }.margins(&examples.rows)[0]
+    };
+    assert_eq!((margin(20), margin(51)), (1.0, 0.0));
+}
+
+#[test]
+fn logistic_weights_equal_smartcores() {
+    let train = rows(500, 6);
+    let (x, y) = mirrored(&train);
+    let theirs = LogisticRegression::fit(&x, &y, LogisticRegressionParameters::default().with_alpha(1.0)).unwrap();
+    let ours = Logistic::fit(&train.into_iter().collect());
+    for feature in 0..FEATURES {
+        assert!((ours.0[feature] - theirs.coefficients().get((0, feature))).abs() < 0.005, "{ours:?}");
+    }
+}
+
+#[test]
+fn a_bootstrap_interval_has_the_width_that_theory_gives() {
+    // 400 coins have a standard error of 0.025.
+    let estimate = Bootstrap::of((0..400).map(|coin| Ratio::new(coin % 2, 1)), Seed(0));
+    let [low, high] = estimate.interval.unwrap();
+    assert_eq!(estimate.mean, Some(0.5));
+    assert!((low - 0.451).abs() < 0.008 && (high - 0.549).abs() < 0.008, "{low} {high}");
+    assert_eq!(Bootstrap::of([Ratio::new(1, 2)], Seed(0)).interval, None);
+    assert_eq!(Bootstrap::of([Ratio::default(); 3], Seed(0)).mean, None);
+}
+
+#[test]
+fn the_paired_test_gives_students_own_result() {
+    let sleep = PairedTest::new(&[1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4]).unwrap();
+    assert!((sleep.p_two_sided() - 0.002833).abs() < 1e-6 && sleep.p_lower() > 0.99);
+    assert_eq!(PairedTest::new(&[-1.0; 4]).unwrap().p_lower(), 0.0625);
+    assert_eq!(PairedTest::new(&[0.0; 4]).unwrap().p_two_sided(), 1.0);
+    assert_eq!(PairedTest::new(&[1.0]), None);
+    assert_eq!(holm(&[0.04, 0.01, 0.03]), [0.06, 0.03, 0.06]);
+}
+
+#[test]
+fn folds_are_even_and_ignore_the_order_of_the_items() {
+    let names: Vec<_> = (0..23).map(|number| number.to_string()).collect();
+    let forward = Seed(0).deal(names.iter().map(String::as_str), 5);
+    let mut backward = Seed(0).deal(names.iter().rev().map(String::as_str), 5);
+    backward.reverse();
+    assert_eq!(forward, backward);
+    assert_eq!([0, 1, 2, 3, 4].map(|fold| forward.iter().filter(|&&dealt| dealt == fold).count()), [5, 5, 5, 4, 4]);
+}

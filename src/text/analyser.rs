@@ -1,0 +1,122 @@
+//! The analyser: how a word becomes a term, or is dropped.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::panic::catch_unwind;
+use std::path::PathBuf;
+
+use rust_stemmers::Stemmer;
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use super::Language;
+use super::words::{is_invisible, words};
+use crate::error::Result;
+use crate::formats::source::Lines;
+
+/// Words are cut to this many bytes, well inside what Tantivy can hold.
+const LONGEST_WORD: usize = 1024;
+/// Nothing longer is a word of any language, and some stemmers are slow on it.
+const LONGEST_STEMMED: usize = 128;
+
+/// Which words to drop.
+#[derive(Debug, Clone, PartialEq)]
+pub enum StopWords {
+    /// None.
+    None,
+    /// Those in a file.
+    File(PathBuf),
+}
+
+/// What the user asked of the analyser. The rest follows the index, or the collection's language.
+#[derive(Debug, Clone, Default)]
+pub struct AnalyserOptions {
+    /// The language, if it should not be detected.
+    pub language: Option<Language>,
+    /// Whether to leave words unstemmed.
+    pub no_stem: bool,
+    /// The stop words, if not the language's.
+    pub stop_words: Option<StopWords>,
+}
+
+/// Turns words into terms. An index records its analyser whole, stop words included.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Analyser {
+    pub language: Language,
+    pub stem: bool,
+    pub stop_words: BTreeSet<String>,
+}
+
+impl Analyser {
+    /// A language's own stems and stop words.
+    pub fn of(language: Language) -> Self {
+        let mut analyser = Self { language, stem: language.stemmer().is_some(), stop_words: BTreeSet::new() };
+        analyser.stop_words = analyser.folded(&language.stop_words().join(" "));
+        analyser
+    }
+
+    /// This analyser, changed wherever the options say something.
+    pub fn with(&self, options: &AnalyserOptions) -> Result<Self> {
+        let other = options.language.filter(|&language| language != self.language);
+        let mut analyser = other.map_or_else(|| self.clone(), Self::of);
+        analyser.stem &= !options.no_stem;
+        match &options.stop_words {
+            None => {}
+            Some(StopWords::None) => analyser.stop_words.clear(),
+            Some(StopWords::File(path)) => {
+                let text = Lines::open(path)?.into_text()?;
+                // Lucene's lists comment with `#` and Snowball's with `|`.
+                let listed: Vec<_> = text.lines().filter_map(|line| line.split(['#', '|']).next()).collect();
+                analyser.stop_words = analyser.folded(&listed.join(" "));
+            }
+        }
+        Ok(analyser)
+    }
+
+    /// A word in lower case and composed form.
+    pub fn fold(&self, word: &str) -> String {
+        let word = &word[..word.floor_char_boundary(LONGEST_WORD)];
+        let turkish = self.language.code() == "tr";
+        if word.is_ascii() && !turkish {
+            return word.to_ascii_lowercase();
+        }
+        let mut folded = String::with_capacity(word.len());
+        for c in word.chars().filter(|&c| !is_invisible(c)).nfkc() {
+            match c {
+                'I' if turkish => folded.push('ı'),
+                'İ' => folded.push('i'),
+                'ß' | 'ẞ' => folded.push_str("ss"),
+                'ς' => folded.push('σ'),
+                // A ligature can unfold into several words, and terms hold no spaces.
+                ' ' => folded.push('_'),
+                _ => folded.extend(c.to_lowercase()),
+            }
+        }
+        folded
+    }
+
+    /// The term for a folded word; none for a stop word.
+    pub fn term<'a>(&self, folded: &'a str) -> Option<Cow<'a, str>> {
+        if self.stop_words.contains(folded) {
+            return None;
+        }
+        let algorithm = self.language.stemmer().filter(|_| self.stem && folded.len() <= LONGEST_STEMMED);
+        // rust-stemmers panics on some Greek words; those stay as they are.
+        let stem = algorithm.and_then(|algorithm| catch_unwind(|| Stemmer::create(algorithm).stem(folded)).ok());
+        Some(stem.filter(|stem| !stem.is_empty()).unwrap_or(Cow::Borrowed(folded)))
+    }
+
+    fn folded(&self, text: &str) -> BTreeSet<String> {
+        let mut folded = BTreeSet::new();
+        words(text, |span| _ = folded.insert(self.fold(&text[span])));
+        folded
+    }
+}
+
+impl fmt::Display for Analyser {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stems = if self.stem { "stems" } else { "no stems" };
+        write!(f, "{}, {stems}, {} stop words", self.language.name(), self.stop_words.len())
+    }
+}

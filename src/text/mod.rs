@@ -1,0 +1,15 @@
+//! Text to terms: words, case, stop words, stems and sentences.
+
+mod analyser;
+mod language;
+mod lexicon;
+mod sentences;
+#[cfg(test)]
+mod tests;
+mod words;
+
+pub use analyser::{Analyser, AnalyserOptions, StopWords};
+pub use language::Language;
+pub use lexicon::{Lexicon, TermId, Token};
+pub use sentences::sentences;
+pub use words::words;

@@ -1,0 +1,92 @@
+//! What the analyser makes of text in several languages.
+
+use std::sync::Arc;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Analyser, Language, Lexicon, sentences};
+
+fn terms(language: &str, text: &str) -> Vec<String> {
+    let mut lexicon = Lexicon::new(Arc::new(Analyser::of(language.parse().unwrap())));
+    lexicon.analyse(text).iter().map(|token| lexicon.string(token.term).to_owned()).collect()
+}
+
+#[test]
+fn each_language_has_its_own_stems_stop_words_and_case() {
+    assert_eq!(terms("en", "What are the Running dogs' e-mails?"), ["run", "dog", "e", "mail"]);
+    assert_eq!(terms("de", "Die Häuser der STRASSE und Straße"), ["haus", "strass", "strass"]);
+    assert_eq!(terms("tr", "ISPARTA İZMİR"), terms("tr", "ısparta izmir"));
+    assert_ne!(terms("tr", "ISPARTA"), terms("tr", "isparta"));
+    assert_eq!(terms("none", "The ﬁne ＡＢＣ hy\u{ad}phen हिन्दी"), ["the", "fine", "abc", "hyphen", "हिन्दी"]);
+}
+
+#[test]
+fn scripts_without_spaces_are_cut_into_words() {
+    assert_eq!(terms("zh", "我们喜欢音乐2024年"), ["我们", "喜欢", "音乐", "2024", "年"]);
+    assert_eq!(terms("th", "ทุกสองสัปดาห์"), ["ทุก", "สอง", "สัปดาห์"]);
+    assert!(terms("en", "東京は日本の首都です").len() >= 5);
+}
+
+#[test]
+fn composed_and_decomposed_text_give_the_same_terms() {
+    for (language, text) in [
+        ("fr", "Été à l'hôtel"),
+        ("ja", "データベースが動く"),
+        ("ko", "한국어 문서"),
+        ("tr", "İşçi"),
+        ("el", "Άνθρωποι"),
+    ] {
+        assert_eq!(terms(language, text), terms(language, &text.nfd().collect::<String>()), "{text}");
+    }
+}
+
+#[test]
+fn any_text_in_any_language_gives_ordered_spans_and_terms_without_spaces() {
+    let blocks = [
+        0x20..0x7f,
+        0xa0..0x370,
+        0x370..0x500,
+        0x600..0x700,
+        0xb80..0xc00,
+        0xe00..0xe80,
+        0x2000..0x2200,
+        0x3040..0x3100,
+        0x4e00..0x4f00,
+        0xfb00..0xff00,
+    ];
+    let mut rng = fastrand::Rng::with_seed(0);
+    for language in Language::all() {
+        let mut lexicon = Lexicon::new(Arc::new(Analyser::of(language)));
+        for _ in 0..300 {
+            let text: String = (0..6)
+                .flat_map(|_| {
+                    let block = rng.choice(&blocks).unwrap();
+                    (0..rng.u32(1..9)).filter_map(|_| char::from_u32(rng.u32(block.clone()))).collect::<Vec<_>>()
+                })
+                .collect();
+            let tokens = lexicon.analyse(&text);
+            assert!(tokens.windows(2).all(|step| step[0].end <= step[1].start), "{text:?}");
+            for token in tokens {
+                let term = lexicon.string(token.term);
+                assert!(!text[token.span()].is_empty() && !term.is_empty() && !term.contains(' '), "{text:?}");
+            }
+            assert!(sentences(&text).into_iter().all(|span| !text[span].is_empty()));
+        }
+    }
+}
+
+#[test]
+fn a_language_is_detected_only_when_it_is_plain() {
+    let german =
+        "Die Stadt liegt am Fluss und ist seit dem Mittelalter für ihre Märkte und ihre alten Brücken bekannt.";
+    assert_eq!(Language::detect(&[german; 5]).map(Language::code), Some("de"));
+    assert_eq!(Language::detect(&["这座城市位于河边，自中世纪以来以市场和古桥闻名。"]).map(Language::code), Some("zh"));
+    assert_eq!(Language::detect(&["a b x", "x x a"]), None);
+}
+
+#[test]
+fn sentences_end_at_stops_but_not_at_abbreviations_or_decimals() {
+    let text = "Dr. J. Who paid 3.50, e.g. in cash. really? \"Yes.\" 好。是";
+    let found: Vec<_> = sentences(text).into_iter().map(|span| &text[span]).collect();
+    assert_eq!(found, ["Dr. J. Who paid 3.50, e.g. in cash.", "really?", "\"Yes.\"", "好。", "是"]);
+}
