@@ -13,10 +13,11 @@ mod report;
 mod stats;
 mod text;
 
+pub use analyses::check::{Gate, Policy, check};
 pub use analyses::diagnosis::{Diagnosis, DiagnosisOptions, RunReport, diagnose};
 pub use analyses::effectiveness::Metric;
 pub use analyses::fidelity::Protocol;
-pub use axiom::{Axiom, Catalog, Form, Selection};
+pub use axiom::{Axiom, Catalog, Form, Level, Selection};
 pub use collection::{Collection, Index, IndexOptions};
 pub use error::{Error, Result};
 pub use formats::documents::DocumentFields;

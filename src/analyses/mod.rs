@@ -1,8 +1,10 @@
 //! The questions that exir answers. Each returns plain data, which `report` only formats.
 
 pub mod agreement;
+pub mod check;
 pub mod diagnosis;
 pub mod effectiveness;
+pub mod evidence;
 pub mod fidelity;
 pub mod provenance;
 pub mod search;

@@ -19,6 +19,7 @@ use crate::text::{Analyser, Language, Lexicon};
 /// The similarities of words in examples; all others are 0.
 const SIMILARITIES: &[(&str, &str, f64)] =
     &[("a", "b", 0.8), ("a", "c", 0.1), ("b", "c", 0.2), ("a", "s", 0.5), ("b", "r", 0.7)];
+const MEAN_LENGTH: f64 = 10.0;
 const REPEAT_LIMIT: usize = 10_000;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -114,7 +115,7 @@ pub(crate) fn pool(query: &str, documents: &[Document], language: Language, pane
     let idf = |form: &str| {
         words.iter().filter(|(word, _)| word.eq_ignore_ascii_case(form)).find_map(|(_, idf)| *idf).unwrap_or(1.0)
     };
-    query.set_idfs(&query.terms.iter().map(|term| idf(&term.form)).collect::<Vec<_>>());
+    query.set_statistics(&query.terms.iter().map(|term| idf(&term.form)).collect::<Vec<_>>(), MEAN_LENGTH);
     let passages = documents
         .iter()
         .map(|document| Passage { tokens: lexicon.analyse(&document.text), document: document.clone() })

@@ -59,6 +59,8 @@ pub struct Query {
     pub terms: Vec<QueryTerm>,
     /// The index in `terms` of each of its tokens.
     pub sequence: Vec<usize>,
+    /// Of the collection's documents.
+    pub mean_length: f64,
 }
 
 impl Query {
@@ -75,7 +77,7 @@ impl Query {
         let terms: Vec<_> = query.terms.iter().map(|term| &term.term[..]).collect();
         let idfs: Vec<_> =
             source.document_frequencies(&terms)?.into_iter().map(|df| source.summary().idf(df)).collect();
-        query.set_idfs(&idfs);
+        query.set_statistics(&idfs, source.summary().mean_length());
         Ok(query)
     }
 
@@ -96,10 +98,11 @@ impl Query {
         }
         let terms: Vec<_> = terms.into_values().collect();
         let index = |token: &Token| terms.partition_point(|term| &term.term[..] < lexicon.string(token.term));
-        Self { text: text.to_owned(), sequence: tokens.iter().map(index).collect(), terms }
+        Self { text: text.to_owned(), sequence: tokens.iter().map(index).collect(), terms, mean_length: 0.0 }
     }
 
-    pub(super) fn set_idfs(&mut self, idfs: &[f64]) {
+    pub(super) fn set_statistics(&mut self, idfs: &[f64], mean_length: f64) {
+        self.mean_length = mean_length;
         let total: f64 = idfs.iter().sum();
         for (term, &idf) in self.terms.iter_mut().zip(idfs) {
             (term.idf, term.weight) = (idf, idf / total);

@@ -18,8 +18,9 @@ use crate::formats::source::Lines;
 use crate::formats::toml_file;
 
 const NAME: &str = "exir.toml";
-/// Tables that hold a policy, not options.
-const POLICY: &[&str] = &["check.levels", "check.floors", "probe.floors"];
+/// Options that make up a policy. The command line overrules their items one by one, so that
+/// accepting one change does not drop the rest of the file's policy.
+const POLICY: [&[&str]; 2] = [&["allow", "warn", "deny"], &["floor"]];
 /// Options that change where or how a result is written, and not the result.
 const INCIDENTAL: &[&str] = &["--threads", "--output", "--format"];
 
@@ -45,6 +46,15 @@ impl Invocation {
             }
         }
         words.join(" ")
+    }
+
+    /// Places an error on the line of the settings file that holds this word, if one does.
+    pub fn place(&self, error: Error, word: &str) -> Error {
+        let holds = |line: &str| line.split(|c: char| "\"',[]= ".contains(c)).any(|other| other == word);
+        match self.file.as_ref().and_then(|(path, text)| Some((path, text.lines().position(holds)?))) {
+            Some((path, line)) => error.at_line(path, line as u64 + 1),
+            None => error,
+        }
     }
 }
 
@@ -121,10 +131,19 @@ impl Settings<'_> {
                 || command.get_arguments().any(|other| is_given(other) && (clash(arg, other) || clash(other, arg)))
         };
         let mut arguments = Vec::new();
-        for arg in command.get_arguments().filter(|arg| !overruled(arg)) {
-            if let Some((line, value)) = arg.get_long().and_then(|long| found.get(long)) {
-                arguments.extend(self.option(arg, value).map_err(|error| error.at_line(self.path, *line))?);
-            }
+        for (arg, long) in command.get_arguments().filter_map(|arg| Some((arg, arg.get_long()?))) {
+            let policy = POLICY.into_iter().find(|options| options.contains(&long));
+            let Some((line, value)) = found.get(long).filter(|_| policy.is_some() || !overruled(arg)) else { continue };
+            let on_the_line = policy.into_iter().flatten().filter_map(|option| given.get_raw(option)).flatten();
+            let subject = |item: &str| item.split('=').next().unwrap_or_default().to_lowercase();
+            let settled: Vec<_> = on_the_line.map(|item| subject(&item.to_string_lossy())).collect();
+            let items: Vec<_> = match value {
+                Value::Array(items) => items.clone(),
+                Value::Table(floors) => floors.iter().map(|(name, floor)| format!("{name}={floor}").into()).collect(),
+                _ => vec![(*value).clone()],
+            };
+            let open = items.iter().filter(|item| !item.as_str().is_some_and(|item| settled.contains(&subject(item))));
+            arguments.extend(self.option(arg, open).map_err(|error| error.at_line(self.path, *line))?);
         }
         Ok(arguments)
     }
@@ -137,10 +156,11 @@ impl Settings<'_> {
         owner: &Command,
     ) -> Result<BTreeMap<String, (u64, &'v Value)>> {
         let known: Vec<_> = options(owner).into_iter().filter_map(Arg::get_long).collect();
-        let policy = POLICY.iter().filter_map(|table| table.strip_prefix(owner.get_name())?.strip_prefix('.'));
-        let tables: Vec<_> = policy
-            .chain(owner.get_subcommands().map(Command::get_name).filter(|_| owner.get_name() == "exir"))
-            .collect();
+        let is_root = owner.get_name() == self.root.get_name();
+        let tables: Vec<_> = match is_root {
+            true => owner.get_subcommands().map(Command::get_name).collect(),
+            false => known.iter().copied().filter(|&option| option == "floor").collect(),
+        };
         let mut entries = BTreeMap::new();
         for (key, value) in keys.keys().filter_map(|key| Some((key, values.get(&key.get_ref()[..])?))) {
             let (name, line) = (key.get_ref().replace('_', "-"), toml_file::line_of(self.text, key.span().start));
@@ -149,15 +169,14 @@ impl Settings<'_> {
                 let kind = if value.is_table() { "table" } else { "key" };
                 return Err(Error::unknown(kind, &name, valid.iter().copied()).at_line(self.path, line));
             }
-            entries.extend((!value.is_table()).then_some((name, (line, value))));
+            entries.extend((!is_root || !value.is_table()).then_some((name, (line, value))));
         }
         Ok(entries)
     }
 
-    /// A value as the command line would give it.
-    fn option(&self, arg: &Arg, value: &Value) -> Result<Vec<OsString>> {
+    /// Values as the command line would give them.
+    fn option<'v>(&self, arg: &Arg, values: impl Iterator<Item = &'v Value>) -> Result<Vec<OsString>> {
         let long = arg.get_long().unwrap_or_default();
-        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let mut arguments: Vec<OsString> = Vec::new();
         for value in values {
             let argument = match value {

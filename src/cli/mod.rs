@@ -2,6 +2,7 @@
 
 mod axioms;
 mod catalog;
+mod check;
 mod config;
 mod console;
 mod demo;
@@ -41,6 +42,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Axioms(axioms::Args),
+    Check(check::Args),
     Pairs(pairs::Args),
     Search(search::Args),
     Index(index::Args),
@@ -95,6 +97,7 @@ fn run_plain(arguments: Vec<OsString>, context: &Context) -> Result<Outcome> {
 fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
     match command {
         Command::Axioms(args) => axioms::run(&args, context),
+        Command::Check(args) => check::run(&args, context),
         Command::Pairs(args) => pairs::run(&args, context),
         Command::Search(args) => search::run(&args, context),
         Command::Index(args) => index::run(&args, context),

@@ -27,6 +27,18 @@ pub fn finite(text: &str) -> Result<f64, String> {
         .ok_or_else(|| "expected a number such as 2 or 0.5".to_owned())
 }
 
+pub fn share(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| "expected a number from 0 to 1".to_owned())
+}
+
+pub fn floor(text: &str) -> Result<(String, f64), String> {
+    let (name, value) = text.rsplit_once('=').ok_or("expected a name and a value, such as LNC1=0.9")?;
+    Ok((name.trim().to_owned(), share(value.trim())?))
+}
+
 /// Parses one of these names into a library type, which thus needs to know nothing of clap.
 pub fn choice<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &'static [&'static str],

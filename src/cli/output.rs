@@ -9,10 +9,14 @@ use super::Context;
 use super::options::choice;
 use crate::error::{Error, Result};
 use crate::formats::output;
+use crate::progress::Progress;
 use crate::report::{self, Format, Report};
 
 /// Text is laid out for this many columns, or a narrower terminal's.
 const WIDTH: usize = 100;
+
+/// The formats of a command that passes or fails.
+pub const GATE_FORMATS: &[&str] = &["text", "json", "csv", "markdown", "junit", "github"];
 
 #[derive(Args)]
 pub struct Output {
@@ -36,13 +40,24 @@ impl Output {
             "json" | "jsonl" => Some(Format::Json),
             "csv" => Some(Format::Csv),
             "md" | "markdown" => Some(Format::Markdown),
+            "xml" => Some(Format::Junit),
             "txt" | "tsv" => Some(Format::Text),
             _ => None,
         })
     }
 
+    /// Writes a gate's report. If it goes to a file, the log still gets the verdict.
+    pub fn gate(&self, report: &impl Report, summary: &[String], context: &Context) -> Result<()> {
+        self.report(report, context)?;
+        self.output.iter().for_each(|_| context.console.notice(&summary.join(" ")));
+        Ok(())
+    }
+
     pub fn report(&self, report: &impl Report, context: &Context) -> Result<()> {
         let format = self.format().unwrap_or(Format::Text);
+        if format == Format::Junit && report.cases().is_empty() {
+            return Err(Error::new("this command has no JUnit output").advise("Name the --format."));
+        }
         let on_screen = self.output.is_none() && io::stdout().is_terminal();
         let width = if on_screen { textwrap::termwidth().clamp(60, WIDTH) } else { WIDTH };
         let mut bytes = Vec::new();

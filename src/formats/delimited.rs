@@ -19,6 +19,13 @@ pub enum Separator {
     Quoted(u8),
 }
 
+impl Separator {
+    /// For tabs without a header. Only a spreadsheet puts quotes around an id.
+    pub fn tabs(head: &str) -> Self {
+        if head.trim_start().starts_with('"') { Self::Quoted(b'\t') } else { Self::Tabs }
+    }
+}
+
 /// A header row.
 pub struct Header {
     pub line: u64,

@@ -137,7 +137,8 @@ fn columns(mut lines: Lines, fields: &DocumentFields, sink: Sink) -> Result<()> 
     let width = filled().take(5).map(|line| line.trim_end().split('\t').count()).min().unwrap_or(0).max(2);
     let second = filled().next().and_then(|line| line.split('\t').nth(1)).unwrap_or_default();
     let ms_marco = second.starts_with("http") && filled().next().is_some_and(|line| line.split('\t').count() == 4);
-    delimited::rows(&mut lines, Separator::Tabs, 0, &mut |line, cells| {
+    let separator = Separator::tabs(lines.head());
+    delimited::rows(&mut lines, separator, 0, &mut |line, cells| {
         let mut document = Document { id: cells.get(id).map_or("", |id| id.trim()).into(), ..Document::default() };
         match *cells {
             _ if !chosen.is_empty() && chosen.iter().all(|&column| column < cells.len()) => {

@@ -42,7 +42,7 @@ pub fn settle(rows: &mut Rows, columns: Columns, asked: Option<Order>, path: &Pa
         (Columns::Rank, _) => Order::Rank,
         (_, Some(order)) => order,
         (Columns::Distance, None) => Order::Distance,
-        (Columns::Score, None) => by_score(rows).map_err(|error| error.in_file(path))?,
+        (Columns::Score, None) => by_score(rows, columns).map_err(|error| error.in_file(path))?,
         (Columns::Unnamed, None) => third_column(rows).map_err(|error| error.in_file(path))?,
     };
     if order == Order::Rank && columns == Columns::Unnamed {
@@ -71,7 +71,7 @@ fn refuse_repeats(rows: &Rows, path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn by_score(rows: &Rows) -> Result<Order> {
+fn by_score(rows: &Rows, columns: Columns) -> Result<Order> {
     let (mut rises, mut falls) = (0, 0);
     let mut count = |steps: &[(f32, f64)]| {
         for step in steps.windows(2).filter(|step| step[0].0 != step[1].0) {
@@ -90,7 +90,7 @@ fn by_score(rows: &Rows) -> Result<Order> {
         return Err(Error::new("the ranks contradict the scores: the first rank has the lowest score, as with distances")
             .advise("Pass --order distance if lower is better, --order score if higher is, or --order rank to use the ranks alone."));
     }
-    if !ranked && rises >= 20 && falls == 0 {
+    if columns == Columns::Unnamed && rises >= 20 && falls == 0 {
         return Err(Error::new("every query's scores rise down the file, as distances do")
             .advise("Pass --order distance if lower is better, or --order score if higher is."));
     }
@@ -107,7 +107,7 @@ fn third_column(rows: &Rows) -> Result<Order> {
     let lowest = |rows: &Vec<Row>| rows.iter().map(|row| row.score).fold(f64::MAX, f64::min);
     let from_the_top = rows.values().filter(|rows| lowest(rows) <= 1.0).count() * 2 > rows.len();
     if !countable || !from_the_top || !rows.values().all(|rows| distinct(rows)) {
-        return by_score(rows);
+        return by_score(rows, Columns::Unnamed);
     }
     if rows.values().all(|rows| rows.is_sorted_by(|a, b| a.score < b.score)) {
         return Ok(Order::Rank);

@@ -189,6 +189,7 @@ fn topic_forms(rows: &[(String, String)]) -> Vec<String> {
     let escaped = |text: &str| html_escape::encode_text(text).into_owned();
     vec![
         table("", rows, |(id, text)| format!("{id}\t{text}")),
+        table("", rows, |(id, text)| format!("{}\t{}", quoted(id), quoted(text))),
         table("", rows, |(id, text)| format!("{id}\t{text}\ta description\ta narrative")),
         table("", rows, |(id, text)| json!({"_id": id, "title": "", "text": text, "metadata": {}}).to_string()),
         table("", rows, |(id, text)| json!({"query_id": id, "title": text, "description": "more"}).to_string()),
@@ -237,6 +238,7 @@ fn document_forms(rows: &[(String, String)]) -> Vec<String> {
         }),
         table("", rows, |(id, text)| format!("{:#}", json!({"docno": id, "docid": 7, "body": text}))),
         table("", rows, |(id, text)| format!("{id}\t{text}")),
+        table("", rows, |(id, text)| format!("{}\t{}", quoted(id), quoted(text))),
         table("", rows, |(id, text)| format!("{id}\thttps://example.org/\t{}\t{}", halves(text).0, halves(text).1)),
         table("Text;Doc ID\n", rows, |(id, text)| format!("{};{id}", quoted(text))),
         table("", rows, |(id, text)| {

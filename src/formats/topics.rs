@@ -140,14 +140,14 @@ impl Topics {
     fn columns(&mut self, mut lines: Lines, fields: &TopicFields) -> Result<()> {
         let first = lines.head().lines().find(|line| line.contains(char::is_alphanumeric)).unwrap_or_default().trim();
         let (separator, joint) = match first.find([',', ';', ' ']).map(|at| first.as_bytes()[at]) {
-            _ if first.contains('\t') => (Separator::Tabs, "\t"),
+            _ if first.contains('\t') => (Separator::tabs(first), "\t"),
             Some(b',') => (Separator::Quoted(b','), ","),
             Some(b';') => (Separator::Quoted(b';'), ";"),
             _ => (Separator::Blanks, " "),
         };
         // `ir_datasets export` writes the description and the narrative after the title.
-        let wide = separator == Separator::Tabs
-            && lines.head().lines().all(|line| line.trim().is_empty() || line.matches('\t').count() > 1);
+        let wide =
+            joint == "\t" && lines.head().lines().all(|line| line.trim().is_empty() || line.matches('\t').count() > 1);
         let (id, text) = (column(fields.id.as_deref())?, column(fields.text.as_deref())?);
         delimited::rows(&mut lines, separator, 0, &mut |_, cells| {
             let text = match text.or(wide.then_some(1)) {

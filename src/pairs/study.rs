@@ -19,6 +19,7 @@ use crate::progress::Progress;
 use crate::text::Lexicon;
 
 /// What runs are judged against.
+#[derive(Clone)]
 pub struct Study<'a> {
     /// The documents.
     pub collection: &'a Collection,

@@ -1,6 +1,8 @@
 //! Formats results. Nothing here computes a figure that the JSON does not hold.
 
+mod cases;
 pub mod catalog;
+mod check;
 mod csv;
 mod diagnosis;
 pub mod markdown;
@@ -12,8 +14,11 @@ use std::io::Write;
 
 use serde::{Deserialize, Serialize};
 
+use cases::{Case, Status};
 pub use diagnosis::left_out;
-use page::{Page, Table};
+use page::{Page, Table, Tone, decimal, exact};
+
+use crate::analyses::check::floors::Floor;
 
 use crate::error::{Error, Result};
 
@@ -29,6 +34,10 @@ pub enum Format {
     Csv,
     /// For a pull request or a notebook.
     Markdown,
+    /// Test cases in XML.
+    Junit,
+    /// Annotations for GitHub Actions.
+    Github,
 }
 
 /// A result that can be shown.
@@ -38,6 +47,11 @@ pub trait Report: Serialize {
 
     /// The main table, with every digit.
     fn table(&self) -> Table;
+
+    /// What passed and what failed, the verdict first; nothing unless it is a gate.
+    fn cases(&self) -> Vec<Case> {
+        Vec::new()
+    }
 }
 
 /// Writes a report. Text is laid out for `width` columns.
@@ -47,10 +61,34 @@ pub fn write(report: &impl Report, format: Format, width: usize, out: &mut dyn W
         Format::Markdown => markdown::write(&report.page(), out),
         Format::Csv => csv::write(&report.table(), out),
         Format::Json => json(report, out),
+        Format::Junit => cases::junit(&report.cases(), out),
+        Format::Github => cases::github(&report.cases(), out),
     }
 }
 
 pub fn json(value: &impl Serialize, out: &mut dyn Write) -> Result<()> {
     serde_json::to_writer_pretty(&mut *out, value).map_err(|error| Error::from(std::io::Error::from(error)))?;
     Ok(writeln!(out)?)
+}
+
+fn floors(floors: &[Floor], page: &mut Page) {
+    if !floors.is_empty() {
+        page.heading("Floors");
+        let mut table = Table::new(&["Name", ">Floor", ">Value", "Outcome"]);
+        for floor in floors {
+            let outcome = if floor.passed { Tone::Good.of("met") } else { Tone::Bad.of("breached") };
+            table.row([(&floor.name).into(), exact(Some(floor.floor)), decimal(Some(floor.value), 3), outcome]);
+        }
+        page.table(table);
+    }
+}
+
+fn floor_case(floor: &Floor) -> Case {
+    let status = if floor.passed { Status::Passed } else { Status::Failed };
+    Case {
+        group: "floors",
+        name: floor.name.clone(),
+        status,
+        message: format!("It is {:.3} and its floor is {}.", floor.value, floor.floor),
+    }
 }

@@ -98,6 +98,14 @@ impl Page {
         self.0.push(Block::Note(text.into()));
     }
 
+    /// Adds a labelled text whose pieces alternate between plain text and matches.
+    pub fn quote(&mut self, label: &str, pieces: &[String]) {
+        let pieces =
+            pieces.iter().zip([Tone::Plain, Tone::Match].into_iter().cycle()).map(|(piece, tone)| tone.of(piece));
+        self.0
+            .push(Block::Quote([Tone::Strong.of(format!("{label}:")), " ".into()].into_iter().chain(pieces).collect()));
+    }
+
     /// Adds a list, unless it is empty.
     pub fn list(&mut self, items: Vec<String>) {
         self.0.extend((!items.is_empty()).then_some(Block::List(items)));

@@ -70,7 +70,7 @@ pub fn write(page: &Page, width: usize, out: &mut dyn Write) -> Result<()> {
             Block::List(items) => {
                 items.iter().map(|item| wrap(&plain(item), "- ", "  ")).collect::<Vec<_>>().join("\n")
             }
-            Block::Quote(parts) => wrap(&spans(parts), "  │ ", "  │ "),
+            Block::Quote(parts) => wrap(&spans(parts), "  ", "    "),
             Block::Code(lines) => {
                 lines.iter().map(|line| format!("    {}", plain(line))).collect::<Vec<_>>().join("\n")
             }

@@ -1,6 +1,7 @@
 //! Models and tests that know nothing about retrieval.
 
 pub mod bootstrap;
+pub mod correlation;
 pub mod forest;
 pub mod logistic;
 mod rows;

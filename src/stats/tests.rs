@@ -38,13 +38,13 @@ fn forest(examples: &Examples) -> Forest<'_> {
 
 #[test]
 fn the_forest_is_as_accurate_as_smartcores() {
-    let (train, test) = (rows(1000, 1), rows(4000, 2));
+    let (train, test) = (rows(5000, 1), rows(5000, 2));
     let margins = forest(&train.iter().copied().collect()).margins(&test);
     let ours = margins.iter().map(|&margin| if margin == 0.0 { 0.5 } else { f64::from(margin > 0.0) }).sum::<f64>()
         / test.len() as f64;
     let ((x, y), (test_x, test_y)) = (mirrored(&train), mirrored(&test));
     // smartcore makes a leaf when the features it drew are constant, so it is given all of them.
-    let parameters = RandomForestClassifierParameters::default().with_m(FEATURES).with_n_trees(32).with_max_depth(20);
+    let parameters = RandomForestClassifierParameters::default().with_m(FEATURES).with_n_trees(16).with_max_depth(20);
     let predicted = RandomForestClassifier::fit(&x, &y, parameters).unwrap().predict(&test_x).unwrap();
     let theirs = predicted.iter().zip(&test_y).filter(|(a, b)| a == b).count() as f64 / test_y.len() as f64;
     assert!(ours > 0.75 && (ours - theirs).abs() < 0.01, "{ours} against {theirs}");

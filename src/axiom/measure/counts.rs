@@ -60,7 +60,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "has-all-terms",
         meaning: "1 if the document holds every query term, else 0.",
-        unit: "for holding every query term",
+        unit: "it holds every query term",
         kind: Kind::Exact(|pool, document| (document.matched as usize == pool.query.terms.len()).into()),
         reads: Reads::Terms,
     },

@@ -1,6 +1,7 @@
 //! Measures: the numbers that rules compare, computed once for each document.
 
 mod counts;
+mod coverage;
 mod metadata;
 mod positions;
 mod semantic;
@@ -14,7 +15,7 @@ use crate::error::{Error, Result};
 pub struct Builtin {
     pub name: &'static str,
     pub meaning: &'static str,
-    /// What follows a value in a sentence, as in "5 matches".
+    /// What follows a value in a sentence, as in "5 matches"; for a truth, a clause that starts with "it".
     pub unit: &'static str,
     pub kind: Kind,
     pub reads: Reads,
@@ -45,7 +46,7 @@ pub enum Reads {
 
 /// Every built-in measure.
 pub fn builtins() -> impl Iterator<Item = &'static Builtin> {
-    [counts::MEASURES, positions::MEASURES, semantic::MEASURES, style::MEASURES, metadata::MEASURES]
+    [counts::MEASURES, coverage::MEASURES, positions::MEASURES, semantic::MEASURES, style::MEASURES, metadata::MEASURES]
         .into_iter()
         .flatten()
 }

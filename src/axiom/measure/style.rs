@@ -25,7 +25,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "readable-sentences",
         meaning: "1 if the mean sentence has 12 to 20 words, else 0.",
-        unit: "for sentences of 12 to 20 words",
+        unit: "it has sentences of 12 to 20 words",
         kind: Kind::Exact(|_, document| (12.0..=20.0).contains(&sentence_length(document)).into()),
         reads: Reads::Terms,
     },

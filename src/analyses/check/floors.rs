@@ -1,0 +1,64 @@
+//! Absolute floors, which need no baseline.
+
+use serde::Serialize;
+
+use super::policy::Policy;
+use crate::analyses::agreement::{AxiomReport, FEW_PAIRS};
+use crate::analyses::effectiveness::Metric;
+use crate::error::{Error, Result};
+use crate::formats::fields::same_name;
+use crate::formats::run::Run;
+use crate::pairs::Study;
+use crate::stats::mean;
+
+/// A floor and the value that met it or did not.
+#[derive(Debug, Clone, Serialize)]
+pub struct Floor {
+    pub name: String,
+    pub floor: f64,
+    pub value: f64,
+    pub passed: bool,
+}
+
+impl Floor {
+    pub fn new(name: &str, floor: f64, value: f64) -> Self {
+        Self { name: name.to_owned(), floor, value, passed: value >= floor - 1e-12 }
+    }
+}
+
+/// The run's score on every judged query; 0 where it gives no answer.
+pub fn scores(study: &Study, run: &Run, metric: Metric, level: f64) -> Option<Vec<f64>> {
+    Some(
+        study
+            .qrels?
+            .queries
+            .iter()
+            .map(|(query, grades)| metric.score(run.top(query, usize::MAX), grades, level))
+            .collect(),
+    )
+}
+
+/// Each floor's outcome. A floor that cannot be measured is an error, never a pass.
+pub fn measure(study: &Study, run: &Run, axioms: &[AxiomReport], policy: &Policy) -> Vec<Result<Floor>> {
+    let floor = |(name, &floor): (&String, &f64)| match (
+        axioms.iter().find(|axiom| same_name(&axiom.name, name)),
+        name.parse::<Metric>(),
+    ) {
+        (Some(axiom), _) => {
+            axiom.reliable_agreement().map(|value| Floor::new(&axiom.name, floor, value)).ok_or_else(|| {
+                Error::new(format!(
+                    "the floor for {name} cannot be checked: it decides {} pairs and {FEW_PAIRS} are needed",
+                    axiom.agree + axiom.violate
+                ))
+                .advise("Add queries, raise --depth, or remove the floor.")
+            })
+        }
+        (None, Ok(metric)) => scores(study, run, metric, policy.relevance_level)
+            .and_then(mean)
+            .map(|value| Floor::new(&metric.to_string(), floor, value))
+            .ok_or_else(|| Error::new(format!("the floor for {metric} needs judgments")).advise("Pass --qrels.")),
+        (None, Err(_)) => Err(Error::new(format!("the floor for {name} cannot be checked: that axiom is unavailable"))
+            .advise("Supply what it needs, or remove the floor.")),
+    };
+    policy.floors.iter().map(floor).collect()
+}

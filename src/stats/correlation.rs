@@ -1,0 +1,57 @@
+//! How alike two orders or two series are.
+
+use std::hash::Hash;
+
+use foldhash::HashSet;
+
+use super::mean;
+
+/// Each value's rank from the lowest, with ties sharing their mean.
+pub fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<_> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    let (mut ranks, mut below) = (vec![0.0; values.len()], 0);
+    for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
+        tied.iter().for_each(|&at| ranks[at] = below as f64 + (tied.len() - 1) as f64 / 2.0);
+        below += tied.len();
+    }
+    ranks
+}
+
+fn dot(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| x * y).sum()
+}
+
+/// What is left of a series once its mean and these series, themselves such residuals, are taken out.
+pub fn residual(series: &[f64], without: &[&[f64]]) -> Vec<f64> {
+    let centre = mean(series.iter().copied()).unwrap_or_default();
+    let mut left: Vec<_> = series.iter().map(|value| value - centre).collect();
+    for other in without.iter().filter(|other| dot(other, other) > 1e-9) {
+        let slope = dot(&left, other) / dot(other, other);
+        left.iter_mut().zip(*other).for_each(|(value, other)| *value -= slope * other);
+    }
+    left
+}
+
+/// Pearson's correlation; `None` if either series is constant.
+pub fn pearson(x: &[f64], y: &[f64]) -> Option<f64> {
+    let (x, y) = (residual(x, &[]), residual(y, &[]));
+    (dot(&x, &x) > 1e-12 && dot(&y, &y) > 1e-12).then(|| dot(&x, &y) / (dot(&x, &x) * dot(&y, &y)).sqrt())
+}
+
+pub fn spearman(x: &[f64], y: &[f64]) -> Option<f64> {
+    pearson(&ranks(x), &ranks(y))
+}
+
+/// Rank-biased overlap to a depth, with persistence 0.9, scaled so that equal lists score 1.
+pub fn rank_biased_overlap<T: Eq + Hash>(a: &[T], b: &[T], depth: usize) -> f64 {
+    let mut seen = HashSet::default();
+    let (mut shared, mut sum, mut weights, mut weight) = (0.0, 0.0, 0.0, 1.0);
+    for at in 0..depth.min(a.len().max(b.len())) {
+        shared += [a.get(at), b.get(at)].into_iter().flatten().filter(|&item| !seen.insert(item)).count() as f64;
+        sum += weight * shared / (at + 1) as f64;
+        weights += weight;
+        weight *= 0.9;
+    }
+    if weights > 0.0 { sum / weights } else { 1.0 }
+}
