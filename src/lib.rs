@@ -7,8 +7,12 @@ pub mod cli;
 mod collection;
 mod error;
 mod formats;
+mod http;
+#[cfg(feature = "models")]
+mod models;
 mod pairs;
 mod progress;
+mod ranker;
 mod report;
 mod stats;
 mod text;

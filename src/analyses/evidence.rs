@@ -47,7 +47,12 @@ impl Excerpt {
             [text.len(), limit * 3 / 4, limit / 4, 60, 35].into_iter().map(keep).find(fits).unwrap_or_else(|| keep(15));
         let (mut pieces, mut room, mut at) = (vec![String::new()], limit + 40, 0);
         for span in kept {
-            let span = span.start..text.floor_char_boundary(span.end.min(span.start + room));
+            let end = text.floor_char_boundary(span.end.min(span.start + room));
+            let span = span.start..if end < span.end {
+                text[span.start..end].rfind(' ').map_or(end, |space| span.start + space)
+            } else {
+                end
+            };
             if span.is_empty() {
                 continue;
             }
@@ -61,7 +66,7 @@ impl Excerpt {
                 at = mark.end;
             }
             pieces.last_mut().into_iter().for_each(|last| last.push_str(&text[at..span.end]));
-            (at, room) = (span.end, room - span.len());
+            (at, room) = (span.end, Some(room - span.len()).filter(|&room| room > 30).unwrap_or(0));
         }
         pieces.last_mut().into_iter().filter(|_| at < text.len()).for_each(|last| last.push_str(" …"));
         Self(pieces)

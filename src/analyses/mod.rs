@@ -2,10 +2,12 @@
 
 pub mod agreement;
 pub mod check;
+pub mod dataset;
 pub mod diagnosis;
 pub mod effectiveness;
 pub mod evidence;
 pub mod fidelity;
+pub mod probe;
 pub mod provenance;
 pub mod search;
 mod summary;

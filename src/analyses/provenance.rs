@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::axiom::Form;
+use crate::collection::Collection;
 use crate::formats::QueryId;
 use crate::formats::run::Run;
 use crate::pairs::Study;
@@ -16,7 +18,7 @@ pub struct Provenance {
     /// The command that reproduces the result, if one was given.
     pub command: Option<String>,
     pub analyser: String,
-    pub form: String,
+    pub form: Form,
     pub seed: u64,
     pub inputs: Vec<Input>,
 }
@@ -28,30 +30,34 @@ pub struct Input {
     pub fingerprint: String,
 }
 
+fn input(role: &str, fingerprint: &dyn ToString) -> Input {
+    Input { role: role.to_owned(), fingerprint: fingerprint.to_string() }
+}
+
 impl Provenance {
     pub(crate) fn new(study: &Study, runs: &[&Run]) -> Self {
-        let input = |role: &str, fingerprint: &dyn ToString| Input {
-            role: role.to_owned(),
-            fingerprint: fingerprint.to_string(),
-        };
         let queries: BTreeSet<&QueryId> = runs.iter().flat_map(|run| run.rankings.keys()).collect();
-        let summary = study.collection.summary();
-        let mut inputs =
-            vec![input("documents", &summary.fingerprint), input("topics", &study.topics.fingerprint(queries))];
-        inputs.extend(study.qrels.map(|qrels| input("judgments", &qrels.fingerprint())));
-        inputs.extend(
+        let mut record = Self { form: study.form, seed: study.seed, ..Self::of_collection(Some(study.collection)) };
+        record.inputs.push(input("topics", &study.topics.fingerprint(queries)));
+        record.inputs.extend(study.qrels.map(|qrels| input("judgments", &qrels.fingerprint())));
+        record.inputs.extend(
             runs.iter()
                 .copied()
                 .chain(study.other_runs)
                 .map(|run| input(&format!("run {}", run.name), &run.fingerprint())),
         );
+        record
+    }
+
+    pub(crate) fn of_collection(collection: Option<&Collection>) -> Self {
+        let summary = collection.map(Collection::summary);
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             command: None,
-            analyser: summary.analysis.clone(),
-            form: study.form.name().to_owned(),
-            seed: study.seed,
-            inputs,
+            analyser: summary.map_or_else(|| "none".to_owned(), |summary| summary.analysis.clone()),
+            form: Form::default(),
+            seed: 0,
+            inputs: summary.map(|summary| input("documents", &summary.fingerprint)).into_iter().collect(),
         }
     }
 }

@@ -1,10 +1,16 @@
-//! Makes a run by searching a local index.
+//! Makes a run: by searching a local index, or by scoring candidates with any ranker.
 
+use super::wording::counted;
+use crate::axiom::Panel;
 use crate::collection::scoring::{Model, Scorer};
 use crate::error::{Error, Result};
 use crate::formats::QueryId;
+use crate::formats::documents::Document;
 use crate::formats::run::Run;
-use crate::pairs::Study;
+use crate::pairs::{self, Study};
+use crate::ranker::{Job, Scoring};
+
+const EXHAUSTIVE_LIMIT: u64 = 100_000;
 
 /// Each topic's `depth` best documents. A topic that matches nothing has no results.
 pub fn search(study: &Study, model: Model, depth: usize, name: &str) -> Result<Run> {
@@ -21,4 +27,68 @@ pub fn search(study: &Study, model: Model, depth: usize, name: &str) -> Result<R
         Ok((query.clone(), index.search(&scorer, depth)?))
     })?;
     Ok(Run::new(name, rankings))
+}
+
+/// The top `depth` of a run, scored anew. A result without text cannot be scored, and is dropped.
+pub fn rescore(study: &Study, run: &Run, scoring: &mut Scoring, depth: usize) -> Result<Run> {
+    let judge = study.judge_with(Panel::new(Vec::new(), study.form), Vec::new())?;
+    let dropped = pairs::survey(&judge, run, depth)?.documents_without_text;
+    if dropped > 0 {
+        study.progress.notice(&format!("Left out: {} without text in the collection.", counted(dropped, "result")));
+    }
+    let mut rankings = Vec::new();
+    for batch in pairs::check_topics(study, run)?.chunks(200_000usize.div_ceil(depth)) {
+        let documents = |query: &QueryId| {
+            Ok(judge
+                .pool(query, &[run.top(query, depth)])?
+                .0
+                .documents
+                .into_iter()
+                .map(|profile| profile.passage.document)
+                .collect::<Vec<_>>())
+        };
+        let documents = study.each_query(batch, documents)?;
+        rankings.extend(scored(
+            study,
+            batch.iter().copied().zip(documents.iter().map(Vec::as_slice)).collect(),
+            scoring,
+        )?);
+    }
+    Ok(Run::new(&scoring.name, rankings))
+}
+
+/// Each topic's `depth` best among all documents.
+pub fn score_all(study: &Study, scoring: &mut Scoring, depth: usize) -> Result<Run> {
+    let index = study
+        .collection
+        .source()
+        .index()
+        .filter(|_| study.collection.summary().documents <= EXHAUSTIVE_LIMIT)
+        .ok_or_else(|| {
+            Error::new(format!("--exhaustive needs a local collection of at most {EXHAUSTIVE_LIMIT} documents"))
+                .advise("Re-rank a --run instead.")
+        })?;
+    let documents = index.documents(u64::MAX).collect::<Result<Vec<_>>>()?;
+    let mut run = Run::new(
+        &scoring.name.clone(),
+        scored(study, study.topics.iter().map(|(query, _)| (query, &documents[..])).collect(), scoring)?,
+    );
+    run.rankings.values_mut().for_each(|entries| entries.truncate(depth));
+    Ok(run)
+}
+
+type Scored = (QueryId, Vec<(crate::formats::DocId, f64)>);
+
+fn scored(study: &Study, candidates: Vec<(&QueryId, &[Document])>, scoring: &mut Scoring) -> Result<Vec<Scored>> {
+    let jobs: Vec<Job> = candidates
+        .iter()
+        .map(|(query, documents)| {
+            (study.topics.get(query).unwrap_or_default(), documents.iter().map(|document| &document.text[..]).collect())
+        })
+        .collect();
+    let scored = |((query, documents), scores): ((&QueryId, &[Document]), Vec<f64>)| {
+        (query.clone(), documents.iter().map(|document| document.id.clone()).zip(scores).collect())
+    };
+    let scores = scoring.jobs(&jobs)?;
+    Ok(candidates.into_iter().zip(scores).map(scored).collect())
 }

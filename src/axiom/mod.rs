@@ -21,5 +21,6 @@ pub use catalog::{Catalog, Selection};
 pub use closeness::{Form, Margin};
 pub use file::{Axiom, Level};
 pub use panel::{Measured, Pair, Panel};
-pub use pool::{Needs, Pool, Profile, Query, QueryTerm};
+pub use pool::{Hit, Needs, Pool, Profile, Query, QueryTerm, STAND_IN};
+pub use procedure::Terms;
 pub use verdict::Verdict;

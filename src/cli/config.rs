@@ -16,6 +16,7 @@ use super::Cli;
 use crate::error::{Error, Result, quote};
 use crate::formats::source::Lines;
 use crate::formats::toml_file;
+use crate::http;
 
 const NAME: &str = "exir.toml";
 /// Options that make up a policy. The command line overrules their items one by one, so that
@@ -58,9 +59,10 @@ impl Invocation {
     }
 }
 
-/// A word as a shell needs it.
+/// A word as a shell needs it. An address loses its query string, which can hold a key.
 pub fn shell(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
+    let word = if http::is_address(word) { http::shown(word) } else { word.to_owned() };
+    shlex::try_quote(&word).unwrap_or_default().into_owned()
 }
 
 /// Parses the command line and the settings file. Flags win.

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::Context;
 use super::options::{Documents, Judging, Sources};
 use crate::axiom::{Catalog, Selection};
+use crate::collection::vectors::{Embeddings, VectorFile, Vectors};
 use crate::collection::{Collection, Index};
 use crate::error::{Error, Result};
 use crate::formats::layout::{self, Part};
@@ -17,6 +18,7 @@ use crate::formats::topics::{TopicFields, Topics};
 use crate::formats::{QueryId, output, source};
 use crate::pairs::Study;
 use crate::progress::Progress;
+use crate::ranker::Spec;
 
 /// Reads a command's inputs, and refuses one that its output would replace.
 pub struct Loader<'a> {
@@ -164,8 +166,31 @@ impl<'a> Loader<'a> {
         }
         selection.files.iter().try_for_each(|file| self.claim(file))?;
         let qrels = judging.qrels.as_ref().map(|file| self.qrels(file.as_deref(), sources, runs)).transpose()?;
-        let topics = self.topics(sources, true)?;
-        Ok(Inputs { collection: self.collection(sources)?, topics, qrels, other_runs, catalog, selection })
+        let topics = self.topics(sources, !runs.is_empty())?;
+        let mut collection = self.collection(sources)?;
+        if let Some(name) = &judging.vectors {
+            let embeddings = self.embeddings(name, &collection)?;
+            collection.use_vectors(Box::new(Vectors { name: name.clone(), embeddings }));
+        }
+        Ok(Inputs { collection, topics, qrels, other_runs, catalog, selection })
+    }
+
+    pub fn ranker(&mut self, spec: &str) -> Result<Spec> {
+        let spec = Spec::parse(spec)?;
+        spec.files().iter().try_for_each(|file| self.claim(file))?;
+        Ok(spec)
+    }
+
+    fn embeddings(&mut self, name: &str, collection: &Collection) -> Result<Box<dyn Embeddings>> {
+        self.context.console.stage("Reading word vectors", None);
+        self.claim(Path::new(name.trim_start_matches("hf:")))?;
+        match name.strip_prefix("hf:") {
+            None => Ok(Box::new(VectorFile::read(Path::new(name), &collection.summary().analyser)?)),
+            #[cfg(feature = "models")]
+            Some(model) => Ok(Box::new(crate::models::EmbeddingTable::load(model, self.context.console)?)),
+            #[cfg(not(feature = "models"))]
+            Some(_) => Err(crate::ranker::without_models()),
+        }
     }
 
     fn qrels(&mut self, file: Option<&Path>, sources: &Sources, runs: &[&Run]) -> Result<Qrels> {

@@ -5,12 +5,14 @@ mod catalog;
 mod check;
 mod config;
 mod console;
+mod dataset;
 mod demo;
 mod index;
 mod inputs;
 mod options;
 mod output;
 mod pairs;
+mod probe;
 mod search;
 
 use std::ffi::OsString;
@@ -44,6 +46,8 @@ enum Command {
     Axioms(axioms::Args),
     Check(check::Args),
     Pairs(pairs::Args),
+    Dataset(dataset::Args),
+    Probe(probe::Args),
     Search(search::Args),
     Index(index::Args),
     Catalog(catalog::Args),
@@ -99,6 +103,8 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Axioms(args) => axioms::run(&args, context),
         Command::Check(args) => check::run(&args, context),
         Command::Pairs(args) => pairs::run(&args, context),
+        Command::Dataset(args) => dataset::run(&args, context),
+        Command::Probe(args) => probe::run(&args, context),
         Command::Search(args) => search::run(&args, context),
         Command::Index(args) => index::run(&args, context),
         Command::Catalog(args) => catalog::run(&args, context),

@@ -6,10 +6,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use crate::axiom::Form;
+use crate::axiom::{Form, Margin};
 use crate::collection::IndexOptions;
 use crate::formats::documents::DocumentFields;
 use crate::formats::run::Order;
+use crate::ranker::Connection;
 use crate::text::{AnalyserOptions, Language, StopWords};
 
 /// Parses a whole number within limits.
@@ -37,6 +38,15 @@ pub fn share(text: &str) -> Result<f64, String> {
 pub fn floor(text: &str) -> Result<(String, f64), String> {
     let (name, value) = text.rsplit_once('=').ok_or("expected a name and a value, such as LNC1=0.9")?;
     Ok((name.trim().to_owned(), share(value.trim())?))
+}
+
+pub fn length_margin(text: &str) -> Result<Margin, String> {
+    match (text.strip_suffix('%').map(str::parse::<f64>), text.parse::<u32>(), text.parse::<f64>()) {
+        (Some(Ok(percent @ 0.0..=100.0)), ..) => Ok(Margin { relative: percent / 100.0, absolute: 0.0 }),
+        (_, Ok(tokens), _) => Ok(Margin { relative: 0.0, absolute: tokens.into() }),
+        (.., Ok(relative @ 0.0..1.0)) => Ok(Margin { relative, absolute: 0.0 }),
+        _ => Err("expected a share such as 10%, or a number of tokens such as 10".to_owned()),
+    }
 }
 
 /// Parses one of these names into a library type, which thus needs to know nothing of clap.
@@ -131,10 +141,24 @@ pub struct Sources {
     /// What orders a run whose file leaves that open; with distance, a lower score is better
     #[arg(long, value_parser = choice::<Order>(&["score", "rank", "distance"]), help_heading = "Collection", hide_short_help = true)]
     pub order: Option<Order>,
+
+    /// Longest wait for one answer from a program or a server
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = count::<1, 86_400>, help_heading = "Connections", hide_short_help = true)]
+    timeout: usize,
+
+    /// Trust this private authority's certificate (PEM) instead of the system's
+    #[arg(long, value_name = "FILE", help_heading = "Connections", hide_short_help = true)]
+    ca_cert: Option<PathBuf>,
+}
+
+impl Sources {
+    pub fn connection(&self) -> Connection {
+        Connection { timeout: std::time::Duration::from_secs(self.timeout as u64), authority: self.ca_cert.clone() }
+    }
 }
 
 /// The axioms, and what they may read.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Judging {
     /// Use relevance judgments; with no file, the collection's
     #[arg(long, value_name = "FILE", num_args = 0..=1)]
@@ -147,6 +171,10 @@ pub struct Judging {
     /// Conditions within 10%, or exact
     #[arg(long, default_value = "relaxed", value_parser = choice::<Form>(&["relaxed", "strict"]), hide_short_help = true)]
     pub form: Form,
+
+    /// Word vectors: a GloVe, word2vec or fastText text file, or hf:MODEL [default: co-occurrence]
+    #[arg(long, value_name = "FILE|hf:MODEL", value_hint = ValueHint::Other, hide_short_help = true)]
+    pub vectors: Option<String>,
 
     /// Another run, for the axiom ORIG; repeat it for several
     #[arg(long, value_name = "RUN", hide_short_help = true)]

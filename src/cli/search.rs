@@ -5,25 +5,34 @@ use std::path::{Path, PathBuf};
 use super::inputs::Loader;
 use super::options::{Sources, count};
 use super::{Context, Outcome, output};
-use crate::analyses::search::search;
+use crate::analyses::search::{rescore, score_all, search};
 use crate::analyses::wording::counted;
 use crate::collection::scoring::Model;
 use crate::error::{Error, Result};
 use crate::formats::run::Run;
 use crate::pairs::Study;
 use crate::progress::Progress;
+use crate::ranker::{Kind, Statistics};
 
-/// Make a run: search the collection for every topic
+/// Make a run: search the collection for every topic, or re-rank a run with any ranker
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  exir search --ranker bm25:k1=0.9,b=0.4 --output bm25.trec")]
 pub struct Args {
-    /// bm25[:k1=1.2,b=0.75] or ql[:mu=1000]
+    /// bm25[:k1=1.2,b=0.75], ql[:mu=1000], hf:MODEL, 'cmd:PROGRAM ARGS' or a /rerank address
     #[arg(long, value_name = "SPEC", default_value = "bm25")]
     ranker: String,
 
-    /// Documents per query
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = count::<1, 1_000_000>)]
-    depth: usize,
+    /// Re-rank this run [default: bm25 and ql search; other rankers re-rank BM25's results]
+    #[arg(long)]
+    run: Option<PathBuf>,
+
+    /// Score every document for every topic, as a small collection allows
+    #[arg(long, conflicts_with = "run", hide_short_help = true)]
+    exhaustive: bool,
+
+    /// Documents per query [default: 1000 to search, 100 to re-rank]
+    #[arg(long, value_name = "N", value_parser = count::<1, 1_000_000>)]
+    depth: Option<usize>,
 
     #[command(flatten)]
     sources: Sources,
@@ -34,13 +43,35 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let model = Model::parse(&args.ranker)?.ok_or_else(|| Error::unknown("ranker", &args.ranker, ["bm25", "ql"]))?;
     let mut loader = Loader::new(context, args.output.as_slice())?;
-    let topics = loader.topics(&args.sources, false)?;
+    let spec = loader.ranker(&args.ranker)?;
+    let given = args.run.as_ref().map(|path| loader.run(path, &args.sources)).transpose()?;
+    let topics = loader.topics(&args.sources, given.is_some())?;
+    let asked = given.as_ref().map_or(topics.iter().len(), |run| run.rankings.len());
     let collection = loader.collection(&args.sources)?;
-    let study = Study { progress: context.console, ..Study::new(&collection, &topics, Vec::new()) };
-    let run = search(&study, model, args.depth, &args.ranker)?;
-    let unanswered = topics.iter().len() - run.rankings.len();
+    let study = Study {
+        progress: context.console,
+        trust_topics: args.sources.trust_topics,
+        ..Study::new(&collection, &topics, Vec::new())
+    };
+    let run = match (&spec.kind, given) {
+        (&Kind::Lexical(model), None) if !args.exhaustive => {
+            search(&study, model, args.depth.unwrap_or(1000), &spec.name)?
+        }
+        (_, given) => {
+            let depth = args.depth.unwrap_or(100);
+            let mut scoring =
+                spec.open(Statistics::Collection(&collection), &args.sources.connection(), context.console)?;
+            let run = match given {
+                None if args.exhaustive => score_all(&study, &mut scoring, depth)?,
+                None => rescore(&study, &search(&study, Model::BM25, depth, "bm25")?, &mut scoring, depth)?,
+                Some(run) => rescore(&study, &run, &mut scoring, depth)?,
+            };
+            scoring.finish()?;
+            run
+        }
+    };
+    let unanswered = asked - run.rankings.len();
     if run.rankings.is_empty() {
         return Err(Error::new("no topic matches any document")
             .advise("Check that the topics and the documents belong together."));

@@ -186,7 +186,7 @@ impl Index {
     }
 
     /// About `size` documents, picked by the hash of their ids and given in its order.
-    pub(crate) fn sample(&self, size: u64) -> impl Iterator<Item = Result<Document>> {
+    pub(crate) fn documents(&self, size: u64) -> impl Iterator<Item = Result<Document>> {
         let limit = (u64::MAX / self.summary.documents).saturating_mul(size.saturating_add(1));
         let mut picked = Vec::new();
         for (ordinal, segment) in (0..).zip(&self.segments) {
@@ -222,6 +222,12 @@ impl Source for Index {
 
     fn analyse(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>> {
         Ok(lexicon.analyse(text))
+    }
+
+    fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>> {
+        self.documents(size)
+            .map(|document| document.map(|document| Passage { tokens: lexicon.analyse(&document.text), document }))
+            .collect()
     }
 
     fn index(&self) -> Option<&Index> {

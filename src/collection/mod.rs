@@ -6,6 +6,7 @@ mod index;
 mod manifest;
 pub mod scoring;
 mod search;
+pub mod vectors;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -62,6 +63,8 @@ pub trait Source: Send + Sync {
     fn passages(&self, ids: &[&DocId], lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>>;
     /// The tokens of a text that is not in the collection.
     fn analyse(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>>;
+    /// About this many documents, the same ones each time.
+    fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>>;
     /// The local index, for work that needs postings.
     fn index(&self) -> Option<&Index> {
         None

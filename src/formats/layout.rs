@@ -109,7 +109,7 @@ pub fn qrels(folder: &Path, queries: &BTreeSet<&QueryId>) -> Result<Found> {
     for candidate in Part::Qrels.candidates(folder)? {
         files.extend(source::files(&candidate)?);
     }
-    if files.len() > 1 && !are_splits(&files) {
+    if files.len() > 1 && (queries.is_empty() || !are_splits(&files)) {
         return Err(Part::Qrels.ambiguous(&files));
     }
     let mut splits = files.into_iter().map(|file| Ok((Qrels::read(&file)?, file))).collect::<Result<Vec<_>>>()?;

@@ -4,7 +4,7 @@ mod delimited;
 pub mod documents;
 pub mod fields;
 mod ids;
-mod json;
+pub mod json;
 pub mod layout;
 mod markup;
 mod number;
@@ -18,8 +18,10 @@ pub mod scratch;
 pub mod source;
 #[cfg(test)]
 mod tests;
+pub mod text_pairs;
 mod ties;
 pub mod toml_file;
 pub mod topics;
+pub mod vectors;
 
 pub use ids::{DocId, Fingerprint, QueryId};

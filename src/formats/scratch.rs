@@ -66,3 +66,16 @@ pub fn abandon(exit: impl FnOnce()) {
     }
     exit();
 }
+
+/// A folder in the user's cache, for what is costly to make again and safe to delete.
+pub fn cache(name: &str) -> Result<PathBuf> {
+    let set = |variable: &str| std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let usual = || Some(set("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("exir"));
+    let advice = "Set EXIR_CACHE to a writable folder.";
+    let folder = set("EXIR_CACHE")
+        .or_else(usual)
+        .ok_or_else(|| Error::new("there is no home folder").advise(advice))?
+        .join(name);
+    std::fs::create_dir_all(&folder).map_err(|error| Error::from(error).advise(advice).in_file(&folder))?;
+    Ok(folder)
+}

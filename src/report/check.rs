@@ -228,7 +228,7 @@ impl Gate {
         untested.dedup();
         notes.extend((!untested.is_empty()).then(|| format!("Too few pairs to test {}.", listed(untested))));
         notes.extend(self.unavailable.iter().map(ToString::to_string));
-        notes.push(format!("Analyser: {}. Axioms: {} form.", self.provenance.analyser, self.provenance.form));
+        notes.push(format!("Analyser: {}. Axioms: {} form.", self.provenance.analyser, self.provenance.form.name()));
         notes
     }
 }

@@ -148,7 +148,9 @@ impl Diagnosis {
         let provenance = &self.provenance;
         notes.push(format!(
             "Analyser: {}. Axioms: {} form. Seed: {}.",
-            provenance.analyser, provenance.form, provenance.seed
+            provenance.analyser,
+            provenance.form.name(),
+            provenance.seed
         ));
         notes.push("Fidelity shows that the axioms predict the order, not that the ranker uses them.".to_owned());
         notes

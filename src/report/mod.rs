@@ -7,6 +7,7 @@ mod csv;
 mod diagnosis;
 pub mod markdown;
 pub mod page;
+mod probe;
 pub mod terminal;
 pub mod verdicts;
 

@@ -4,6 +4,7 @@ mod analyser;
 mod language;
 mod lexicon;
 mod sentences;
+mod splice;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -12,4 +13,5 @@ pub use analyser::{Analyser, AnalyserOptions, StopWords};
 pub use language::Language;
 pub use lexicon::{Lexicon, TermId, Token};
 pub use sentences::sentences;
+pub use splice::splice;
 pub use words::words;

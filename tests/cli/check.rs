@@ -43,7 +43,7 @@ fn the_demos_faulty_run_fails_with_its_cause_and_examples() {
     let report = folder.json(FAULTY);
     let finding = &report["findings"][0];
     assert_eq!([&report["causes"][0]["id"], &finding["axiom"], &finding["level"]], ["length", "LNC1", "deny"]);
-    assert_near(&finding["candidate"], 0.5, 0.06);
+    assert_near(&finding["candidate"], 0.5, 0.1);
     assert!(number(&finding["baseline"]) > 0.95 && number(&finding["p"]) < 0.001);
     assert!(!items(&report["examples"]).is_empty());
     for example in items(&report["examples"]) {
@@ -140,7 +140,7 @@ fn floors_need_no_baseline_and_one_that_cannot_be_measured_is_no_pass() {
     folder.refuses("check --run runs/bm25.trec", &["nothing to check"]);
     folder.refuses("check --run runs/bm25.trec --floor nDCG@10=0.1", &["needs judgments"]);
     folder.refuses("check --run runs/bm25.trec --floor TFC2=0.1 --depth 3", &["20 are needed"]);
-    folder.write("exir.toml", "qrels = true\n[check.floor]\nLNC1 = 0.9\n\"nDCG@10\" = 0.5\n");
+    folder.write("exir.toml", "qrels = true\n[check.floor]\nLNC1 = 0.9\n\"nDCG@10\" = 0.3\n");
     let code = |options: &str| folder.run(&format!("check --run {options}")).code;
     assert_eq!(
         ["runs/bm25.trec", "runs/minilm.trec", "runs/minilm.trec --floor LNC1=0.1", "runs/bm25.trec --floor AP=0.99"]

@@ -19,7 +19,7 @@ use crate::stats::significance::PairedTest;
 /// A fault is named if its moves correlate with the real ones at least this well.
 const FITS: f64 = 0.3;
 /// A further fault is named if it fits nearly as well as the first.
-const NEARLY: f64 = 0.85;
+const NEARLY: f64 = 0.95;
 
 /// A likely cause.
 #[derive(Debug, Clone, Serialize)]

@@ -69,7 +69,7 @@ pub fn tallies(measured: &Measured, lineups: &[Lineup], standings: &Standings, d
     let pairs: Vec<_> = all.filter(|&pair| order(0, pair) != 0 || order(1, pair) != 0).collect();
     let orders = [0, 1].map(|run| pairs.iter().map(|&pair| order(run, pair)).collect::<Vec<_>>());
     // A flip is worse the higher the two documents stand, one before and the other after, and the further they moved.
-    let height = |run: usize, slot: u32| 1.0 / (f64::from(standings.ranks[run][slot as usize].min(1000)) + 2.0).log2();
+    let height = |run: usize, slot: u32| 1.0 / (f64::from(standings.ranks[run][slot as usize]) + 5.0);
     let heights =
         [0, 1].map(|run| (0..standings.ranks[run].len() as u32).map(|slot| height(run, slot)).collect::<Vec<_>>());
     let gap = |run: usize, [a, b]: [u32; 2]| (heights[run][a as usize] - heights[run][b as usize]).abs();

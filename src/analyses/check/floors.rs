@@ -24,6 +24,11 @@ impl Floor {
     pub fn new(name: &str, floor: f64, value: f64) -> Self {
         Self { name: name.to_owned(), floor, value, passed: value >= floor - 1e-12 }
     }
+
+    /// Says that it was not met.
+    pub fn breach(&self) -> String {
+        format!("{} is {:.3}, below its floor of {}.", self.name, self.value, self.floor)
+    }
 }
 
 /// The run's score on every judged query; 0 where it gives no answer.

@@ -235,11 +235,13 @@ fn examples(
     [baseline, candidate]: [&Run; 2],
 ) -> Result<Vec<Flipped>> {
     let mut examples: Vec<Flipped> = Vec::new();
-    for finding in findings.iter().cycle().take(EXAMPLES) {
+    for finding in findings.iter().flat_map(|finding| [finding; EXAMPLES]) {
         let [depth, axiom] = finding.place;
         let fresh = compared.iter().filter(|(query, _)| examples.iter().all(|example| example.pair.query != **query));
         let flips = fresh.filter_map(|(query, seen)| Some((*query, seen.tallies[depth][axiom].worst.as_ref()?)));
-        if let Some((query, flip)) = flips.max_by(|a, b| a.1.severity.total_cmp(&b.1.severity)) {
+        if let Some((query, flip)) =
+            flips.max_by(|a, b| a.1.severity.total_cmp(&b.1.severity)).filter(|_| examples.len() < EXAMPLES)
+        {
             examples.push(Flipped {
                 pair: Violation::new(judge, axiom, query, &flip.docs, candidate.top(query, usize::MAX))?,
                 baseline_ranks: [0, 1].map(|at| rank_of(baseline.top(query, usize::MAX), &flip.docs[at])),

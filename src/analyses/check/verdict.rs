@@ -33,11 +33,7 @@ pub fn decide(gate: &mut Gate, policy: &Policy, needed: usize, unmeasured: Optio
         gate.candidate,
         counted(gate.queries, "query")
     )];
-    summary.extend(
-        breached
-            .iter()
-            .map(|floor| format!("{} is {:.3}, below its floor of {}.", floor.name, floor.value, floor.floor)),
-    );
+    summary.extend(breached.iter().map(|floor| floor.breach()));
     let reported = |outcome: &&Outcome| outcome.level == Some(Level::Deny) || outcome.check == Check::Effectiveness;
     summary.extend(gate.checks.iter().filter(reported).map(|outcome| outcome.message.clone()));
     let level = if fallen(Level::Deny).next().is_some() { Level::Deny } else { Level::Warn };

@@ -1,0 +1,88 @@
+//! Finds instances among real documents (Rennings et al. 2019; Câmara and Hauff 2020).
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Expect, Instance, Instances, Maker, Text, capped};
+use crate::analyses::evidence::oriented;
+use crate::axiom::{Margin, Pool};
+use crate::error::Result;
+use crate::formats::QueryId;
+use crate::formats::run::Entry;
+use crate::pairs::{self, Judge};
+use crate::stats::Seed;
+
+/// The name of TFC2's classic test, which needs three documents.
+pub const TRIPLES: &str = "TFC2-triple";
+
+pub struct Mine {
+    /// The most instances of one axiom for one query.
+    pub cap: usize,
+    /// What counts as the same length.
+    pub length_margin: Margin,
+}
+
+impl Maker for Mine {
+    fn instances<'a>(&'a self, judge: &'a Judge, query: &QueryId, entries: &[Entry]) -> Result<Instances<'a>> {
+        // The pool is in order of id, so nothing of the run's order reaches the dataset.
+        let pool = Arc::new(judge.pool(query, &[entries])?.0);
+        let pairs: Vec<_> = pairs::all_pairs(pool.documents.len()).collect();
+        let seed = Seed(judge.study.seed).named(query);
+        let mut found: Vec<(&str, Expect, Vec<[u32; 3]>)> = Vec::new();
+        for (axiom, verdicts) in judge.panel.axioms.iter().zip(judge.panel.measure(&pool)?.judge(&pairs)) {
+            let decided = verdicts
+                .into_iter()
+                .zip(&pairs)
+                .filter_map(|(verdict, &pair)| oriented(verdict, pair))
+                .map(|[a, b]| [a, b, 0]);
+            found.push((
+                &axiom.name,
+                if axiom.weak { Expect::NotLower } else { Expect::Higher },
+                capped(decided, self.cap, seed.named(&axiom.name)),
+            ));
+            if axiom.name == "TFC2" {
+                found.push((TRIPLES, Expect::SmallerGain, self.triples(&pool, seed.named(TRIPLES))));
+            }
+        }
+        let form = Some(judge.panel.form);
+        Ok(Box::new(found.into_iter().flat_map(move |(name, expect, slots)| {
+            let pool = Arc::clone(&pool);
+            slots.into_iter().map(move |[preferred, other, further]| {
+                let text = |slot: u32| Text::of(&pool.documents[slot as usize]);
+                let further = (expect == Expect::SmallerGain).then(|| text(further));
+                Instance { form, further, ..Instance::new(name, expect, "mined", [text(preferred), text(other)]) }
+            })
+        })))
+    }
+}
+
+impl Mine {
+    /// Documents of one length whose counts rise in two equal steps: the middle one, the first, the last.
+    fn triples(&self, pool: &Pool, seed: Seed) -> Vec<[u32; 3]> {
+        let mut by_counts: HashMap<&[u32], Vec<u32>> = HashMap::default();
+        (0..)
+            .zip(&pool.documents)
+            .for_each(|(slot, document)| by_counts.entry(&document.counts).or_default().push(slot));
+        let document = |slot: u32| &pool.documents[slot as usize];
+        let as_long =
+            |a: u32, b: u32| self.length_margin.holds(document(a).length().into(), document(b).length().into());
+        let steps =
+            pairs::all_pairs(pool.documents.len()).flat_map(|[a, b]| [[a, b], [b, a]]).filter(|&[first, second]| {
+                let (before, after) = (document(first), document(second));
+                !before.hits.is_empty()
+                    && before.hits.len() < after.hits.len()
+                    && as_long(first, second)
+                    && before.counts.iter().zip(&after.counts).all(|(a, b)| a <= b)
+            });
+        let triples = steps.flat_map(|[first, second]| {
+            let next: Vec<_> =
+                document(first).counts.iter().zip(&document(second).counts).map(|(a, b)| 2 * b - a).collect();
+            let thirds = by_counts.get(&next[..]).into_iter().flatten();
+            thirds
+                .filter(move |&&third| as_long(first, third) && as_long(second, third))
+                .map(move |&third| [second, first, third])
+        });
+        capped(triples, self.cap, seed)
+    }
+}

@@ -1,0 +1,17 @@
+//! Hugging Face models, run in process. Only a build with the feature `models` has them.
+
+mod bert;
+mod hub;
+mod ranker;
+mod table;
+
+pub use ranker::ModelRanker;
+pub use table::EmbeddingTable;
+
+impl From<candle_core::Error> for crate::error::Error {
+    fn from(error: candle_core::Error) -> Self {
+        let message = error.to_string();
+        Self::new(format!("the model failed: {}", message.lines().next().unwrap_or_default()))
+            .advise("Check that its files are whole and belong together.")
+    }
+}

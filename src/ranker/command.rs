@@ -1,0 +1,140 @@
+//! A ranker that is a program: a line of JSON in, a line of JSON out.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::json;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{Keeping, Ranker};
+use crate::error::{Error, Result, quote};
+
+const ANSWER_LIMIT: u64 = 1 << 20;
+/// A larger file is known by its size and time alone.
+const HASHED_LIMIT: u64 = 64 << 20;
+const PROTOCOL: &str = "It must answer each line with one line like {\"scores\": [1.5, 0.2]}, flush it, and print anything else to standard error.";
+
+pub struct Program {
+    running: Mutex<Running>,
+    identity: String,
+    timeout: Duration,
+}
+
+/// Threads do the writing and the reading, so that a program that hangs cannot hang exir.
+struct Running {
+    child: Child,
+    requests: Option<Sender<String>>,
+    answers: Receiver<String>,
+}
+
+/// The program's own file and every argument that is a path.
+pub fn files(words: &[String]) -> Vec<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let program = std::env::split_paths(&folders).map(|folder| folder.join(&words[0])).find(|path| path.is_file());
+    let arguments = words.iter().map(|word| PathBuf::from(word.rsplit('=').next().unwrap_or(word)));
+    program.into_iter().chain(arguments.filter(|path| path.is_file())).collect()
+}
+
+fn describe(path: &Path) -> Option<String> {
+    let metadata = path.metadata().ok()?;
+    if metadata.len() <= HASHED_LIMIT {
+        Some(xxh3_128(&std::fs::read(path).ok()?).to_string())
+    } else {
+        Some(format!("{} {:?}", metadata.len(), metadata.modified().ok()?))
+    }
+}
+
+impl Program {
+    pub fn start(words: &[String], timeout: Duration) -> Result<Self> {
+        let identity = format!(
+            "{words:?} {:?} {:?}",
+            std::env::current_dir().ok(),
+            files(words).iter().map(|path| describe(path)).collect::<Vec<_>>()
+        );
+        let mut child =
+            Command::new(&words[0]).args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(
+                |error| {
+                    Error::new(format!("cannot start {}: {error}", quote(&words[0])))
+                        .advise("There is no shell: name a program and its arguments, as in 'cmd:python ranker.py'.")
+                },
+            )?;
+        let ((requests, to_write), (read, answers)) = (mpsc::channel::<String>(), mpsc::sync_channel(1));
+        if let (Some(mut input), Some(output)) = (child.stdin.take(), child.stdout.take()) {
+            std::thread::spawn(move || to_write.iter().try_for_each(|line| input.write_all(line.as_bytes())));
+            std::thread::spawn(move || {
+                let (mut output, mut line) = (BufReader::new(output), Vec::new());
+                while (&mut output).take(ANSWER_LIMIT).read_until(b'\n', &mut line).is_ok_and(|length| length > 0)
+                    && read.send(String::from_utf8_lossy(&line).into_owned()).is_ok()
+                {
+                    line.clear();
+                }
+            });
+        }
+        Ok(Self { running: Mutex::new(Running { child, requests: Some(requests), answers }), identity, timeout })
+    }
+}
+
+impl Running {
+    /// Closes the program's input and gives it a moment to end before it is killed.
+    fn stop(&mut self) -> String {
+        self.requests = None;
+        let deadline = Instant::now() + Duration::from_secs(2);
+        while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        // Killing a program that has ended does nothing.
+        let _ = self.child.kill();
+        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl Ranker for Program {
+    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
+        #[derive(Deserialize)]
+        struct Answer {
+            scores: Vec<f64>,
+        }
+        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        // A line that was not asked for would be taken for the next answer.
+        if let Ok(line) = running.answers.try_recv() {
+            return Err(Error::new(format!("the program printed {} unasked", quote(line.trim()))).advise(PROTOCOL));
+        }
+        // If the program has gone, the missing answer says so.
+        let _ = running
+            .requests
+            .as_ref()
+            .map(|requests| requests.send(format!("{}\n", json!({"query": query, "documents": texts}))));
+        match running.answers.recv_timeout(self.timeout) {
+            Ok(line) => serde_json::from_str::<Answer>(&line).map(|answer| answer.scores).map_err(|_| {
+                let what = if line.contains("NaN") || line.contains("Infinity") {
+                    "a score that is not a finite number"
+                } else {
+                    "something other than scores"
+                };
+                Error::new(format!("the program answered with {what}: {}", quote(line.trim()))).advise(PROTOCOL)
+            }),
+            Err(RecvTimeoutError::Timeout) => {
+                Err(Error::new(format!("the program did not answer within {} s", self.timeout.as_secs()))
+                    .advise("Check that it flushes each answer, or raise --timeout."))
+            }
+            Err(RecvTimeoutError::Disconnected) => {
+                Err(Error::new(format!("the program ended before it answered ({})", running.stop())).advise(PROTOCOL))
+            }
+        }
+    }
+
+    fn keeping(&self) -> Keeping {
+        Keeping::UntilDone(self.identity.clone())
+    }
+}

@@ -1,0 +1,114 @@
+//! BM25 and query likelihood for any text, on statistics that the text does not change.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Ranker;
+use crate::collection::Collection;
+use crate::collection::scoring::{Model, Scorer, WeightedTerm};
+use crate::error::{Error, Result, quote};
+use crate::text::{Analyser, Language, Lexicon, Token};
+
+/// All that the two formulas need to know for one query, so that a dataset can carry it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Frozen {
+    language: Language,
+    stem: bool,
+    /// Only where they are not the language's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stop_words: Option<std::collections::BTreeSet<String>>,
+    mean_length: f64,
+    /// Each term's count in the query, its idf, and its probability in the collection.
+    terms: BTreeMap<String, [f64; 3]>,
+}
+
+impl Frozen {
+    /// `None` unless the collection is a local index.
+    pub fn of(collection: &Collection, query: &str) -> Result<Option<Self>> {
+        let Some(index) = collection.source().index() else { return Ok(None) };
+        let scorer = |model| collection.with_lexicon(|lexicon| Scorer::new(model, query, index, lexicon));
+        let (bm25, likelihood, analyser) =
+            (scorer(Model::BM25)?, scorer(Model::QUERY_LIKELIHOOD)?, &collection.summary().analyser);
+        let probability =
+            |term: &str| likelihood.terms.iter().find(|other| other.term == term).map_or(0.0, |other| other.statistic);
+        Ok(Some(Self {
+            language: analyser.language,
+            stem: analyser.stem,
+            stop_words: (analyser.stop_words != Analyser::of(analyser.language).stop_words)
+                .then(|| analyser.stop_words.clone()),
+            mean_length: bm25.mean_length,
+            terms: bm25
+                .terms
+                .iter()
+                .map(|term| (term.term.clone(), [term.count, term.statistic, probability(&term.term)]))
+                .collect(),
+        }))
+    }
+
+    fn scorer(&self, model: Model) -> Scorer {
+        let weighted = |(term, &[count, idf, probability]): (&String, &[f64; 3])| WeightedTerm {
+            term: term.clone(),
+            count,
+            statistic: if let Model::Bm25 { .. } = model { idf } else { probability },
+        };
+        Scorer {
+            model,
+            mean_length: self.mean_length,
+            terms: self.terms.iter().map(weighted).filter(|term| term.statistic > 0.0).collect(),
+        }
+    }
+
+    fn analyser(&self) -> Analyser {
+        let own = Analyser::of(self.language);
+        Analyser {
+            language: self.language,
+            stem: self.stem,
+            stop_words: self.stop_words.clone().unwrap_or(own.stop_words),
+        }
+    }
+}
+
+pub enum Statistics<'a> {
+    Collection(&'a Collection),
+    /// By the query's text.
+    Frozen(&'a BTreeMap<String, Frozen>),
+}
+
+pub struct Lexical<'a> {
+    pub model: Model,
+    pub statistics: Statistics<'a>,
+}
+
+fn score(scorer: &Scorer, tokens: &[Token], lexicon: &mut Lexicon) -> f64 {
+    let ids: Vec<_> = scorer.terms.iter().map(|term| lexicon.intern(&term.term)).collect();
+    scorer
+        .score(ids.iter().map(|&id| tokens.iter().filter(|token| token.term == id).count() as f64), tokens.len() as f64)
+}
+
+impl Ranker for Lexical<'_> {
+    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
+        match self.statistics {
+            Statistics::Collection(collection) => collection.with_lexicon(|lexicon| {
+                let scorer = Scorer::new(self.model, query, collection.source(), lexicon)?;
+                texts
+                    .iter()
+                    .map(|text| Ok(score(&scorer, &collection.source().analyse(text, lexicon)?, lexicon)))
+                    .collect()
+            }),
+            Statistics::Frozen(by_query) => {
+                let frozen = by_query.get(query).ok_or_else(|| {
+                    Error::new(format!("the dataset has no statistics for the query {}", quote(query)))
+                })?;
+                let (scorer, analyser) = (frozen.scorer(self.model), Arc::new(frozen.analyser()));
+                let scored = texts.par_iter().with_min_len(256).map_init(
+                    || Lexicon::new(Arc::clone(&analyser)),
+                    |lexicon, text| score(&scorer, &lexicon.analyse(text), lexicon),
+                );
+                Ok(scored.collect())
+            }
+        }
+    }
+}

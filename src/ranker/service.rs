@@ -1,0 +1,79 @@
+//! A ranker that is a `/rerank` service: Text Embeddings Inference's, or one shaped like Cohere's and Jina's.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use super::{Connection, Keeping, Ranker};
+use crate::error::Result;
+use crate::http::{Client, Credentials};
+
+pub const KEY: &str = "EXIR_API_KEY";
+
+pub struct Service {
+    client: Client,
+    address: String,
+    model: Option<String>,
+    cohere: AtomicBool,
+}
+
+impl Service {
+    /// The model's name follows the address, as in `https://host/v2/rerank#model=NAME`.
+    pub fn new(spec: &str, connection: &Connection) -> Result<Self> {
+        let (address, model) = spec
+            .split_once('#')
+            .map_or((spec, None), |(address, model)| (address, Some(model.trim_start_matches("model=").to_owned())));
+        let path = crate::http::parse(address, KEY)?.path().to_owned();
+        Ok(Self {
+            client: Client::new(
+                Credentials::token("Bearer", KEY),
+                connection.timeout,
+                connection.authority.as_deref(),
+            )?,
+            address: if path == "/" && !address.contains('?') {
+                format!("{}/rerank", address.trim_end_matches('/'))
+            } else {
+                address.to_owned()
+            },
+            cohere: AtomicBool::new(model.is_some() || path.contains("/v1/") || path.contains("/v2/")),
+            model,
+        })
+    }
+
+    fn request(&self, query: &str, texts: &[&str]) -> Value {
+        if !self.cohere.load(Ordering::Relaxed) {
+            // Logits, since a sigmoid flattens the differences that probes measure.
+            return json!({"query": query, "texts": texts, "raw_scores": true, "truncate": true});
+        }
+        let mut request = json!({"query": query, "documents": texts, "top_n": texts.len()});
+        self.model.iter().for_each(|model| request["model"] = model[..].into());
+        request
+    }
+}
+
+impl Ranker for Service {
+    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
+        let mut response = self.client.send(&self.address, Some(&self.request(query, texts)))?;
+        // Servers of both shapes answer at a plain /rerank.
+        if [400, 422].contains(&response.status().as_u16()) && !self.cohere.swap(true, Ordering::Relaxed) {
+            response = self.client.send(&self.address, Some(&self.request(query, texts)))?;
+        }
+        let answer = self.client.json(&self.address, response)?;
+        // Results come best first, each with the index of its text.
+        let results = answer.as_array().or(answer["results"].as_array()).map_or(&[][..], Vec::as_slice);
+        let score = |index: usize| {
+            results
+                .iter()
+                .find(|result| result["index"] == index)
+                .and_then(|result| result["relevance_score"].as_f64().or(result["score"].as_f64()))
+        };
+        (0..texts.len()).map(score).collect::<Option<_>>().filter(|_| results.len() == texts.len()).ok_or_else(|| {
+            let cause = format!("the answer does not hold one score for each of {} texts: {answer}", texts.len());
+            self.client.error(&self.address, &cause).advise("Check that the address is that of a /rerank service.")
+        })
+    }
+
+    fn keeping(&self) -> Keeping {
+        Keeping::UntilDone(format!("{} {:?}", self.address, self.model))
+    }
+}

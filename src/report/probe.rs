@@ -1,0 +1,197 @@
+//! Lays out the scores of rankers on a dataset.
+
+use super::Report;
+use super::cases::{Case, Status};
+use super::page::{Page, Span, Table, Tone, decimal, exact, interval, p_value, signed};
+use crate::analyses::probe::{AxiomScore, Probing, Tendency};
+use crate::analyses::wording::{counted, number};
+
+fn score(axiom: &AxiomScore) -> Span {
+    axiom.reliable_score().map_or_else(|| Tone::Faint.of("too few"), |score| decimal(Some(score), 3))
+}
+
+fn tendency(probe: &Tendency) -> Span {
+    format!("{}{}", signed(probe.score, 2).text, if probe.significant { "*" } else { " " }).into()
+}
+
+/// A count, or nothing for 0, so that a column of zeros is dropped.
+fn some(count: u64) -> Span {
+    if count == 0 { "".into() } else { number(count).into() }
+}
+
+impl Probing {
+    /// A row for each name and a column for each ranker. Entries are ordered by ranker.
+    fn side_by_side<T>(&self, heading: &str, entries: &[T], name: fn(&T) -> &String, cell: fn(&T) -> Span) -> Table {
+        let mut table = Table::new(&[heading]);
+        self.rankers.iter().for_each(|ranker| table.number_column(ranker));
+        let each = entries.len() / self.rankers.len();
+        (0..each).for_each(|at| {
+            table.row([name(&entries[at]).into()].into_iter().chain(entries[at..].iter().step_by(each).map(cell)))
+        });
+        table
+    }
+
+    fn axiom_table(&self) -> Table {
+        if self.rankers.len() > 1 {
+            return self.side_by_side("Axiom", &self.axioms, |axiom| &axiom.name, score);
+        }
+        let mut table = Table::new(&[
+            "Axiom",
+            ">Score",
+            "95% interval",
+            ">Satisfied",
+            ">Violated",
+            ">Tied",
+            ">Unseen",
+            ">Unscored",
+            ">Queries",
+            ">Qrels agree",
+        ]);
+        for axiom in &self.axioms {
+            let counts = [axiom.satisfied, axiom.violated, axiom.tied].map(|count| number(count).into());
+            let rest = [
+                some(axiom.unseen),
+                some(axiom.unscored),
+                number(axiom.queries).into(),
+                decimal(axiom.qrels_agreement, 2),
+            ];
+            table.row(
+                [(&axiom.name).into(), score(axiom), interval(axiom.reliable_score().and(axiom.interval))]
+                    .into_iter()
+                    .chain(counts)
+                    .chain(rest),
+            );
+        }
+        table
+    }
+
+    fn probe_table(&self) -> Table {
+        if self.rankers.len() > 1 {
+            return self.side_by_side("Probe", &self.probes, |probe| &probe.name, tendency);
+        }
+        let mut table = Table::new(&[
+            "Probe",
+            ">Score ",
+            "95% interval",
+            ">Up",
+            ">Down",
+            ">Neutral",
+            ">Skipped",
+            ">Median Δ",
+            ">p",
+        ]);
+        for probe in &self.probes {
+            let counts = [probe.positive, probe.negative, probe.neutral].map(|count| number(count).into());
+            let rest = [some(probe.skipped as u64), signed(probe.median_difference, 3), p_value(probe.p)];
+            table.row(
+                [(&probe.name).into(), tendency(probe), interval(probe.interval)].into_iter().chain(counts).chain(rest),
+            );
+        }
+        table
+    }
+
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for ranker in &self.rankers {
+            let [unseen, unscored] = [|axiom: &AxiomScore| axiom.unseen, |axiom: &AxiomScore| axiom.unscored]
+                .map(|count| self.axioms.iter().filter(|axiom| axiom.ranker == *ranker).map(count).sum::<u64>());
+            notes.extend((unseen > 0).then(|| {
+                format!(
+                    "{ranker} stops reading before the texts of {} differ; those are left out.",
+                    counted(unseen, "instance")
+                )
+            }));
+            notes.extend((unscored > 0).then(|| {
+                format!("{ranker} has no usable score for {}; those are left out.", counted(unscored, "instance"))
+            }));
+            notes.extend(
+                self.probes
+                    .iter()
+                    .find(|probe| probe.ranker == *ranker)
+                    .map(|probe| format!("δ is {:.4} for {ranker}.", probe.delta)),
+            );
+        }
+        notes.extend((!self.probes.is_empty()).then(|| "A probe's score is the share of pairs where the first or edited text gains more than δ, less the share where it loses more. * is p < 0.01, corrected for the number of tests.".to_owned()));
+        notes.extend((!self.axioms.is_empty()).then(|| "A tie satisfies only a weak axiom, such as LNC1. An axiom score describes a ranker and does not grade it.".to_owned()));
+        notes.push(format!("Dataset: {}, fingerprint {}.", counted(self.instances, "instance"), self.fingerprint));
+        notes
+    }
+}
+
+impl Report for Probing {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.paragraph(self.summary.join(" "));
+        super::floors(&self.floors, &mut page);
+        for (heading, table) in [("Axioms", self.axiom_table()), ("Probes", self.probe_table())]
+            .into_iter()
+            .filter(|(_, table)| !table.rows.is_empty())
+        {
+            page.heading(heading);
+            page.table(table);
+        }
+        let mut lowest: Vec<_> = self.axioms.iter().filter_map(|axiom| Some((axiom, axiom.worst.first()?))).collect();
+        lowest.sort_by(|a, b| a.0.reliable_score().unwrap_or(1.0).total_cmp(&b.0.reliable_score().unwrap_or(1.0)));
+        if !lowest.is_empty() {
+            page.heading("Worst violations");
+        }
+        for (axiom, breach) in lowest.into_iter().take(2) {
+            page.paragraph(format!("{} by {}, for \"{}\":", axiom.name, axiom.ranker, breach.query));
+            for ((label, text), score) in
+                ["Preferred", "Other", "Further"].iter().zip(&breach.texts).zip(&breach.scores)
+            {
+                page.quote(&format!("{label}, score {score:.3}"), &text.0);
+            }
+        }
+        page.heading("Notes");
+        page.list(self.notes());
+        page
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new(&[
+            "ranker",
+            "kind",
+            "name",
+            "satisfied",
+            "violated",
+            "tied",
+            "left_out",
+            "score",
+            "score_low",
+            "score_high",
+            "p",
+        ]);
+        let mut row = |names: [&str; 3], counts: [u64; 4], score, interval: Option<[f64; 2]>, p| {
+            let rates = [score, interval.map(|ends| ends[0]), interval.map(|ends| ends[1]), p].map(exact);
+            table.row(names.map(Span::from).into_iter().chain(counts.map(Some).map(exact)).chain(rates));
+        };
+        for axiom in &self.axioms {
+            row(
+                [&axiom.ranker, "axiom", &axiom.name],
+                [axiom.satisfied, axiom.violated, axiom.tied, axiom.unseen + axiom.unscored],
+                axiom.score,
+                axiom.interval,
+                None,
+            );
+        }
+        for probe in &self.probes {
+            row(
+                [&probe.ranker, "probe", &probe.name],
+                [probe.positive, probe.negative, probe.neutral, probe.skipped].map(|count| count as u64),
+                probe.score,
+                probe.interval,
+                probe.p,
+            );
+        }
+        table
+    }
+
+    fn cases(&self) -> Vec<Case> {
+        let status = if self.passed { Status::Passed } else { Status::Failed };
+        [Case { group: "verdict", name: "probe".to_owned(), status, message: self.summary.join(" ") }]
+            .into_iter()
+            .chain(self.floors.iter().map(super::floor_case))
+            .collect()
+    }
+}
