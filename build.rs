@@ -3,4 +3,5 @@
 fn main() {
     println!("cargo::rerun-if-changed=axioms");
     println!("cargo::rerun-if-changed=data");
+    println!("cargo::rerun-if-changed=src/report/html/templates");
 }

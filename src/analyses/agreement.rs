@@ -47,6 +47,8 @@ pub struct AxiomReport {
     pub name: String,
     pub family: String,
     pub meaning: String,
+    /// Whether it is one of exir's own, not a published axiom or the user's.
+    pub ours: bool,
     /// Pairs where it prefers the document that the run ranks higher.
     pub agree: u64,
     pub violate: u64,
@@ -59,6 +61,8 @@ pub struct AxiomReport {
     /// `agree` as a share of the pairs where it prefers a document.
     pub agreement: Option<f64>,
     pub interval: Option<[f64; 2]>,
+    /// It decides too few pairs for its agreement to mean much.
+    pub too_few: bool,
     /// Pairs with two different grades where it prefers a document.
     pub qrels_pairs: u64,
     pub qrels_agreement: Option<f64>,
@@ -70,6 +74,8 @@ pub struct AxiomReport {
     pub weight: Option<f64>,
     /// The fidelity lost without it, on request.
     pub drop_importance: Option<f64>,
+    /// The violated pairs with the widest score gaps, each from another query.
+    pub violations: Vec<super::evidence::Violation>,
 }
 
 impl AxiomReport {
@@ -102,6 +108,9 @@ impl AxiomReport {
                 direction: None,
                 weight: None,
                 drop_importance: None,
+                violations: Vec::new(),
+                ours: axiom.source == "Ours" && axiom.origin.is_none(),
+                too_few: agree + violate < FEW_PAIRS,
             }
         };
         axioms.iter().enumerate().map(report).collect()
@@ -109,6 +118,6 @@ impl AxiomReport {
 
     /// Its agreement, if enough pairs stand behind it.
     pub fn reliable_agreement(&self) -> Option<f64> {
-        self.agreement.filter(|_| self.agree + self.violate >= FEW_PAIRS)
+        self.agreement.filter(|_| !self.too_few)
     }
 }

@@ -1,28 +1,27 @@
 //! The main job: which axioms a run follows, and how much of its order they explain.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::agreement::{AxiomReport, Counts};
+use super::agreement::AxiomReport;
 use super::effectiveness::Metric;
+use super::exhibits::{self, Leads, Ranked, Unexplained};
 use super::fidelity::{Experiment, Fidelity, Fit, Protocol, Sample};
+use super::observation::{Observed, observe};
 use super::provenance::Provenance;
 use super::{SCHEMA, summary};
-use crate::axiom::{Measured, Pair, Pool};
-use crate::collection::scoring::Scorer;
-use crate::error::{Error, Result, quote};
+use crate::axiom::Description;
+use crate::error::Result;
 use crate::formats::QueryId;
 use crate::formats::run::Run;
-use crate::pairs::{self, Coverage, Judge, Lineup, Skipped, Study, Ties, Unavailable};
+use crate::pairs::{Judge, Skipped, Study, Ties, Unavailable};
 use crate::stats::bootstrap::Bootstrap;
-use crate::stats::{Estimate, Ratio, Row, Seed, mean};
+use crate::stats::{Estimate, Ratio, Seed, mean};
 
 /// The deepest rank that can be diagnosed.
 pub const DEPTH_LIMIT: usize = 10_000;
-/// The shuffled control uses about this many queries at most, which is ample for two decimals.
-const CONTROL_QUERIES: usize = 500;
 
 /// How to diagnose.
 #[derive(Debug, Clone)]
@@ -37,6 +36,8 @@ pub struct DiagnosisOptions {
     pub relevance_level: f64,
     /// Whether to refit without each axiom and family.
     pub drop_importance: bool,
+    /// Whether to collect each axiom's worst violations, and the top of the rankings.
+    pub examples: bool,
 }
 
 impl Default for DiagnosisOptions {
@@ -47,6 +48,7 @@ impl Default for DiagnosisOptions {
             ties: Ties::Drop,
             relevance_level: 1.0,
             drop_importance: false,
+            examples: true,
         }
     }
 }
@@ -60,6 +62,9 @@ pub struct Diagnosis {
     pub runs: Vec<RunReport>,
     pub unavailable: Vec<Unavailable>,
     pub similarity: Option<SimilarityReport>,
+    /// The texts of the queries.
+    pub topics: BTreeMap<QueryId, String>,
+    pub definitions: Vec<Description>,
     pub provenance: Provenance,
 }
 
@@ -86,6 +91,9 @@ pub struct RunReport {
     pub axioms: Vec<AxiomReport>,
     pub families: Vec<FamilyReport>,
     pub fidelity: Fidelity,
+    pub unexplained: Unexplained,
+    /// The top of the least explained queries' rankings.
+    pub rankings: BTreeMap<QueryId, Vec<Ranked>>,
     /// This run's fidelity minus the first run's, paired by query.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fidelity_against_first: Option<Estimate>,
@@ -107,16 +115,6 @@ pub struct FamilyReport {
     pub drop_importance: Option<f64>,
 }
 
-/// One run's pairs, over all queries.
-#[derive(Default)]
-pub(super) struct Observed {
-    coverage: Coverage,
-    counts: Vec<Vec<Counts>>,
-    pub samples: Vec<Sample>,
-    shuffled: Vec<Sample>,
-    known: Ratio,
-}
-
 /// Diagnoses each run.
 pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Result<Diagnosis> {
     let runs: Vec<_> = runs.iter().collect();
@@ -125,10 +123,14 @@ pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Resu
     let known = observed.iter().map(|observed| observed.known).sum::<Ratio>().value();
     study.progress.stage("Fitting models", Some(runs.len() as u64));
     let report = |(run, observed): (&&Run, Observed)| {
-        report(&judge, run, observed, options).inspect(|_| study.progress.advance(1))
+        let reported = report(&judge, run, observed, options);
+        study.progress.advance(1);
+        reported
     };
     let reports: Vec<_> = runs.par_iter().zip(observed).with_max_len(1).map(report).collect();
-    let mut reports = reports.into_iter().collect::<Result<Vec<_>>>()?;
+    let (mut reports, leads): (Vec<_>, Vec<_>) = reports.into_iter().unzip();
+    exhibits::add(&judge, &runs, leads, &mut reports, options.examples)?;
+    let queries = runs.iter().flat_map(|run| run.rankings.keys());
     if let [first, others @ ..] = &mut reports[..] {
         for other in others {
             let by_query = other.fidelity.query.by_query.iter();
@@ -144,150 +146,21 @@ pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Resu
         runs: reports,
         unavailable: judge.unavailable.clone(),
         similarity: judge.similarity.map(|similarity| SimilarityReport { source: similarity.name(), known }),
+        topics: queries.filter_map(|query| Some((query.clone(), study.topics.get(query)?.to_owned()))).collect(),
+        definitions: judge.panel.axioms.iter().map(|axiom| Description::of(axiom)).collect(),
         provenance: Provenance::new(study, &runs),
     })
 }
 
-/// Judges every run's sampled pairs. A query's documents are analysed once for all runs.
-pub(super) fn observe(judge: &Judge, runs: &[&Run], options: &DiagnosisOptions) -> Result<Vec<Observed>> {
-    let study = judge.study;
-    if judge.panel.axioms.len() > Row::WIDTH {
-        return Err(Error::new(format!(
-            "{} axioms are more than the limit of {}",
-            judge.panel.axioms.len(),
-            Row::WIDTH
-        ))
-        .advise("Choose fewer --axioms."));
-    }
-    let mut queries = BTreeSet::new();
-    let mut control_shares = Vec::new();
-    for run in runs {
-        let known = pairs::check_topics(study, run)?;
-        study.qrels.map_or(Ok(()), |qrels| pairs::check_judgments(qrels, run))?;
-        control_shares.push(CONTROL_QUERIES as f64 / known.len() as f64);
-        queries.extend(known);
-    }
-    let queries: Vec<_> = queries.into_iter().collect();
-    study.progress.stage("Judging pairs", Some(queries.len() as u64));
-    let by_query = study.each_query(&queries, |query| {
-        let rankings: Vec<_> = runs.iter().map(|run| run.top(query, options.depth.min(DEPTH_LIMIT))).collect();
-        let (pool, lineups) = judge.pool(query, &rankings)?;
-        let observer = Observer::new(judge, query, &pool, options.ties)?;
-        Ok(lineups
-            .iter()
-            .zip(&control_shares)
-            .map(|(lineup, &share)| observer.observe(lineup, share))
-            .collect::<Vec<_>>())
-    })?;
-    let mut totals: Vec<Observed> = runs.iter().map(|_| Observed::default()).collect();
-    for (total, observed) in by_query.into_iter().flat_map(|observed| observed.into_iter().enumerate()) {
-        let total = &mut totals[total];
-        total.coverage.add(observed.coverage);
-        total.counts.extend(observed.counts);
-        total.samples.extend(observed.samples);
-        total.shuffled.extend(observed.shuffled);
-        total.known += observed.known;
-    }
-    for (run, total) in runs.iter().zip(&mut totals) {
-        total.coverage.skipped = total.coverage.clone().check(study, run)?;
-        if total.samples.is_empty() {
-            return Err(Error::new(format!(
-                "run {} orders no pair: every query has one document with text, or all its scores tie",
-                quote(&run.name)
-            ))
-            .advise("Check that it is a run, and that --depth is 2 or more."));
-        }
-    }
-    Ok(totals)
-}
-
-/// One query's pool, ready for each run's ranking of it.
-struct Observer<'a> {
-    judge: &'a Judge<'a>,
-    query: &'a QueryId,
-    measured: Measured<'a>,
-    ties: Ties,
-    grades: Vec<f64>,
-    bm25: Vec<f64>,
-    seed: Seed,
-}
-
-impl<'a> Observer<'a> {
-    fn new(judge: &'a Judge<'a>, query: &'a QueryId, pool: &'a Pool, ties: Ties) -> Result<Self> {
-        let study = judge.study;
-        let grade = |id| study.qrels.and_then(|qrels| qrels.grade(query, id)).unwrap_or(f64::NAN);
-        let scorer = Scorer::bm25(
-            pool.query.terms.iter().map(|term| (&term.term[..], term.count, term.idf)),
-            study.collection.summary(),
-        );
-        Ok(Self {
-            judge,
-            query,
-            measured: judge.panel.measure(pool)?,
-            ties,
-            grades: pool.documents.iter().map(|document| grade(&document.passage.document.id)).collect(),
-            bm25: pool
-                .documents
-                .iter()
-                .map(|document| {
-                    scorer.score(document.counts.iter().map(|&count| count.into()), document.length().into())
-                })
-                .collect(),
-            seed: Seed(study.seed).named(query),
-        })
-    }
-
-    fn observe(&self, lineup: &Lineup, control_share: f64) -> Observed {
-        if lineup.entries.is_empty() {
-            return Observed::default();
-        }
-        let pool = self.measured.pool;
-        let mut observed =
-            Observed { coverage: Coverage::of(self.judge.study, self.query, pool, lineup), ..Observed::default() };
-        let mut ranks = pairs::sampled_pairs(lineup.entries.len(), self.seed.named("pairs"));
-        let tied = lineup.retain_labelled(&mut ranks, self.ties);
-        observed.coverage.skipped.tied_pairs = if self.ties == Ties::Drop { tied } else { 0 };
-        observed.coverage.skipped.queries_without_pairs = ranks.is_empty().into();
-        if ranks.is_empty() {
-            return observed;
-        }
-        let documents = lineup.in_pool(&ranks);
-        let verdicts = self.measured.judge(&documents);
-        observed.counts.push(Counts::of(&verdicts, &documents, &self.grades));
-        let mut sample = Sample::new(self.query, lineup.entries, &ranks, &pairs::rows(&verdicts));
-        let credit =
-            |&[a, b]: &Pair| (1.0 + f64::from(self.bm25[a as usize].total_cmp(&self.bm25[b as usize]) as i8)) / 2.0;
-        sample.bm25 = Ratio::new(documents.iter().map(credit).sum::<f64>(), documents.len() as f64);
-        observed.samples.push(sample);
-        if self.seed.named("control").rng().f64() < control_share {
-            let verdicts = self.measured.judge(&lineup.shuffled(self.seed.named("shuffle")).in_pool(&ranks));
-            observed.shuffled.push(Sample::new(self.query, lineup.entries, &ranks, &pairs::rows(&verdicts)));
-        }
-        let known = |term: &&_| {
-            self.judge.similarity.is_some_and(|similarity| similarity.knows(crate::axiom::QueryTerm::word(term)))
-        };
-        observed.known =
-            Ratio::new(pool.query.terms.iter().filter(known).count() as f64, pool.query.terms.len() as f64);
-        observed
-    }
-}
-
 pub(super) fn experiment<'a>(judge: &'a Judge, run: &Run, samples: &'a [Sample], protocol: Protocol) -> Experiment<'a> {
-    let features = u64::MAX >> (Row::WIDTH - judge.panel.axioms.len());
-    Experiment {
-        samples,
-        features,
-        protocol,
-        scored: run.scored,
-        seed: Seed(judge.study.seed),
-        progress: judge.study.progress,
-    }
+    let features = judge.features();
+    Experiment { samples, features, protocol, scored: run.scored, seed: Seed(judge.study.seed) }
 }
 
-fn report(judge: &Judge, run: &Run, observed: Observed, options: &DiagnosisOptions) -> Result<RunReport> {
+fn report(judge: &Judge, run: &Run, observed: Observed, options: &DiagnosisOptions) -> (RunReport, Leads) {
     let study = judge.study;
     let experiment = experiment(judge, run, &observed.samples, options.protocol);
-    let Fit { fidelity, importance, weights, misses: _ } = experiment.run(&observed.shuffled);
+    let Fit { fidelity, importance, weights, misses } = experiment.run(&observed.shuffled);
     let lost_without = |mask: u64| {
         let whole = fidelity.query.overall.mean.filter(|_| options.drop_importance)?;
         Some(whole - Experiment { features: experiment.features & !mask, ..experiment }.forest_fidelity()?)
@@ -328,7 +201,7 @@ fn report(judge: &Judge, run: &Run, observed: Observed, options: &DiagnosisOptio
         relevance_level: options.relevance_level,
         ndcg_by_query: ndcg.into_iter().map(|(query, ndcg)| (query.clone(), ndcg)).collect(),
     });
-    Ok(RunReport {
+    let report = RunReport {
         name: run.name.clone(),
         queries: observed.samples.len(),
         pairs: observed.samples.iter().map(|sample| sample.pairs.len() as u64).sum(),
@@ -340,6 +213,9 @@ fn report(judge: &Judge, run: &Run, observed: Observed, options: &DiagnosisOptio
         axioms,
         families,
         fidelity,
+        unexplained: Unexplained::default(),
+        rankings: BTreeMap::new(),
         fidelity_against_first: None,
-    })
+    };
+    (report, Leads { misses, ..observed.leads })
 }

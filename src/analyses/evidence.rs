@@ -123,19 +123,21 @@ impl Violation {
                 Error::new("a document left the collection while it was being read").advise("Run the command again.")
             );
         };
-        let shown = |slot: u32| {
-            let document = &pool.documents[slot as usize];
-            let doc = document.passage.document.id.clone();
-            Shown { rank: rank_of(entries, &doc), doc, text: Excerpt::of(document, EXCERPT) }
-        };
-        Ok(Self {
-            axiom: judge.panel.axioms[axiom].name.clone(),
-            query: query.clone(),
-            query_text: pool.query.text.clone(),
-            reason: reason(&judge.panel.measure(&pool)?, axiom, [preferred, other]),
-            preferred: shown(preferred),
-            other: shown(other),
-        })
+        Ok(Self::of(&judge.panel.measure(&pool)?, axiom, query, [preferred, other], entries))
+    }
+
+    /// `pair` has the preferred document first.
+    pub(super) fn of(measured: &Measured, axiom: usize, query: &QueryId, pair: Pair, entries: &[Entry]) -> Self {
+        let [preferred, other] = pair.map(|slot| Shown::of(&measured.pool.documents[slot as usize], entries, EXCERPT));
+        let (name, query_text) = (measured.panel.axioms[axiom].name.clone(), measured.pool.query.text.clone());
+        Self { axiom: name, query: query.clone(), query_text, reason: reason(measured, axiom, pair), preferred, other }
+    }
+}
+
+impl Shown {
+    pub(super) fn of(document: &Profile, entries: &[Entry], limit: usize) -> Self {
+        let doc = document.passage.document.id.clone();
+        Self { rank: rank_of(entries, &doc), doc, text: Excerpt::of(document, limit) }
     }
 }
 
@@ -162,7 +164,7 @@ pub fn reason(measured: &Measured, axiom: usize, pair: Pair) -> String {
                 Some(if let Measure::Value(_) = measure {
                     format!("{unit} {} against {}", stored(a, &unit), stored(b, &unit))
                 } else {
-                    format!("{x} {unit} against {y}")
+                    format!("{} against {y}", quantity(&x, &unit))
                 })
             }
         };
@@ -188,7 +190,7 @@ pub fn reason(measured: &Measured, axiom: usize, pair: Pair) -> String {
         } else {
             format!("{} and {}", short(x, 2), short(y, 2))
         };
-        let said = format!("{values} {}", unit(&condition.measure));
+        let said = quantity(&values, &unit(&condition.measure));
         alike.extend((!alike.contains(&said) && !said.contains(" it ")).then_some(said));
     }
     let alike = (!alike.is_empty()).then(|| format!("at {}", listed(alike)));
@@ -208,6 +210,15 @@ fn unit(measure: &Measure) -> String {
         Measure::Is(field, value) => format!("it has {field} \"{value}\""),
         Measure::OtherScore(_) => "as the other run's score".to_owned(),
     }
+}
+
+/// `2 matches`, `1 match`.
+fn quantity(value: &str, unit: &str) -> String {
+    let singular = [("matches", "match"), ("words", "word"), ("query terms", "query term"), ("stand-ins", "stand-in")];
+    let singular = singular
+        .into_iter()
+        .find_map(|(many, one)| Some(format!("1 {one}{}", unit.strip_prefix(many).filter(|_| value == "1")?)));
+    singular.unwrap_or_else(|| format!("{value} {unit}"))
 }
 
 fn stored(document: &Profile, field: &str) -> String {

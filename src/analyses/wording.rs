@@ -33,3 +33,8 @@ pub fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> String {
         _ => items.concat(),
     }
 }
+
+/// ` (p = 0.031)`, or nothing without a p-value.
+pub fn with_p(p: Option<f64>) -> String {
+    p.map_or_else(String::new, |p| if p < 0.001 { " (p < 0.001)".to_owned() } else { format!(" (p = {p:.3})") })
+}

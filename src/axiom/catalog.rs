@@ -13,7 +13,17 @@ use crate::formats::source::{self, Lines};
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/axioms");
 
 /// Reports list these families first, in this order.
-const FAMILIES: &[&str] = &["term-frequency", "length", "lower-bound", "query-aspects", "semantic", "proximity"];
+const FAMILIES: &[&str] = &[
+    "term-frequency",
+    "length",
+    "lower-bound",
+    "query-aspects",
+    "semantic",
+    "proximity",
+    "prominence",
+    "matching",
+    "topic",
+];
 
 /// Every axiom that can be named.
 #[derive(Debug, Clone)]

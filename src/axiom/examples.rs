@@ -28,7 +28,8 @@ pub struct Example {
     /// In the short notation, with any metadata in braces.
     pub written: String,
     query: String,
-    documents: [Document; 2],
+    /// The pair, then any good matches for `feedback` to draw on.
+    documents: Vec<Document>,
     language: Language,
     /// Relaxed, then strict.
     expected: [Verdict; 2],
@@ -40,6 +41,8 @@ struct Table {
     query: String,
     first: toml::Value,
     second: toml::Value,
+    #[serde(default)]
+    others: Vec<String>,
     verdict: toml::Value,
 }
 
@@ -53,13 +56,15 @@ impl Example {
             Some(text) => {
                 let (pair, verdict) =
                     text.split_once("->").or(text.split_once('→')).ok_or_else(|| malformed("it has no `->`"))?;
-                let [query, first, second] = pair.split('|').map(str::trim).collect::<Vec<_>>()[..] else {
+                let [query, first, second, ref others @ ..] = pair.split('|').map(str::trim).collect::<Vec<_>>()[..]
+                else {
                     return Err(malformed("it needs three parts before the `->`"));
                 };
                 Table {
                     query: query.to_owned(),
                     first: first.into(),
                     second: second.into(),
+                    others: others.iter().map(|&other| other.to_owned()).collect(),
                     verdict: verdict.trim().into(),
                 }
             }
@@ -68,10 +73,16 @@ impl Example {
         let verdicts = table.verdict.as_str().map_or_else(|| table.verdict.to_string(), str::to_owned);
         let (strict, relaxed) = verdicts.split_once(',').unwrap_or((&verdicts, &verdicts));
         let show = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let documents: Vec<_> =
+            [table.first, table.second].into_iter().chain(table.others.into_iter().map(Into::into)).collect();
         Ok(Self {
             line,
-            written: format!("{} | {} | {} -> {verdicts}", table.query, show(&table.first), show(&table.second)),
-            documents: [document(&table.first)?, document(&table.second)?],
+            written: format!(
+                "{} | {} -> {verdicts}",
+                table.query,
+                documents.iter().map(show).collect::<Vec<_>>().join(" | ")
+            ),
+            documents: documents.iter().map(document).collect::<Result<_>>()?,
             query: table.query,
             language: if value.is_str() { Language::NONE } else { Language::ENGLISH },
             expected: [verdict(relaxed)?, verdict(strict)?],
@@ -116,18 +127,20 @@ pub(crate) fn pool(query: &str, documents: &[Document], language: Language, pane
         words.iter().filter(|(word, _)| word.eq_ignore_ascii_case(form)).find_map(|(_, idf)| *idf).unwrap_or(1.0)
     };
     query.set_statistics(&query.terms.iter().map(|term| idf(&term.form)).collect::<Vec<_>>(), MEAN_LENGTH);
-    let passages = documents
-        .iter()
-        .map(|document| Passage { tokens: lexicon.analyse(&document.text), document: document.clone() })
-        .collect();
+    let passage = |(number, document): (usize, &Document)| Passage {
+        tokens: lexicon.analyse(&document.text),
+        document: Document { id: number.to_string()[..].into(), ..document.clone() },
+    };
+    let passages = (1..).zip(documents).map(passage).collect();
     let mut pool = Pool::new(query, passages, &lexicon, Some(&Listed));
+    let witnesses: Vec<_> = pool.documents.iter().skip(2).map(|profile| profile.passage.clone()).collect();
+    pool.add_background(&witnesses, |_| Ok(1.0))?;
     for field in &panel.needs.texts {
         pool.add_field(field, &|text, lexicon| Ok(lexicon.analyse(text)), &mut lexicon, Some(&Listed))?;
     }
     for profile in &mut pool.documents {
         let number = |name| profile.field(name).and_then(Value::as_f64).unwrap_or(f64::NAN);
-        (profile.grade, profile.feedback, profile.other_scores) =
-            (number("grade"), number("feedback"), vec![number("score")]);
+        (profile.grade, profile.other_scores) = (number("grade"), vec![number("score")]);
     }
     Ok(pool)
 }
@@ -165,7 +178,7 @@ fn document(value: &toml::Value) -> Result<Document> {
             words.extend(std::iter::repeat_n(word.to_owned(), times));
         }
     }
-    Ok(Document { id: "example".into(), text: words.join(" "), metadata })
+    Ok(Document { text: words.join(" "), metadata, ..Document::default() })
 }
 
 struct Listed;

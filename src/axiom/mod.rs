@@ -5,6 +5,7 @@
 
 mod catalog;
 mod closeness;
+mod description;
 pub mod examples;
 pub mod expression;
 mod file;
@@ -19,6 +20,7 @@ mod verdict;
 
 pub use catalog::{Catalog, Selection};
 pub use closeness::{Form, Margin};
+pub use description::Description;
 pub use file::{Axiom, Level};
 pub use panel::{Measured, Pair, Panel};
 pub use pool::{Hit, Needs, Pool, Profile, Query, QueryTerm, STAND_IN};

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::collection::{Passage, Similarity, Source, Word};
 use crate::error::{Error, Result};
-use crate::formats::fields;
+use crate::formats::{DocId, fields};
 use crate::text::{Lexicon, TermId, Token};
 
 /// The most distinct terms that a query may have.
@@ -21,8 +21,8 @@ pub struct Needs {
     pub similarity: bool,
     /// Word vectors, where co-occurrence is no substitute.
     pub vectors: bool,
-    /// Our own search of the collection.
-    pub feedback: bool,
+    /// Every term's idf, and our own search of the collection.
+    pub background: bool,
     pub judgments: bool,
     pub other_runs: bool,
     /// Metadata fields whose values are read.
@@ -120,6 +120,32 @@ pub struct Hit {
     pub exact: bool,
 }
 
+/// A distinct term of a document.
+#[derive(Debug, Clone, Copy)]
+pub struct Distinct {
+    /// The row and the position of its first word.
+    pub row: u32,
+    pub position: u32,
+    pub count: u32,
+    pub in_query: bool,
+}
+
+/// What the collection says about a pool's words, apart from any run.
+#[derive(Debug, Default)]
+pub struct Background {
+    /// The query's good matches.
+    pub witnesses: Vec<DocId>,
+    /// By row.
+    pub terms: Vec<Witnessed>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Witnessed {
+    pub idf: f64,
+    /// How many of the witnesses hold the term.
+    pub witnesses: u32,
+}
+
 /// A document, as one query sees it.
 #[derive(Debug, Clone, Default)]
 pub struct Profile {
@@ -131,16 +157,14 @@ pub struct Profile {
     pub matched: u32,
     /// Each token's row in the pool's table of similarities.
     pub words: Vec<u32>,
-    /// The row of the first word of each distinct term.
-    pub vocabulary: Vec<u32>,
+    /// In order of appearance.
+    pub vocabulary: Vec<Distinct>,
     /// For each query term, whether the document lacks it and has a stand-in. Needs similarity.
     pub stand_ins: Vec<bool>,
     /// Its grade, or NaN.
     pub grade: f64,
     /// Its score in each other run, or NaN.
     pub other_scores: Vec<f64>,
-    /// Its likeness to the documents that our own search finds.
-    pub feedback: f64,
     pub(super) groups: OnceLock<[f64; 3]>,
 }
 
@@ -175,6 +199,9 @@ pub struct Pool {
     pub fields: BTreeMap<String, Pool>,
     /// A row for each distinct word and a column for each query term. The first rows are the query's terms.
     similarities: Vec<f64>,
+    /// The term of each row.
+    terms: Vec<TermId>,
+    pub background: Background,
 }
 
 impl Pool {
@@ -213,7 +240,30 @@ impl Pool {
                 }
             }
         }
-        Self { query, documents, fields: BTreeMap::new(), similarities }
+        Self {
+            query,
+            documents,
+            fields: BTreeMap::new(),
+            similarities,
+            terms: rows.words.iter().map(|row| row.term).collect(),
+            background: Background::default(),
+        }
+    }
+
+    /// Counts which terms the witnesses hold. They come from the lexicon that analysed the pool.
+    pub fn add_background(&mut self, witnesses: &[Passage], mut idf: impl FnMut(TermId) -> Result<f64>) -> Result<()> {
+        let mut holding = foldhash::HashMap::default();
+        for (number, witness) in (1..).zip(witnesses) {
+            for token in &witness.tokens {
+                let (count, last) = holding.entry(token.term).or_insert((0, 0));
+                *count += u32::from(std::mem::replace(last, number) != number);
+            }
+        }
+        let witnessed =
+            |&term: &TermId| Ok(Witnessed { idf: idf(term)?, witnesses: holding.get(&term).map_or(0, |held| held.0) });
+        self.background.terms = self.terms.iter().map(witnessed).collect::<Result<_>>()?;
+        self.background.witnesses = witnesses.iter().map(|witness| witness.document.id.clone()).collect();
+        Ok(())
     }
 
     /// Analyses a metadata field of every document. One that lacks it has an empty text there.
@@ -250,8 +300,9 @@ struct Row {
     form: TermId,
     /// The first row with the same term; below the query's width, that is a query term's index.
     first: u32,
-    /// The last document that had this term, kept in its first row.
+    /// In a first row: the last document that had this term, and its index in that one's vocabulary.
     stamp: u32,
+    distinct: u32,
 }
 
 /// Numbers a pool's words densely, in order of appearance.
@@ -276,7 +327,7 @@ impl Rows {
         if *first == 0 {
             *first = row + 1;
         }
-        self.words.push(Row { term, form, first: *first - 1, stamp: 0 });
+        self.words.push(Row { term, form, first: *first - 1, stamp: 0, distinct: 0 });
         self.by_id[form.index()][0] = row + 1;
         row
     }
@@ -293,8 +344,12 @@ impl Rows {
             let row = known.unwrap_or_else(|| self.add(token.term, token.form));
             let first = self.words[row as usize].first as usize;
             profile.words.push(row);
-            if std::mem::replace(&mut self.words[first].stamp, stamp) != stamp {
-                profile.vocabulary.push(row);
+            let seen = &mut self.words[first];
+            if std::mem::replace(&mut seen.stamp, stamp) == stamp {
+                profile.vocabulary[seen.distinct as usize].count += 1;
+            } else {
+                seen.distinct = profile.vocabulary.len() as u32;
+                profile.vocabulary.push(Distinct { row, position, count: 1, in_query: first < query.terms.len() });
             }
             if let Some(term) = query.terms.get(first) {
                 profile.matched += u32::from(profile.counts[first] == 0);

@@ -10,6 +10,7 @@ use crate::analyses::diagnosis::{DEPTH_LIMIT, DiagnosisOptions, diagnose};
 use crate::analyses::fidelity::Protocol;
 use crate::error::Result;
 use crate::pairs::Ties;
+use crate::report::Format;
 
 /// Which axioms does a ranker follow, and how much of its order do they explain?
 #[derive(clap::Args)]
@@ -58,6 +59,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         ties: args.ties,
         relevance_level: args.relevance.relevance_level,
         drop_importance: args.drop_importance,
+        examples: matches!(args.output.format(), Some(Format::Json | Format::Html)),
     };
     let mut diagnosis = diagnose(&inputs.study(&args.sources, &args.judging, context), &runs, &options)?;
     diagnosis.provenance.command = Some(context.invocation.command());

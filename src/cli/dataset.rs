@@ -150,7 +150,7 @@ impl Origin {
 
     fn generate(&self, judge: &Judge, run: &Run, maker: &dyn Maker, context: &Context) -> Result<Made> {
         let record = Provenance { command: Some(context.invocation.command()), ..Provenance::new(judge.study, &[run]) };
-        judge.unavailable.iter().for_each(|axiom| context.console.notice(&axiom.to_string()));
+        crate::pairs::Unavailable::notes(&judge.unavailable).iter().for_each(|note| context.console.notice(note));
         self.to.write(context, |out| dataset::generate(judge, run, self.depth, maker, Writer::new(Some(record), out)))
     }
 }

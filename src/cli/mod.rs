@@ -7,12 +7,14 @@ mod config;
 mod console;
 mod dataset;
 mod demo;
+mod explain;
 mod index;
 mod inputs;
 mod options;
 mod output;
 mod pairs;
 mod probe;
+mod rerank;
 mod search;
 
 use std::ffi::OsString;
@@ -44,10 +46,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Axioms(axioms::Args),
+    Explain(explain::Args),
     Check(check::Args),
     Pairs(pairs::Args),
     Dataset(dataset::Args),
     Probe(probe::Args),
+    Rerank(rerank::Args),
     Search(search::Args),
     Index(index::Args),
     Catalog(catalog::Args),
@@ -105,6 +109,8 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Pairs(args) => pairs::run(&args, context),
         Command::Dataset(args) => dataset::run(&args, context),
         Command::Probe(args) => probe::run(&args, context),
+        Command::Explain(args) => explain::run(&args, context),
+        Command::Rerank(args) => rerank::run(&args, context),
         Command::Search(args) => search::run(&args, context),
         Command::Index(args) => index::run(&args, context),
         Command::Catalog(args) => catalog::run(&args, context),

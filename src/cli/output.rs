@@ -16,12 +16,12 @@ use crate::report::{self, Format, Report};
 const WIDTH: usize = 100;
 
 /// The formats of a command that passes or fails.
-pub const GATE_FORMATS: &[&str] = &["text", "json", "csv", "markdown", "junit", "github"];
+pub const GATE_FORMATS: &[&str] = &["text", "json", "csv", "markdown", "html", "junit", "github"];
 
 #[derive(Args)]
 pub struct Output {
     /// Format [default: by the output's extension, or text]
-    #[arg(long, value_parser = choice::<Format>(&["text", "json", "csv", "markdown"]), help_heading = "Output")]
+    #[arg(long, value_parser = choice::<Format>(&["text", "json", "csv", "markdown", "html"]), help_heading = "Output")]
     pub format: Option<Format>,
 
     /// Write to this file instead of standard output
@@ -40,6 +40,7 @@ impl Output {
             "json" | "jsonl" => Some(Format::Json),
             "csv" => Some(Format::Csv),
             "md" | "markdown" => Some(Format::Markdown),
+            "html" | "htm" => Some(Format::Html),
             "xml" => Some(Format::Junit),
             "txt" | "tsv" => Some(Format::Text),
             _ => None,

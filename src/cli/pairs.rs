@@ -70,6 +70,6 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         ));
     }
     left_out(&skipped).iter().for_each(|note| context.console.notice(note));
-    judge.unavailable.iter().for_each(|axiom| context.console.notice(&axiom.to_string()));
+    crate::pairs::Unavailable::notes(&judge.unavailable).iter().for_each(|note| context.console.notice(note));
     Ok(Outcome::Done)
 }

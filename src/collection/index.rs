@@ -1,9 +1,10 @@
 //! Reads a Tantivy index: texts by id, and term statistics.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tantivy::columnar::Column;
+use tantivy::postings::BlockSegmentPostings;
 use tantivy::schema::{FAST, STORED};
 use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions, Value};
 use tantivy::store::StoreReader;
@@ -73,12 +74,20 @@ pub(super) struct Segment {
     pub size: u32,
     pub ids: Arc<InvertedIndexReader>,
     pub terms: Arc<InvertedIndexReader>,
-    pub lengths: Column<u64>,
+    packed_lengths: Column<u64>,
+    lengths: OnceLock<Vec<u32>>,
     pub hashes: Column<u64>,
     pub store: StoreReader,
 }
 
 impl Segment {
+    /// Each document's exact length, unpacked for the first search.
+    pub fn lengths(&self) -> &[u32] {
+        self.lengths.get_or_init(|| {
+            (0..self.size).map(|doc| self.packed_lengths.first(doc).unwrap_or_default() as u32).collect()
+        })
+    }
+
     pub fn all(index: &tantivy::Index, fields: Fields) -> Result<Vec<Self>> {
         let reader: tantivy::IndexReader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
         let open = |segment: &tantivy::SegmentReader| {
@@ -86,7 +95,8 @@ impl Segment {
                 size: segment.max_doc(),
                 ids: segment.inverted_index(fields.id)?,
                 terms: segment.inverted_index(fields.terms)?,
-                lengths: segment.fast_fields().u64("length")?,
+                packed_lengths: segment.fast_fields().u64("length")?,
+                lengths: OnceLock::new(),
                 hashes: segment.fast_fields().u64("hash")?,
                 store: segment.get_store_reader(0)?,
             })
@@ -164,23 +174,22 @@ impl Index {
         Ok(None)
     }
 
-    /// Calls `visit` with each document of a segment that holds the term, and its count there.
-    pub(super) fn postings(&self, segment: &Segment, term: &str, mut visit: impl FnMut(u32, u32)) -> Result<()> {
-        let term = Term::from_field_text(self.fields.terms, term);
-        if let Some(mut postings) = segment.terms.read_block_postings(&term, IndexRecordOption::WithFreqs)? {
-            while !postings.docs().is_empty() {
-                postings.docs().iter().zip(postings.freqs()).for_each(|(&doc, &count)| visit(doc, count));
-                postings.advance();
-            }
-        }
-        Ok(())
+    /// The documents of a segment that hold the term, with its counts.
+    pub(super) fn postings(&self, segment: &Segment, term: &str) -> Result<Option<BlockSegmentPostings>> {
+        Ok(segment
+            .terms
+            .read_block_postings(&Term::from_field_text(self.fields.terms, term), IndexRecordOption::WithFreqs)?)
     }
 
     /// How often a term occurs in the whole collection.
     pub(crate) fn collection_frequency(&self, term: &str) -> Result<u64> {
         let mut total = 0;
         for segment in &self.segments {
-            self.postings(segment, term, |_, count| total += u64::from(count))?;
+            let Some(mut postings) = self.postings(segment, term)? else { continue };
+            while !postings.docs().is_empty() {
+                total += postings.freqs().iter().map(|&count| u64::from(count)).sum::<u64>();
+                postings.advance();
+            }
         }
         Ok(total)
     }
@@ -206,8 +215,10 @@ impl Source for Index {
 
     fn document_frequencies(&self, terms: &[&str]) -> Result<Vec<u64>> {
         let frequency = |term: &&str| {
-            let term = Term::from_field_text(self.fields.terms, term);
-            self.segments.iter().map(|segment| Ok(u64::from(segment.terms.doc_freq(&term)?))).sum()
+            self.segments
+                .iter()
+                .map(|segment| Ok(segment.terms.terms().get(term)?.map_or(0, |info| u64::from(info.doc_freq))))
+                .sum()
         };
         terms.iter().map(frequency).collect()
     }

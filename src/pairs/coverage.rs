@@ -90,6 +90,12 @@ impl Coverage {
         }
     }
 
+    pub fn sum(coverages: impl IntoIterator<Item = Self>) -> Self {
+        let mut total = Self::default();
+        coverages.into_iter().for_each(|coverage| total.add(coverage));
+        total
+    }
+
     pub fn add(&mut self, other: Self) {
         self.skipped.tied_pairs += other.skipped.tied_pairs;
         self.skipped.documents_without_text += other.skipped.documents_without_text;
@@ -191,11 +197,9 @@ pub fn survey(judge: &super::Judge, run: &Run, depth: usize) -> Result<Skipped> 
     let queries = check_topics(study, run)?;
     study.progress.stage("Checking the inputs", Some(queries.len() as u64));
     let plain = study.judge_with(crate::axiom::Panel::new(Vec::new(), study.form), Vec::new())?;
-    let mut total = Coverage::default();
     let coverage = |query: &QueryId| {
         let (pool, lineups) = plain.pool(query, &[run.top(query, depth)])?;
         Ok(Coverage::of(study, query, &pool, &lineups[0]))
     };
-    study.each_query(&queries, coverage)?.into_iter().for_each(|coverage| total.add(coverage));
-    total.check(study, run)
+    Coverage::sum(study.each_query(&queries, coverage)?).check(study, run)
 }

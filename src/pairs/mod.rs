@@ -1,5 +1,6 @@
 //! From rankings to a table of pairs: which documents, which pairs, and their verdicts.
 
+mod background;
 mod coverage;
 mod sampling;
 mod study;

@@ -16,6 +16,7 @@ use crate::formats::run::{Entry, Run};
 use crate::formats::topics::Topics;
 use crate::formats::{DocId, QueryId};
 use crate::progress::Progress;
+use crate::stats::Row;
 use crate::text::Lexicon;
 
 /// What runs are judged against.
@@ -48,6 +49,20 @@ pub struct Study<'a> {
 pub struct Unavailable {
     pub name: String,
     pub reason: String,
+}
+
+impl Unavailable {
+    /// A sentence for each thing that is lacking.
+    pub fn notes(axioms: &[Self]) -> Vec<String> {
+        let mut by_reason = std::collections::BTreeMap::<_, Vec<_>>::new();
+        axioms.iter().for_each(|axiom| by_reason.entry(&axiom.reason).or_default().push(&axiom.name[..]));
+        by_reason
+            .into_iter()
+            .map(|(reason, names)| {
+                format!("Unavailable without {}: {}.", reason.trim_start_matches("needs "), names.join(", "))
+            })
+            .collect()
+    }
 }
 
 impl<'a> Study<'a> {
@@ -140,7 +155,7 @@ impl<'a> Study<'a> {
         let missing = [
             (needs.vectors && !self.collection.has_vectors(), "needs --vectors"),
             (needs.similarity && !local && !self.collection.has_vectors(), "needs --vectors or a local index"),
-            (needs.feedback && !local, "needs a local index"),
+            (needs.background && !local, "needs a local index"),
             (needs.judgments && self.qrels.is_none(), "needs --qrels"),
             (needs.other_runs && self.other_runs.is_empty(), "needs --orig"),
         ];
@@ -190,6 +205,22 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    /// Fails if there are more axioms than a model's row can hold.
+    pub fn check_width(&self) -> Result<()> {
+        match self.panel.axioms.len() {
+            count if count > Row::WIDTH => {
+                Err(Error::new(format!("{count} axioms are more than the limit of {}", Row::WIDTH))
+                    .advise("Choose fewer --axioms."))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// All the axioms, as a mask of a row's features.
+    pub fn features(&self) -> u64 {
+        u64::MAX >> (Row::WIDTH - self.panel.axioms.len())
+    }
+
     /// The pool of all documents in these rankings of one query, each analysed once.
     pub fn pool<'r>(&self, query: &QueryId, rankings: &[&'r [Entry]]) -> Result<(Pool, Vec<Lineup<'r>>)> {
         let mut ids: Vec<&DocId> = rankings.iter().flat_map(|entries| entries.iter().map(|entry| &entry.doc)).collect();
@@ -214,6 +245,9 @@ impl Judge<'_> {
         let source = study.collection.source();
         let query = Query::new(study.topics.get(id).unwrap_or_default(), source, lexicon)?;
         let mut pool = Pool::new(query, passages, lexicon, self.similarity);
+        if let Some(index) = source.index().filter(|_| needs.background) {
+            super::background::add(&mut pool, index, lexicon)?;
+        }
         for field in &needs.texts {
             pool.add_field(field, &|text, lexicon| source.analyse(text, lexicon), lexicon, self.similarity)?;
         }
@@ -230,11 +264,5 @@ impl Judge<'_> {
             profile.other_scores = scores.iter().map(|scores| scores.get(doc).copied().unwrap_or(f64::NAN)).collect();
         }
         Ok(pool)
-    }
-}
-
-impl std::fmt::Display for Unavailable {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} is unavailable: it {}.", self.name, self.reason)
     }
 }

@@ -5,58 +5,18 @@ use serde::Serialize;
 use super::Report;
 use super::page::{Block, Page, Table};
 use crate::analyses::SCHEMA;
-use crate::axiom::measure::{self, Measure};
-use crate::axiom::{Axiom, Form};
+use crate::axiom::measure;
+use crate::axiom::{Axiom, Description};
 
 #[derive(Serialize)]
 pub struct Listing {
     schema: u32,
-    axioms: Vec<Entry>,
+    axioms: Vec<Description>,
     #[serde(skip)]
     in_full: bool,
 }
 
-/// All that an axiom's file says.
-#[derive(Debug, Clone, Serialize)]
-pub struct Entry {
-    name: String,
-    family: String,
-    sets: Vec<String>,
-    meaning: String,
-    source: String,
-    details: String,
-    weak: bool,
-    relaxed: String,
-    strict: String,
-    /// The measures in its rule, with their meanings.
-    measures: Vec<String>,
-    examples: Vec<String>,
-}
-
-impl Entry {
-    pub fn of(axiom: &Axiom) -> Self {
-        let mut measures = Vec::new();
-        for measure in axiom.rules.iter().flat_map(|rule| rule.measures()) {
-            if let Measure::Builtin(builtin, _) = measure {
-                let described = format!("{}: {}", builtin.name, builtin.meaning);
-                measures.extend((!measures.contains(&described)).then_some(described));
-            }
-        }
-        Self {
-            name: axiom.name.clone(),
-            family: axiom.family.clone(),
-            sets: axiom.sets.clone(),
-            meaning: axiom.meaning.clone(),
-            source: axiom.source.clone(),
-            details: axiom.details.replace('\n', " "),
-            weak: axiom.weak,
-            relaxed: axiom.wording[Form::Relaxed as usize].clone(),
-            strict: axiom.wording[Form::Strict as usize].clone(),
-            measures,
-            examples: axiom.examples.iter().map(|example| example.written.clone()).collect(),
-        }
-    }
-
+impl Description {
     fn describe(&self, page: &mut Page) {
         page.heading(&self.name);
         let weak = if self.weak { "Equal scores satisfy it." } else { "" };
@@ -83,7 +43,7 @@ impl Entry {
 
 impl Listing {
     pub fn new<'a>(axioms: impl Iterator<Item = &'a Axiom>, in_full: bool) -> Self {
-        Self { schema: SCHEMA, axioms: axioms.map(Entry::of).collect(), in_full }
+        Self { schema: SCHEMA, axioms: axioms.map(Description::of).collect(), in_full }
     }
 }
 

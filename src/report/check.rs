@@ -9,6 +9,8 @@ use crate::analyses::wording::{listed, number};
 use crate::axiom::Level;
 
 impl Report for Gate {
+    const TEMPLATE: &str = "check.html";
+
     fn page(&self) -> Page {
         let mut page = Page::default();
         let (word, rest) = self.summary[0].split_at("PASSED".len());
@@ -21,9 +23,9 @@ impl Report for Gate {
             page.paragraph(Tone::Strong.of(cause));
         }
         self.evidence(&mut page);
-        if !self.examples.is_empty() {
+        if let Some(finding) = self.findings.iter().find(|finding| !finding.flips.is_empty()) {
             page.heading("Pairs that flipped");
-            self.examples.iter().for_each(|example| flipped(example, &mut page));
+            finding.flips.iter().for_each(|example| flipped(example, &mut page));
         }
         self.changed(&mut page);
         if let Some(advice) = self.how_to_accept() {
@@ -89,8 +91,7 @@ impl Report for Gate {
         }));
         cases.extend(self.floors.iter().map(super::floor_case));
         for test in &self.tests {
-            let fell = test.p.is_some_and(|p| p < self.alpha) && test.fall() >= self.min_effect - 1e-9;
-            let finding = self.findings.iter().find(|finding| fell && finding.axiom == test.axiom);
+            let finding = self.findings.iter().find(|finding| test.fell && finding.axiom == test.axiom);
             let [before, after] = [test.baseline, test.candidate].map(|rate| decimal(rate, 2).text);
             let (status, message) = match test.p {
                 None if test.too_few => (Status::Skipped, "Too few pairs to tell.".to_owned()),
@@ -227,7 +228,7 @@ impl Gate {
         let mut untested: Vec<_> = untested.map(|test| &test.axiom).collect();
         untested.dedup();
         notes.extend((!untested.is_empty()).then(|| format!("Too few pairs to test {}.", listed(untested))));
-        notes.extend(self.unavailable.iter().map(ToString::to_string));
+        notes.extend(crate::pairs::Unavailable::notes(&self.unavailable));
         notes.push(format!("Analyser: {}. Axioms: {} form.", self.provenance.analyser, self.provenance.form.name()));
         notes
     }

@@ -12,6 +12,8 @@ use crate::pairs::Skipped;
 const SIDE_BY_SIDE: usize = 8;
 
 impl Report for Diagnosis {
+    const TEMPLATE: &str = "axioms.html";
+
     fn page(&self) -> Page {
         let mut page = Page::default();
         page.paragraph(self.summary.join(" "));
@@ -19,6 +21,7 @@ impl Report for Diagnosis {
             [run] => {
                 axioms(run, &mut page);
                 fidelity(run, &mut page);
+                self.unexplained(run, &mut page);
             }
             runs => side_by_side(runs, &mut page),
         }
@@ -106,6 +109,34 @@ impl Report for Diagnosis {
 }
 
 impl Diagnosis {
+    fn unexplained(&self, run: &RunReport, page: &mut Page) {
+        if run.unexplained.queries.is_empty() {
+            return;
+        }
+        page.heading("Left unexplained");
+        let text = |query| self.topics.get(query).map_or("", String::as_str);
+        let mut table = Table::new(&["Query", ">Fidelity", "Text"]);
+        for query in run.unexplained.queries.iter().take(3) {
+            table.row([
+                (&**query).into(),
+                decimal(run.fidelity.query.by_query.get(query).copied(), 2),
+                text(query).into(),
+            ]);
+        }
+        page.table(table);
+        for pair in run.unexplained.pairs.iter().take(1) {
+            page.paragraph(format!(
+                "For query {}, \"{}\", the model was {} sure of the other order:",
+                pair.query,
+                text(&pair.query),
+                percent(pair.confidence)
+            ));
+            for shown in [&pair.above, &pair.below] {
+                page.quote(&format!("{}, rank {}", shown.doc, shown.rank.unwrap_or_default()), &shown.text.0);
+            }
+        }
+    }
+
     /// What was left out, and the settings.
     pub(super) fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
@@ -137,7 +168,7 @@ impl Diagnosis {
         notes.extend((!unscored.is_empty()).then(|| {
             format!("Fidelity by score gap is not available for {}: there are ranks but no scores.", listed(unscored))
         }));
-        notes.extend(self.unavailable.iter().map(ToString::to_string));
+        notes.extend(crate::pairs::Unavailable::notes(&self.unavailable));
         if let Some(similarity) = &self.similarity {
             notes.push(format!(
                 "Similarity: {}; it knows {} of query terms.",
@@ -145,6 +176,10 @@ impl Diagnosis {
                 percent(similarity.known.unwrap_or_default())
             ));
         }
+        let any_ours = self.runs.iter().flat_map(|run| &run.axioms).any(|axiom| axiom.ours);
+        notes.extend(
+            any_ours.then(|| "† marks exir's own axioms; --axioms classic keeps to the published ones.".to_owned()),
+        );
         let provenance = &self.provenance;
         notes.push(format!(
             "Analyser: {}. Axioms: {} form. Seed: {}.",
@@ -174,6 +209,10 @@ pub fn left_out(skipped: &Skipped) -> Vec<String> {
     let unmatched = (unmatched > 0)
         .then(|| format!("{} had only stop words or matched no ranked document.", counted(unmatched, "query")));
     (!parts.is_empty()).then(|| format!("Left out: {}.", listed(parts))).into_iter().chain(unmatched).collect()
+}
+
+fn name(axiom: &AxiomReport) -> Span {
+    format!("{}{}", axiom.name, if axiom.ours { "†" } else { "" }).into()
 }
 
 /// An agreement, in colour where its interval excludes chance.
@@ -213,7 +252,7 @@ fn axioms(run: &RunReport, page: &mut Page) {
         };
         let (sign, tone) = if axiom.direction == Some(-1) { (-1.0, Tone::Bad) } else { (1.0, Tone::Good) };
         table.row([
-            (&axiom.name).into(),
+            name(axiom),
             percent(axiom.applies.unwrap_or_default()).into(),
             number(axiom.agree + axiom.violate).into(),
             agreement(axiom, "too few"),
@@ -306,9 +345,7 @@ fn side_by_side(runs: &[RunReport], page: &mut Page) {
     if runs.len() <= SIDE_BY_SIDE {
         runs.iter().for_each(|run| table.number_column(&run.name));
         for (at, axiom) in first.axioms.iter().enumerate() {
-            table.row(
-                [(&axiom.name).into()].into_iter().chain(runs.iter().map(|run| agreement(&run.axioms[at], "few"))),
-            );
+            table.row([name(axiom)].into_iter().chain(runs.iter().map(|run| agreement(&run.axioms[at], "few"))));
         }
     } else {
         first.axioms.iter().for_each(|axiom| table.number_column(&axiom.name));

@@ -3,18 +3,20 @@
 use std::io::Write;
 
 use super::page::{Block, Page, Span, Table, Tone};
-use super::terminal::plain;
+use super::terminal::{FAINT_WEIGHT, plain};
 use crate::error::Result;
 
 pub fn write(page: &Page, out: &mut dyn Write) -> Result<()> {
     let blocks = page.0.iter().map(|block| match block {
         Block::Heading(text) => format!("### {}", escape(text)),
-        Block::Paragraph(parts) => line(parts),
+        Block::Paragraph(parts) | Block::Step(parts) => line(parts),
         Block::Note(text) => line(&[text.into()]),
         Block::List(items) => {
             items.iter().map(|item| format!("- {}", line(&[item.into()]))).collect::<Vec<_>>().join("\n")
         }
-        Block::Quote(parts) => format!("> {}", line(parts)),
+        Block::Quotes(passages) => {
+            passages.iter().map(|parts| format!("> {}", line(parts))).collect::<Vec<_>>().join("\n\n")
+        }
         Block::Code(lines) => {
             let code = lines.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n");
             let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
@@ -55,6 +57,7 @@ fn span(span: &Span) -> String {
         Tone::Strong | Tone::Match if !text.trim().is_empty() => {
             text.replacen(text.trim(), &format!("**{}**", text.trim()), 1)
         }
+        Tone::Weight(weight) if weight.abs() >= FAINT_WEIGHT => format!("**{text}** ({weight:+.1})"),
         _ => text,
     }
 }

@@ -5,6 +5,8 @@ pub mod catalog;
 mod check;
 mod csv;
 mod diagnosis;
+mod explain;
+mod html;
 pub mod markdown;
 pub mod page;
 mod probe;
@@ -35,6 +37,8 @@ pub enum Format {
     Csv,
     /// For a pull request or a notebook.
     Markdown,
+    /// One file to pass on.
+    Html,
     /// Test cases in XML.
     Junit,
     /// Annotations for GitHub Actions.
@@ -43,6 +47,9 @@ pub enum Format {
 
 /// A result that can be shown.
 pub trait Report: Serialize {
+    /// The template of its HTML.
+    const TEMPLATE: &str = "base.html";
+
     /// What a person reads.
     fn page(&self) -> Page;
 
@@ -62,6 +69,7 @@ pub fn write(report: &impl Report, format: Format, width: usize, out: &mut dyn W
         Format::Markdown => markdown::write(&report.page(), out),
         Format::Csv => csv::write(&report.table(), out),
         Format::Json => json(report, out),
+        Format::Html => html::write(report, out),
         Format::Junit => cases::junit(&report.cases(), out),
         Format::Github => cases::github(&report.cases(), out),
     }

@@ -1,25 +1,31 @@
 //! What a report says, apart from how a terminal or Markdown shows it. All its strings are plain text.
 
+use serde::Serialize;
+
 use crate::stats::Estimate;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Page(pub Vec<Block>);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Block {
     Heading(String),
     Paragraph(Vec<Span>),
     /// Small print.
     Note(String),
     List(Vec<String>),
-    /// A passage of someone's text.
-    Quote(Vec<Span>),
+    /// Passages of someone's text, side by side where there is room.
+    Quotes(Vec<Vec<Span>>),
+    /// What lies between two passages.
+    Step(Vec<Span>),
     /// Lines to be shown as they are.
     Code(Vec<String>),
     Table(Table),
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tone {
     #[default]
     Plain,
@@ -29,9 +35,11 @@ pub enum Tone {
     Bad,
     /// A word that matches the query.
     Match,
+    /// A word's part in a score, from -1 to 1.
+    Weight(f64),
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Span {
     pub text: String,
     pub tone: Tone,
@@ -49,7 +57,7 @@ impl<T: Into<String>> From<T> for Span {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Table {
     /// Each column's heading, and whether it holds numbers.
     pub columns: Vec<(String, bool)>,
@@ -102,8 +110,16 @@ impl Page {
     pub fn quote(&mut self, label: &str, pieces: &[String]) {
         let pieces =
             pieces.iter().zip([Tone::Plain, Tone::Match].into_iter().cycle()).map(|(piece, tone)| tone.of(piece));
-        self.0
-            .push(Block::Quote([Tone::Strong.of(format!("{label}:")), " ".into()].into_iter().chain(pieces).collect()));
+        self.passage(label, pieces);
+    }
+
+    /// Adds a labelled text, beside the one before if that was a text too.
+    pub fn passage(&mut self, label: &str, text: impl IntoIterator<Item = Span>) {
+        let passage = [Tone::Strong.of(format!("{label}:")), " ".into()].into_iter().chain(text).collect();
+        match self.0.last_mut() {
+            Some(Block::Quotes(passages)) => passages.push(passage),
+            _ => self.0.push(Block::Quotes(vec![passage])),
+        }
     }
 
     /// Adds a list, unless it is empty.

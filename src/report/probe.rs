@@ -119,6 +119,8 @@ impl Probing {
 }
 
 impl Report for Probing {
+    const TEMPLATE: &str = "probe.html";
+
     fn page(&self) -> Page {
         let mut page = Page::default();
         page.paragraph(self.summary.join(" "));

@@ -9,6 +9,9 @@ use unicode_width::UnicodeWidthStr;
 use super::page::{Block, Page, Span, Table, Tone};
 use crate::error::Result;
 
+/// A weight below this share of the largest is not marked in text.
+pub const FAINT_WEIGHT: f64 = 0.15;
+
 /// Text with its control characters spelled out, so that it cannot move the cursor or reorder a line.
 pub fn plain(text: &str) -> Cow<'_, str> {
     let acts = |c: char| {
@@ -32,6 +35,9 @@ fn style(tone: Tone) -> Style {
         Tone::Faint => Style::new().dimmed(),
         Tone::Good => AnsiColor::Cyan.on_default(),
         Tone::Bad => AnsiColor::Red.on_default(),
+        Tone::Weight(weight) if weight.abs() < FAINT_WEIGHT => Style::new(),
+        Tone::Weight(weight) if weight > 0.0 => AnsiColor::Cyan.on_default().bold(),
+        Tone::Weight(_) => AnsiColor::Red.on_default().bold(),
         Tone::Match => AnsiColor::Yellow.on_default().bold(),
     }
 }
@@ -49,17 +55,18 @@ pub fn write(page: &Page, width: usize, out: &mut dyn Write) -> Result<()> {
             .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
         textwrap::fill(text, options.initial_indent(first).subsequent_indent(rest))
     };
-    // Matches are bracketed too, since a log has no colour.
-    let span = |span: &Span| {
-        paint(
-            span.tone,
-            &if span.tone == Tone::Match { format!("[{}]", plain(&span.text)) } else { plain(&span.text).into() },
-        )
+    // Matches and weights are bracketed too, since a log has no colour.
+    let span = |span: &Span| match (span.tone, plain(&span.text)) {
+        (Tone::Match, text) => paint(span.tone, &format!("[{text}]")),
+        (Tone::Weight(weight), text) if weight.abs() >= FAINT_WEIGHT => {
+            paint(span.tone, &format!("[{text} {weight:+.1}]"))
+        }
+        (tone, text) => paint(tone, &text),
     };
     let spans = |spans: &[Span]| spans.iter().map(span).collect::<String>();
     for (at, block) in page.0.iter().enumerate() {
-        let follows_its_label =
-            at > 0 && (matches!(page.0[at - 1], Block::Heading(_)) || matches!(block, Block::Quote(_)));
+        let follows_its_label = at > 0
+            && (matches!(page.0[at - 1], Block::Heading(_)) || matches!(block, Block::Quotes(_) | Block::Step(_)));
         if at > 0 && !follows_its_label {
             writeln!(out)?;
         }
@@ -70,7 +77,10 @@ pub fn write(page: &Page, width: usize, out: &mut dyn Write) -> Result<()> {
             Block::List(items) => {
                 items.iter().map(|item| wrap(&plain(item), "- ", "  ")).collect::<Vec<_>>().join("\n")
             }
-            Block::Quote(parts) => wrap(&spans(parts), "  ", "    "),
+            Block::Quotes(passages) => {
+                passages.iter().map(|parts| wrap(&spans(parts), "  ", "    ")).collect::<Vec<_>>().join("\n")
+            }
+            Block::Step(parts) => wrap(&spans(parts), "      ", "        "),
             Block::Code(lines) => {
                 lines.iter().map(|line| format!("    {}", plain(line))).collect::<Vec<_>>().join("\n")
             }

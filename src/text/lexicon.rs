@@ -50,6 +50,8 @@ pub struct Lexicon {
     long: HashMap<Box<str>, Analysis>,
     ids: HashMap<CompactString, TermId>,
     strings: Vec<CompactString>,
+    /// By id; NaN until it is asked for.
+    notes: Vec<f64>,
 }
 
 impl Lexicon {
@@ -60,6 +62,7 @@ impl Lexicon {
             long: HashMap::default(),
             ids: HashMap::default(),
             strings: Vec::new(),
+            notes: Vec::new(),
         }
     }
 
@@ -88,6 +91,15 @@ impl Lexicon {
     /// The string that has this number.
     pub fn string(&self, id: TermId) -> &str {
         &self.strings[id.index()]
+    }
+
+    /// A number remembered for a string, such as its idf. `find` is asked once.
+    pub fn noted<E>(&mut self, id: TermId, find: impl FnOnce(&str) -> Result<f64, E>) -> Result<f64, E> {
+        self.notes.resize(self.strings.len(), f64::NAN);
+        if self.notes[id.index()].is_nan() {
+            self.notes[id.index()] = find(&self.strings[id.index()])?;
+        }
+        Ok(self.notes[id.index()])
     }
 
     /// One more than the highest number given out.

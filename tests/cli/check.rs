@@ -45,8 +45,8 @@ fn the_demos_faulty_run_fails_with_its_cause_and_examples() {
     assert_eq!([&report["causes"][0]["id"], &finding["axiom"], &finding["level"]], ["length", "LNC1", "deny"]);
     assert_near(&finding["candidate"], 0.5, 0.1);
     assert!(number(&finding["baseline"]) > 0.95 && number(&finding["p"]) < 0.001);
-    assert!(!items(&report["examples"]).is_empty());
-    for example in items(&report["examples"]) {
+    assert!(!items(&finding["flips"]).is_empty());
+    for example in items(&finding["flips"]) {
         let rank = |rank: &Value| rank.as_f64().unwrap_or(1e9);
         assert!(
             rank(&example["baseline_ranks"][0]) < rank(&example["baseline_ranks"][1])

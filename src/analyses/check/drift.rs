@@ -114,6 +114,11 @@ pub struct Comparison {
     pub meaning: String,
     /// Too few queries or pairs to test it.
     pub too_few: bool,
+    /// The fall is significant, and large enough.
+    pub fell: bool,
+    /// In a finding, the worst pairs that flipped.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flips: Vec<super::Flipped>,
     #[serde(skip)]
     pub place: [usize; 2],
 }
@@ -121,10 +126,6 @@ pub struct Comparison {
 impl Comparison {
     pub fn fall(&self) -> f64 {
         self.baseline.zip(self.candidate).map_or(0.0, |(before, after)| before - after)
-    }
-
-    pub fn is_finding(&self, policy: &Policy) -> bool {
-        self.p.is_some_and(|p| p < policy.alpha) && self.fall() >= policy.min_effect - 1e-9
     }
 }
 
@@ -165,6 +166,8 @@ pub fn compare(
                 level,
                 meaning,
                 too_few,
+                fell: false,
+                flips: Vec::new(),
                 place: [depth_at, axiom_at],
             });
         }
@@ -175,5 +178,9 @@ pub fn compare(
         .filter_map(|comparison| comparison.p.as_mut())
         .zip(corrected)
         .for_each(|(p, corrected)| *p = corrected);
+    for comparison in &mut comparisons {
+        comparison.fell =
+            comparison.p.is_some_and(|p| p < policy.alpha) && comparison.fall() >= policy.min_effect - 1e-9;
+    }
     comparisons
 }

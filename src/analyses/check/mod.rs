@@ -20,7 +20,7 @@ use super::SCHEMA;
 use super::agreement::{AxiomReport, Counts};
 use super::evidence::{Violation, rank_of};
 use super::provenance::Provenance;
-use crate::axiom::Level;
+use crate::axiom::{Description, Level};
 use crate::error::{Error, Result};
 use crate::formats::QueryId;
 use crate::formats::run::Run;
@@ -50,7 +50,6 @@ pub struct Gate {
     pub checks: Vec<Outcome>,
     pub effectiveness: Option<Effectiveness>,
     pub floors: Vec<Floor>,
-    pub examples: Vec<Flipped>,
     pub changed_queries: Vec<Change>,
     /// Every axiom at every depth.
     pub tests: Vec<Comparison>,
@@ -60,6 +59,8 @@ pub struct Gate {
     pub skipped: Skipped,
     pub baseline_skipped: Option<Skipped>,
     pub unavailable: Vec<Unavailable>,
+    /// Of the axioms that fell.
+    pub definitions: Vec<Description>,
     pub provenance: Provenance,
 }
 
@@ -136,10 +137,14 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
     let needed = drift::queries_needed(tested * depths.len(), policy.alpha);
     let by_query: Vec<_> = compared.iter().map(|(_, seen)| &seen.tallies[..]).collect();
     let tests = baseline.map_or_else(Vec::new, |_| drift::compare(&judge.panel, &depths, &by_query, policy, needed));
-    let mut findings: Vec<_> = tests.iter().filter(|test| test.is_finding(policy)).cloned().collect();
+    let mut findings: Vec<_> = tests.iter().filter(|test| test.fell).cloned().collect();
     findings.sort_by(|a, b| b.fall().total_cmp(&a.fall()));
     let mut named = foldhash::HashSet::default();
     findings.retain(|finding| named.insert(finding.axiom.clone()));
+
+    for finding in &mut findings {
+        finding.flips = flips(&judge, finding.place, &compared, &runs)?;
+    }
 
     let mut changes = baseline.map_or_else(Vec::new, |baseline| lists::changes(study, baseline, candidate, policy));
     let checks = baseline.map_or_else(Vec::new, |baseline| lists::outcomes(baseline, candidate, &changes, policy));
@@ -160,8 +165,7 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
         baseline: baseline.map(|run| run.name.clone()),
         candidate: candidate.name.clone(),
         queries: if baseline.is_some() { compared.len() } else { queries.len() },
-        examples: baseline
-            .map_or(Ok(Vec::new()), |baseline| examples(&judge, &findings, &compared, [baseline, candidate]))?,
+        definitions: findings.iter().map(|finding| Description::of(&judge.panel.axioms[finding.place[1]])).collect(),
         findings,
         causes,
         checks,
@@ -227,26 +231,23 @@ fn effectiveness(study: &Study, runs: [&Run; 2], policy: &Policy) -> Option<Effe
     })
 }
 
-/// The worst flipped pairs of the largest findings, each from another query.
-fn examples(
+/// A finding's worst flipped pairs, each from another query.
+fn flips(
     judge: &Judge,
-    findings: &[Comparison],
+    [depth, axiom]: [usize; 2],
     compared: &[(&QueryId, &Seen)],
-    [baseline, candidate]: [&Run; 2],
+    runs: &[&Run],
 ) -> Result<Vec<Flipped>> {
-    let mut examples: Vec<Flipped> = Vec::new();
-    for finding in findings.iter().flat_map(|finding| [finding; EXAMPLES]) {
-        let [depth, axiom] = finding.place;
-        let fresh = compared.iter().filter(|(query, _)| examples.iter().all(|example| example.pair.query != **query));
-        let flips = fresh.filter_map(|(query, seen)| Some((*query, seen.tallies[depth][axiom].worst.as_ref()?)));
-        if let Some((query, flip)) =
-            flips.max_by(|a, b| a.1.severity.total_cmp(&b.1.severity)).filter(|_| examples.len() < EXAMPLES)
-        {
-            examples.push(Flipped {
-                pair: Violation::new(judge, axiom, query, &flip.docs, candidate.top(query, usize::MAX))?,
-                baseline_ranks: [0, 1].map(|at| rank_of(baseline.top(query, usize::MAX), &flip.docs[at])),
-            });
-        }
-    }
-    Ok(examples)
+    let mut worst: Vec<_> = compared
+        .iter()
+        .filter_map(|(query, seen)| Some((*query, seen.tallies[depth][axiom].worst.as_ref()?)))
+        .collect();
+    worst.sort_by(|a, b| b.1.severity.total_cmp(&a.1.severity));
+    let flipped = |&(query, flip): &(&QueryId, &drift::Flip)| {
+        Ok(Flipped {
+            pair: Violation::new(judge, axiom, query, &flip.docs, runs[1].top(query, usize::MAX))?,
+            baseline_ranks: [0, 1].map(|at| rank_of(runs[0].top(query, usize::MAX), &flip.docs[at])),
+        })
+    };
+    worst.iter().take(EXAMPLES).map(flipped).collect()
 }

@@ -3,7 +3,7 @@
 use super::policy::{Check, Policy};
 use super::{Gate, Outcome};
 use crate::analyses::agreement::FEW_PAIRS;
-use crate::analyses::wording::{counted, listed};
+use crate::analyses::wording::{counted, listed, with_p};
 use crate::axiom::Level;
 use crate::error::{Error, Result};
 
@@ -72,9 +72,7 @@ fn judge_effectiveness(gate: &mut Gate, policy: &Policy) -> bool {
     } else {
         "did not change significantly, going"
     };
-    let p = found
-        .p
-        .map_or_else(String::new, |p| if p < 0.001 { " (p < 0.001)".to_owned() } else { format!(" (p = {p:.3})") });
+    let p = with_p(found.p);
     let message = format!("{} {verb} from {:.4} to {:.4}{p}.", found.measure, found.baseline, found.candidate);
     let level = fell.then(|| policy.of_check(Check::Effectiveness));
     gate.checks.push(Outcome { check: Check::Effectiveness, level, message, queries: Vec::new() });

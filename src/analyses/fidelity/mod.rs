@@ -14,10 +14,10 @@ use bins::{Edges, Gap};
 pub use sample::Sample;
 pub use splits::FOLDS;
 use splits::{Plan, Scope};
+pub use trial::credit;
 use trial::{Extras, Tally, Totals};
 
 use crate::formats::QueryId;
-use crate::progress::Progress;
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::forest::Importance;
 use crate::stats::{Estimate, Ratio, Row, Seed, mean};
@@ -132,7 +132,6 @@ pub struct Experiment<'a> {
     pub protocol: Protocol,
     pub scored: bool,
     pub seed: Seed,
-    pub progress: &'a dyn Progress,
 }
 
 impl Experiment<'_> {
@@ -239,7 +238,6 @@ impl Experiment<'_> {
                 .into_iter()
                 .flatten()
                 .for_each(|outcome| totals.add(outcome));
-            self.progress.advance(0);
         }
         totals
     }

@@ -94,7 +94,7 @@ pub fn forest<'a>(experiment: &Experiment, examples: &'a Examples, seed: Seed) -
 }
 
 /// 1 for the right order, 0 for the wrong one and a half for no answer.
-fn credit(margin: f64) -> Ratio {
+pub fn credit(margin: f64) -> Ratio {
     Ratio::new(0.5 + 0.5 * (f64::from(margin > 1e-12) - f64::from(margin < -1e-12)), 1)
 }
 

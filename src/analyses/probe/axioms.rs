@@ -30,6 +30,8 @@ pub struct AxiomScore {
     /// The share of instances met, pooled over queries.
     pub score: Option<f64>,
     pub interval: Option<[f64; 2]>,
+    /// Too few instances count for the score to mean much.
+    pub too_few: bool,
     pub queries: usize,
     /// The mean of the queries' own shares.
     pub query_mean: Option<f64>,
@@ -94,6 +96,7 @@ impl AxiomScore {
             weak,
             score: pooled.mean,
             interval: pooled.interval,
+            too_few: satisfied + violated + tied < FEW_PAIRS,
             queries: by_query.len(),
             query_mean: levelled.mean,
             query_interval: levelled.interval,
@@ -116,7 +119,7 @@ impl AxiomScore {
 
     /// Its score, if enough instances stand behind it.
     pub fn reliable_score(&self) -> Option<f64> {
-        self.score.filter(|_| self.counted() >= FEW_PAIRS)
+        self.score.filter(|_| !self.too_few)
     }
 }
 

@@ -18,6 +18,7 @@ use super::check::floors::Floor;
 use super::dataset::{Dataset, Instance};
 use super::provenance::Provenance;
 use super::wording::{counted, listed, percent};
+use crate::axiom::{Catalog, Description};
 use crate::error::{Error, Result};
 use crate::formats::fields::same_name;
 use crate::stats::Seed;
@@ -36,6 +37,8 @@ pub struct Probing {
     pub floors: Vec<Floor>,
     /// A hash of the instances, so that rankers are compared like for like.
     pub fingerprint: String,
+    /// Of the built-in axioms among them, by the name in the dataset.
+    pub definitions: BTreeMap<String, Description>,
     /// How the dataset was made.
     pub dataset: Option<Provenance>,
     pub command: Option<String>,
@@ -136,7 +139,13 @@ pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> R
         floors.iter().filter(|floor| !floor.passed).map(|floor| format!("FAILED: {}", floor.breach())).collect();
     summary.extend((passed && !floors.is_empty()).then(|| "PASSED: every floor is met.".to_owned()));
     summary.extend(rankers.iter().flat_map(|scores| sentences(&scores.ranker, &axioms, &probes)));
+    let catalog = Catalog::built_in()?;
+    let described = |name: &&str| {
+        let own = ["-triple", "-insert", "-delete"].into_iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);
+        Some(((*name).to_owned(), Description::of(catalog.axioms().iter().find(|axiom| axiom.name == own)?)))
+    };
     Ok(Probing {
+        definitions: groups.keys().filter_map(described).collect(),
         schema: SCHEMA,
         passed,
         summary,

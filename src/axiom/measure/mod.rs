@@ -6,6 +6,7 @@ mod metadata;
 mod positions;
 mod semantic;
 mod style;
+mod topic;
 
 use super::{Needs, Pool, Profile};
 use crate::error::{Error, Result};
@@ -40,15 +41,26 @@ pub enum Kind {
 pub enum Reads {
     Terms,
     Similarity,
+    /// Similarity, from word vectors only.
+    Vectors,
+    Background,
     Field(&'static str),
     Judgments,
 }
 
 /// Every built-in measure.
 pub fn builtins() -> impl Iterator<Item = &'static Builtin> {
-    [counts::MEASURES, coverage::MEASURES, positions::MEASURES, semantic::MEASURES, style::MEASURES, metadata::MEASURES]
-        .into_iter()
-        .flatten()
+    [
+        counts::MEASURES,
+        coverage::MEASURES,
+        positions::MEASURES,
+        semantic::MEASURES,
+        topic::MEASURES,
+        style::MEASURES,
+        metadata::MEASURES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 impl PartialEq for Builtin {
@@ -117,7 +129,7 @@ impl Measure {
                 format!("{} A field of the documents is written meta.NAME.", error.advice().unwrap_or_default());
             error.advise(advice)
         })?;
-        if field.is_some() && !matches!(builtin.reads, Reads::Terms | Reads::Similarity) {
+        if field.is_some() && !matches!(builtin.reads, Reads::Terms | Reads::Similarity | Reads::Vectors) {
             return Err(Error::new(format!("`{name}` cannot be measured in a field")).advise("Remove the `in`."));
         }
         Ok(Self::Builtin(builtin, field.map(|field| field.trim_start_matches("meta.").to_owned())))
@@ -143,6 +155,8 @@ impl Measure {
                 match builtin.reads {
                     Reads::Terms => {}
                     Reads::Similarity => needs.similarity = true,
+                    Reads::Vectors => (needs.similarity, needs.vectors) = (true, true),
+                    Reads::Background => needs.background = true,
                     Reads::Field(name) => drop(needs.values.insert(name.to_owned())),
                     Reads::Judgments => needs.judgments = true,
                 }

@@ -11,7 +11,7 @@ pub const MEASURES: &[Builtin] = &[
         meaning: "The mean similarity of a query term to a distinct term of the document.",
         unit: "mean similarity to the query",
         kind: Kind::Real(|pool, document| {
-            let total = document.vocabulary.iter().map(|&row| pool.similarities(row).iter().sum::<f64>()).sum();
+            let total = document.vocabulary.iter().map(|term| pool.similarities(term.row).iter().sum::<f64>()).sum();
             share(total, (pool.query.terms.len() * document.vocabulary.len()) as f64)
         }),
         reads: Reads::Similarity,

@@ -1,0 +1,163 @@
+//! Judges runs' sampled pairs a query at a time, and keeps what agreement and fidelity need.
+
+use std::collections::BTreeSet;
+
+use super::agreement::Counts;
+use super::diagnosis::{DEPTH_LIMIT, DiagnosisOptions};
+use super::exhibits::Leads;
+use super::fidelity::Sample;
+use crate::axiom::{Measured, Pair, Pool, QueryTerm, Verdict};
+use crate::collection::scoring::Scorer;
+use crate::error::{Error, Result, quote};
+use crate::formats::QueryId;
+use crate::formats::run::Run;
+use crate::pairs::{self, Coverage, Judge, Lineup, Ties};
+use crate::stats::{Ratio, Seed};
+
+/// The shuffled control uses about this many queries at most, which is ample for two decimals.
+const CONTROL_QUERIES: usize = 500;
+
+/// One run's pairs, over all queries.
+#[derive(Default)]
+pub struct Observed {
+    pub coverage: Coverage,
+    pub counts: Vec<Vec<Counts>>,
+    pub samples: Vec<Sample>,
+    pub shuffled: Vec<Sample>,
+    /// The query terms that the source of similarity knows.
+    pub known: Ratio,
+    pub leads: Leads,
+}
+
+/// Judges every run's sampled pairs. A query's documents are analysed once for all runs.
+pub fn observe(judge: &Judge, runs: &[&Run], options: &DiagnosisOptions) -> Result<Vec<Observed>> {
+    let study = judge.study;
+    judge.check_width()?;
+    let mut queries = BTreeSet::new();
+    let mut control_shares = Vec::new();
+    for run in runs {
+        let known = pairs::check_topics(study, run)?;
+        study.qrels.map_or(Ok(()), |qrels| pairs::check_judgments(qrels, run))?;
+        control_shares.push(CONTROL_QUERIES as f64 / known.len() as f64);
+        queries.extend(known);
+    }
+    let queries: Vec<_> = queries.into_iter().collect();
+    study.progress.stage("Judging pairs", Some(queries.len() as u64));
+    let by_query = study.each_query(&queries, |query| {
+        let rankings: Vec<_> = runs.iter().map(|run| run.top(query, options.depth.min(DEPTH_LIMIT))).collect();
+        let (pool, lineups) = judge.pool(query, &rankings)?;
+        let observer = Observer::new(judge, query, &pool, options)?;
+        Ok(lineups
+            .iter()
+            .zip(&control_shares)
+            .map(|(lineup, &share)| observer.observe(lineup, share))
+            .collect::<Vec<_>>())
+    })?;
+    let mut totals: Vec<Observed> = runs.iter().map(|_| Observed::default()).collect();
+    for (total, observed) in by_query.into_iter().flat_map(|observed| observed.into_iter().enumerate()) {
+        let total = &mut totals[total];
+        total.coverage.add(observed.coverage);
+        total.counts.extend(observed.counts);
+        total.samples.extend(observed.samples);
+        total.shuffled.extend(observed.shuffled);
+        total.known += observed.known;
+        total.leads.violations.extend(observed.leads.violations);
+    }
+    for (run, total) in runs.iter().zip(&mut totals) {
+        total.coverage.skipped = total.coverage.clone().check(study, run)?;
+        if total.samples.is_empty() {
+            return Err(Error::new(format!(
+                "run {} orders no pair: every query has one document with text, or all its scores tie",
+                quote(&run.name)
+            ))
+            .advise("Check that it is a run, and that --depth is 2 or more."));
+        }
+    }
+    Ok(totals)
+}
+
+/// One query's pool, ready for each run's ranking of it.
+struct Observer<'a> {
+    judge: &'a Judge<'a>,
+    query: &'a QueryId,
+    measured: Measured<'a>,
+    options: &'a DiagnosisOptions,
+    grades: Vec<f64>,
+    bm25: Vec<f64>,
+    seed: Seed,
+}
+
+impl<'a> Observer<'a> {
+    fn new(judge: &'a Judge<'a>, query: &'a QueryId, pool: &'a Pool, options: &'a DiagnosisOptions) -> Result<Self> {
+        let study = judge.study;
+        let grade = |id| study.qrels.and_then(|qrels| qrels.grade(query, id)).unwrap_or(f64::NAN);
+        let scorer = Scorer::bm25(
+            pool.query.terms.iter().map(|term| (&term.term[..], term.count, term.idf)),
+            study.collection.summary(),
+        );
+        Ok(Self {
+            judge,
+            query,
+            measured: judge.panel.measure(pool)?,
+            options,
+            grades: pool.documents.iter().map(|document| grade(&document.passage.document.id)).collect(),
+            bm25: pool
+                .documents
+                .iter()
+                .map(|document| {
+                    scorer.score(document.counts.iter().map(|&count| count.into()), document.length().into())
+                })
+                .collect(),
+            seed: Seed(study.seed).named(query),
+        })
+    }
+
+    fn observe(&self, lineup: &Lineup, control_share: f64) -> Observed {
+        if lineup.entries.is_empty() {
+            return Observed::default();
+        }
+        let pool = self.measured.pool;
+        let mut observed =
+            Observed { coverage: Coverage::of(self.judge.study, self.query, pool, lineup), ..Observed::default() };
+        let mut ranks = pairs::sampled_pairs(lineup.entries.len(), self.seed.named("pairs"));
+        let tied = lineup.retain_labelled(&mut ranks, self.options.ties);
+        observed.coverage.skipped.tied_pairs = if self.options.ties == Ties::Drop { tied } else { 0 };
+        observed.coverage.skipped.queries_without_pairs = ranks.is_empty().into();
+        if ranks.is_empty() {
+            return observed;
+        }
+        let documents = lineup.in_pool(&ranks);
+        let verdicts = self.measured.judge(&documents);
+        observed.counts.push(Counts::of(&verdicts, &documents, &self.grades));
+        let mut sample = Sample::new(self.query, lineup.entries, &ranks, &pairs::rows(&verdicts));
+        let credit =
+            |&[a, b]: &Pair| (1.0 + f64::from(self.bm25[a as usize].total_cmp(&self.bm25[b as usize]) as i8)) / 2.0;
+        sample.bm25 = Ratio::new(documents.iter().map(credit).sum::<f64>(), documents.len() as f64);
+        if self.options.examples {
+            observed.leads.violations.push((self.query.clone(), worst_violations(&sample, &verdicts)));
+        }
+        observed.samples.push(sample);
+        if self.seed.named("control").rng().f64() < control_share {
+            let verdicts = self.measured.judge(&lineup.shuffled(self.seed.named("shuffle")).in_pool(&ranks));
+            observed.shuffled.push(Sample::new(self.query, lineup.entries, &ranks, &pairs::rows(&verdicts)));
+        }
+        let known = |term: &&_| self.judge.similarity.is_some_and(|similarity| similarity.knows(QueryTerm::word(term)));
+        observed.known =
+            Ratio::new(pool.query.terms.iter().filter(known).count() as f64, pool.query.terms.len() as f64);
+        observed
+    }
+}
+
+/// For each axiom, the violated pair with the widest score gap.
+fn worst_violations(sample: &Sample, verdicts: &[Vec<Verdict>]) -> Vec<Option<(f32, [u16; 2])>> {
+    // A gap is not negative, so its bits sort as it does, and the pair's index rides below them.
+    let keys: Vec<_> = (1u64..)
+        .zip(&sample.pairs)
+        .map(|(number, &pair)| u64::from(sample.score_gap(pair).to_bits()) << 32 | number)
+        .collect();
+    let worst = |column: &Vec<Verdict>| {
+        let key = column.iter().zip(&keys).map(|(&verdict, key)| key * u64::from(verdict == Verdict::Second)).max()?;
+        Some((f32::from_bits((key >> 32) as u32), sample.pairs[(key as u32).checked_sub(1)? as usize].ranks))
+    };
+    verdicts.iter().map(worst).collect()
+}

@@ -1,0 +1,27 @@
+//! What the collection says about a query apart from any run: its good matches, and every term's idf.
+
+use crate::axiom::Pool;
+use crate::collection::scoring::Scorer;
+use crate::collection::{Index, Source};
+use crate::error::Result;
+use crate::text::Lexicon;
+
+/// How many of our own search's results bear witness to a query's topic.
+const WITNESSES: usize = 30;
+/// A term in more documents than this is left out of that search, if the query has a rarer one: it
+/// would cost the most and decide the least.
+const COMMON: u64 = 250_000;
+
+pub fn add(pool: &mut Pool, index: &Index, lexicon: &mut Lexicon) -> Result<()> {
+    let (summary, terms) = (index.summary(), &pool.query.terms);
+    let held = |idf: f64| idf < summary.idf(0);
+    let rarest = terms.iter().map(|term| term.idf).filter(|&idf| held(idf)).fold(0.0, f64::max);
+    let searched = terms.iter().filter(|term| term.idf >= summary.idf(COMMON.min(summary.documents)).min(rarest));
+    let found =
+        index.search(&Scorer::bm25(searched.map(|term| (&term.term[..], term.count, term.idf)), summary), WITNESSES)?;
+    let witnesses: Vec<_> =
+        index.passages(&found.iter().map(|(doc, _)| doc).collect::<Vec<_>>(), lexicon)?.into_iter().flatten().collect();
+    pool.add_background(&witnesses, |term| {
+        lexicon.noted(term, |term| Ok(summary.idf(index.document_frequencies(&[term])?[0])))
+    })
+}

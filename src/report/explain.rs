@@ -1,0 +1,96 @@
+//! Lays out an explanation by the axioms.
+
+use super::Report;
+use super::diagnosis::left_out;
+use super::page::{Block, Page, Table, Tone, exact};
+use crate::analyses::explain::{Explanation, Placed};
+use crate::pairs::Unavailable;
+
+fn label(name: &str, document: &Placed) -> String {
+    let rank = document.shown.rank.map_or_else(|| "unranked".to_owned(), |rank| format!("rank {rank}"));
+    let facts = [
+        Some(rank),
+        document.score.map(|score| format!("score {score:.4}")),
+        document.grade.map(|grade| format!("grade {grade}")),
+        document.model_rank.map(|rank| format!("model's rank {rank}")),
+    ];
+    format!("{name}{} ({})", document.shown.doc, facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+}
+
+impl Report for Explanation {
+    const TEMPLATE: &str = "explain.html";
+
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.paragraph(self.summary.join(" "));
+        let names = if self.probability.is_some() || !self.opinions.is_empty() { &["A, ", "B, "][..] } else { &[] };
+        let listing = self.documents.iter().any(|document| !document.support.is_empty() || !document.oppose.is_empty());
+        page.heading(if listing {
+            "The top of the ranking, with the axioms for and against each step"
+        } else {
+            "Text"
+        });
+        for (at, document) in self.documents.iter().enumerate() {
+            page.quote(&label(names.get(at).unwrap_or(&""), document), &document.shown.text.0);
+            let sides = [(Tone::Good, "for", &document.support), (Tone::Bad, "against", &document.oppose)]
+                .into_iter()
+                .filter(|(.., axioms)| !axioms.is_empty());
+            let sides = sides.flat_map(|(tone, side, axioms)| {
+                [tone.of(format!(" {side}: ")), Tone::Faint.of(format!("{}.", axioms.join(" ")))]
+            });
+            let step = Tone::Faint.of(if document.tied { "↓ tied with the next." } else { "↓" });
+            page.0.extend(listing.then(|| Block::Step([step].into_iter().chain(sides).collect())));
+        }
+        if !self.opinions.is_empty() {
+            page.heading("What the axioms say");
+            page.list(
+                self.opinions
+                    .iter()
+                    .map(|opinion| format!("{} prefers {}: {}.", opinion.axiom, opinion.prefers, opinion.reason))
+                    .collect(),
+            );
+        }
+        if !self.standings.is_empty() {
+            page.heading("Against the other documents");
+            let mut table = Table::new(&["Axiom", ">Wins", ">Losses", "Meaning"]);
+            self.standings.iter().for_each(|standing| {
+                table.row([
+                    (&standing.axiom).into(),
+                    exact(Some(standing.wins)),
+                    exact(Some(standing.losses)),
+                    (&standing.meaning).into(),
+                ])
+            });
+            page.table(table);
+        }
+        if !self.surprises.is_empty() {
+            page.heading("The most surprising placements");
+            self.surprises.iter().for_each(|document| page.quote(&label("", document), &document.shown.text.0));
+        }
+        let notes: Vec<_> = left_out(&self.skipped).into_iter().chain(Unavailable::notes(&self.unavailable)).collect();
+        page.note([&notes[..], &["`exir catalog NAME` describes an axiom.".to_owned()]].concat().join(" "));
+        page
+    }
+
+    fn table(&self) -> Table {
+        if !self.opinions.is_empty() {
+            let mut table = Table::new(&["axiom", "prefers", "reason"]);
+            self.opinions.iter().for_each(|opinion| {
+                table.row([(&opinion.axiom).into(), exact(Some(opinion.prefers)), (&opinion.reason).into()])
+            });
+            return table;
+        }
+        let mut table = Table::new(&["doc", "rank", "score", "grade", "model_rank", "support", "oppose"]);
+        for document in &self.documents {
+            let numbers =
+                [exact(document.shown.rank), exact(document.score), exact(document.grade), exact(document.model_rank)];
+            table.row(
+                [(&*document.shown.doc).into()]
+                    .into_iter()
+                    .chain(numbers)
+                    .chain([&document.support, &document.oppose].map(|axioms| axioms.join(" ").into())),
+            );
+        }
+        table
+    }
+}
