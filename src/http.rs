@@ -1,6 +1,6 @@
 //! HTTP with time-outs and bounded retries, whose messages never show a secret.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,6 +10,7 @@ use ureq::{Agent, Body};
 
 use crate::error::{Error, Result};
 
+pub const JSON: &str = "application/json";
 const ATTEMPTS: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// The largest JSON answer.
@@ -35,6 +36,15 @@ pub fn parse(address: &str, variables: &str) -> Result<Uri> {
     }
     let uri = address.parse::<Uri>().ok().filter(|uri| uri.host().is_some());
     uri.ok_or_else(|| Error::new("the address is malformed").advise("Write it like http://localhost:8080/path."))
+}
+
+/// How to reach a program or a server.
+#[derive(Debug, Clone)]
+pub struct Connection {
+    /// The longest wait for one answer.
+    pub timeout: Duration,
+    /// A private authority's certificate.
+    pub authority: Option<PathBuf>,
 }
 
 /// An `Authorization` header, and what must not be repeated from it.
@@ -64,9 +74,11 @@ pub struct Client {
 }
 
 impl Client {
-    /// Certificates are checked against `authority` if it is given, and otherwise against the system's.
-    pub fn new(credentials: Credentials, timeout: Duration, authority: Option<&Path>) -> Result<Self> {
-        let roots = authority.map(certificates).transpose()?.unwrap_or(RootCerts::PlatformVerifier);
+    /// Certificates are checked against the private authority if there is one, and otherwise against the system's.
+    pub fn new(credentials: Credentials, connection: &Connection) -> Result<Self> {
+        let timeout = connection.timeout;
+        let roots =
+            connection.authority.as_deref().map(certificates).transpose()?.unwrap_or(RootCerts::PlatformVerifier);
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .user_agent(concat!("exir/", env!("CARGO_PKG_VERSION")))
@@ -76,14 +88,14 @@ impl Client {
         Ok(Self { agent: config.build().into(), credentials })
     }
 
-    /// A POST of this JSON, or a GET without. A busy server or a dropped connection is tried again.
-    pub fn send(&self, address: &str, body: Option<&Value>) -> Result<Response<Body>> {
+    /// A POST of a body of this type, or a GET without one. A busy server or a dropped connection is tried again.
+    pub fn send(&self, address: &str, body: Option<(&str, &str)>) -> Result<Response<Body>> {
         let mut request = Request::builder().method(if body.is_some() { "POST" } else { "GET" }).uri(address);
         if let Some(header) = &self.credentials.header {
             request = request.header("Authorization", header);
         }
         let request =
-            request.header("Content-Type", "application/json").body(body.map(Value::to_string).unwrap_or_default());
+            request.header("Content-Type", body.map_or(JSON, |body| body.0)).body(body.map_or("", |body| body.1));
         let request = request.map_err(|_| {
             Error::new("the request cannot be written")
                 .advise(format!("Check the address and {}.", self.credentials.variables))

@@ -9,6 +9,7 @@ pub mod evidence;
 mod exhibits;
 pub mod explain;
 pub mod fidelity;
+pub mod methods;
 mod observation;
 pub mod probe;
 pub mod provenance;

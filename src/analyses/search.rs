@@ -2,23 +2,28 @@
 
 use super::wording::counted;
 use crate::axiom::Panel;
+use crate::collection::cluster::{Server, Template};
 use crate::collection::scoring::{Model, Scorer};
 use crate::error::{Error, Result};
 use crate::formats::QueryId;
 use crate::formats::documents::Document;
 use crate::formats::run::Run;
+use crate::formats::topics::Topics;
 use crate::pairs::{self, Study};
+use crate::progress::Progress;
 use crate::ranker::{Job, Scoring};
 
+/// Searches in one request to a server.
+const SEARCHES: usize = 20;
 const EXHAUSTIVE_LIMIT: u64 = 100_000;
 
 /// Each topic's `depth` best documents. A topic that matches nothing has no results.
 pub fn search(study: &Study, model: Model, depth: usize, name: &str) -> Result<Run> {
     let collection = study.collection;
-    let index = collection
-        .source()
-        .index()
-        .ok_or_else(|| Error::new("searching with a built-in ranker needs a local index").advise("Give --docs."))?;
+    let index = collection.source().index().ok_or_else(|| {
+        Error::new("searching with a built-in ranker needs a local index")
+            .advise("Give --docs; or on a server, your own query with --template.")
+    })?;
     let queries: Vec<&QueryId> = study.topics.iter().map(|(query, _)| query).collect();
     study.progress.stage("Searching", Some(queries.len() as u64));
     let rankings = study.each_query(&queries, |query| {
@@ -27,6 +32,24 @@ pub fn search(study: &Study, model: Model, depth: usize, name: &str) -> Result<R
         Ok((query.clone(), index.search(&scorer, depth)?))
     })?;
     Ok(Run::new(name, rankings))
+}
+
+/// Each topic's `depth` best documents by a team's own query on their server.
+pub fn by_template(
+    server: &Server,
+    template: &Template,
+    topics: &Topics,
+    depth: usize,
+    progress: &dyn Progress,
+) -> Result<Run> {
+    let (queries, texts): (Vec<_>, Vec<_>) = topics.iter().map(|(query, text)| (query.clone(), text)).unzip();
+    progress.stage("Searching", Some(queries.len() as u64));
+    let mut rankings = Vec::new();
+    for batch in texts.chunks(SEARCHES) {
+        rankings.extend(template.search(server, batch, depth)?);
+        progress.advance(batch.len() as u64);
+    }
+    Ok(Run::new("server", queries.into_iter().zip(rankings)))
 }
 
 /// The top `depth` of a run, scored anew. A result without text cannot be scored, and is dropped.

@@ -136,7 +136,12 @@ pub(crate) fn pool(query: &str, documents: &[Document], language: Language, pane
     let witnesses: Vec<_> = pool.documents.iter().skip(2).map(|profile| profile.passage.clone()).collect();
     pool.add_background(&witnesses, |_| Ok(1.0))?;
     for field in &panel.needs.texts {
-        pool.add_field(field, &|text, lexicon| Ok(lexicon.analyse(text)), &mut lexicon, Some(&Listed))?;
+        let passages = pool
+            .field_texts(field)
+            .into_iter()
+            .map(|text| Passage::loose(text.clone(), lexicon.analyse(&text)))
+            .collect();
+        pool.add_field(field, passages, &lexicon, Some(&Listed));
     }
     for profile in &mut pool.documents {
         let number = |name| profile.field(name).and_then(Value::as_f64).unwrap_or(f64::NAN);

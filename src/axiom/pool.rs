@@ -65,7 +65,7 @@ pub struct Query {
 
 impl Query {
     pub fn new(text: &str, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Self> {
-        let tokens = source.analyse(text, lexicon)?;
+        let tokens = source.analyse(&[text], lexicon)?.concat();
         let mut query = Self::of_tokens(text, &tokens, lexicon);
         if query.terms.len() > TERM_LIMIT {
             return Err(Error::new(format!(
@@ -266,24 +266,23 @@ impl Pool {
         Ok(())
     }
 
-    /// Analyses a metadata field of every document. One that lacks it has an empty text there.
+    /// Each document's text in a metadata field; empty where it lacks the field.
+    pub fn field_texts(&self, name: &str) -> Vec<String> {
+        self.documents
+            .iter()
+            .map(|profile| profile.field(name).map(|value| fields::text(value).into_owned()).unwrap_or_default())
+            .collect()
+    }
+
+    /// Adds the documents as a field's texts show them.
     pub fn add_field(
         &mut self,
         name: &str,
-        analyse: &dyn Fn(&str, &mut Lexicon) -> Result<Vec<Token>>,
-        lexicon: &mut Lexicon,
+        passages: Vec<Passage>,
+        lexicon: &Lexicon,
         similarity: Option<&dyn Similarity>,
-    ) -> Result<()> {
-        let mut passages = Vec::new();
-        for profile in &self.documents {
-            let mut passage = Passage::default();
-            passage.document.text =
-                profile.field(name).map(|value| fields::text(value).into_owned()).unwrap_or_default();
-            passage.tokens = analyse(&passage.document.text, lexicon)?;
-            passages.push(passage);
-        }
+    ) {
         self.fields.insert(name.to_owned(), Self::new(self.query.clone(), passages, lexicon, similarity));
-        Ok(())
     }
 
     /// A word's similarity to each query term. Row `t` is query term `t`.

@@ -2,18 +2,23 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValue, PossibleValuesParser};
+
 use super::inputs::Loader;
-use super::options::{Judging, Sources, count};
+use super::options::{Judging, Sources, choice, count};
 use super::output::Output;
 use super::{Context, Outcome};
-use crate::analyses::diagnosis::DEPTH_LIMIT;
 use crate::analyses::explain::explain;
-use crate::error::Result;
+use crate::analyses::methods::{Label, METHODS, MethodOptions, Sampling, Unit};
+use crate::error::{Error, Result};
 use crate::formats::DocId;
+use crate::ranker::{Scoring, Statistics};
 
 /// Why this ranking, this document, or this pair?
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  exir explain --run run.trec --query 7 --doc d12 --doc d40")]
+#[command(
+    after_help = "Examples:\n  exir explain --run run.trec --query 7 --doc d12 --doc d40\n  exir explain --run run.trec --query 7 --doc d12 --method occlusion --ranker bm25"
+)]
 pub struct Args {
     /// The run to explain
     #[arg(long)]
@@ -21,7 +26,7 @@ pub struct Args {
 
     /// The query's id
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
-    query: String,
+    query: Option<String>,
 
     /// A document's id; give two to compare them
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
@@ -30,9 +35,47 @@ pub struct Args {
     #[command(flatten)]
     judging: Judging,
 
-    /// Documents per query
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = count::<2, DEPTH_LIMIT>, hide_short_help = true)]
-    depth: usize,
+    /// Documents per query [default: 1000, or 100 with --method]
+    #[arg(long, value_name = "N", value_parser = count::<2, 1000>, hide_short_help = true)]
+    depth: Option<usize>,
+
+    /// Explain by words instead of axioms: occlusion, lirme, exs, intent and more (see --help)
+    #[arg(long, value_name = "NAME", value_parser = method_names(), help_heading = "Word-level methods")]
+    method: Option<String>,
+
+    /// The ranker that made the run, for the methods that score new texts
+    #[arg(long, value_name = "SPEC", help_heading = "Word-level methods")]
+    ranker: Option<String>,
+
+    /// The most texts to ask the ranker about
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 20_000,
+        help_heading = "Word-level methods",
+        hide_short_help = true
+    )]
+    budget: usize,
+
+    /// Variants for lirme and exs, or orders for shapley [default: 200, 1000, 100]
+    #[arg(long, value_name = "N", value_parser = count::<2, 100_000>, help_heading = "Word-level methods", hide_short_help = true)]
+    samples: Option<usize>,
+
+    /// What occlusion and shapley weigh; a window is ten tokens
+    #[arg(long, default_value = "term", value_parser = choice::<Unit>(&["term", "token", "window", "sentence"]), help_heading = "Word-level methods", hide_short_help = true)]
+    unit: Unit,
+
+    /// How lirme and exs choose the words to delete
+    #[arg(long, default_value = "uniform", value_parser = choice::<Sampling>(&["uniform", "tf-idf", "chunks"]), help_heading = "Word-level methods", hide_short_help = true)]
+    sampling: Sampling,
+
+    /// How exs turns a score into a label
+    #[arg(long, default_value = "score", value_parser = choice::<Label>(&["score", "rank", "binary"]), help_heading = "Word-level methods", hide_short_help = true)]
+    label: Label,
+
+    /// The rank that edit aims for [default: 1, or 11 for the top document]
+    #[arg(long, value_name = "N", value_parser = count::<1, 1000>, help_heading = "Word-level methods", hide_short_help = true)]
+    target_rank: Option<usize>,
 
     #[command(flatten)]
     sources: Sources,
@@ -41,14 +84,47 @@ pub struct Args {
     output: Output,
 }
 
+fn method_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(METHODS.iter().map(|method| PossibleValue::new(method.name).help(method.question)))
+}
+
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
+    let method = METHODS.iter().find(|method| Some(method.name) == args.method.as_deref());
+    match method {
+        Some(method) => method.accepts(args.query.is_some(), args.doc.len(), args.ranker.is_some())?,
+        None if args.query.is_none() => {
+            return Err(Error::new("there is no query to explain").advise("Name it with --query."));
+        }
+        None => {}
+    }
     let mut loader = Loader::new(context, args.output.files())?;
+    let spec = args
+        .ranker
+        .as_ref()
+        .filter(|_| method.is_some_and(|method| method.needs_ranker))
+        .map(|spec| loader.ranker(spec))
+        .transpose()?;
     let run = loader.run(&args.run, &args.sources)?;
     let inputs = loader.inputs(&args.sources, &args.judging, &[&run], "default")?;
     let study = inputs.study(&args.sources, &args.judging, context);
     let docs: Vec<DocId> = args.doc.iter().map(|doc| doc[..].into()).collect();
-    let mut explanation = explain(&study, &run, &args.query, &docs, args.depth)?;
-    explanation.provenance.command = Some(context.invocation.command());
+    let command = Some(context.invocation.command());
+    let Some(method) = method else {
+        let mut explanation =
+            explain(&study, &run, args.query.as_deref().unwrap_or_default(), &docs, args.depth.unwrap_or(1000))?;
+        explanation.provenance.command = command;
+        args.output.report(&explanation, context)?;
+        return Ok(Outcome::Done);
+    };
+    let Args { budget, samples, unit, sampling, label, target_rank, .. } = *args;
+    let options =
+        MethodOptions { depth: args.depth.unwrap_or(100), budget, samples, unit, sampling, label, target_rank };
+    let mut scoring = spec
+        .map(|spec| spec.open(Statistics::Collection(study.collection), &args.sources.connection(), context.console))
+        .transpose()?;
+    let mut explanation = method.run(&study, &run, (args.query.as_deref(), &docs), scoring.as_mut(), &options)?;
+    explanation.provenance.command = command;
     args.output.report(&explanation, context)?;
+    scoring.map_or(Ok(()), Scoring::finish)?;
     Ok(Outcome::Done)
 }

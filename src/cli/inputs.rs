@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::Context;
 use super::options::{Documents, Judging, Sources};
 use crate::axiom::{Catalog, Selection};
+use crate::collection::cluster::Cluster;
 use crate::collection::vectors::{Embeddings, VectorFile, Vectors};
 use crate::collection::{Collection, Index};
 use crate::error::{Error, Result};
@@ -132,6 +133,18 @@ impl<'a> Loader<'a> {
 
     pub fn collection(&mut self, sources: &Sources) -> Result<Collection> {
         let (options, console) = (sources.documents.index_options(), self.context.console);
+        if let Some(server) = sources.server().transpose()? {
+            let asked = &options.analyser;
+            if asked.language.is_some() || asked.no_stem || asked.stop_words.is_some() {
+                return Err(Error::new("a server's index has its own analyser")
+                    .advise("Drop --language, --no-stem and --stopwords."));
+            }
+            let field = sources.field.as_ref().ok_or_else(|| {
+                Error::new("a server's index needs a field").advise("Name the text field with --field.")
+            })?;
+            console.stage("Connecting", None);
+            return Ok(Collection::new(Box::new(Cluster::open(server, field)?)));
+        }
         let index = match &sources.index {
             Some(folder) => {
                 sources

@@ -8,9 +8,10 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::axiom::{Form, Margin};
 use crate::collection::IndexOptions;
+use crate::collection::cluster::Server;
 use crate::formats::documents::DocumentFields;
 use crate::formats::run::Order;
-use crate::ranker::Connection;
+use crate::http::Connection;
 use crate::text::{AnalyserOptions, Language, StopWords};
 
 /// Parses a whole number within limits.
@@ -118,9 +119,13 @@ pub struct Sources {
     #[command(flatten)]
     pub documents: Documents,
 
-    /// An index from `exir index` [default: build one for the occasion]
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::Other, conflicts_with = "docs", help_heading = "Collection")]
+    /// An index from `exir index`, or an OpenSearch index's address [default: build one for the occasion]
+    #[arg(long, value_name = "DIR|URL", value_hint = ValueHint::Other, conflicts_with = "docs", help_heading = "Collection")]
     pub index: Option<String>,
+
+    /// The text field of an OpenSearch or Elasticsearch index
+    #[arg(long, value_name = "NAME", help_heading = "Collection", hide_short_help = true)]
+    pub field: Option<String>,
 
     /// The queries' texts
     #[arg(long, value_name = "FILE", help_heading = "Collection")]
@@ -152,6 +157,12 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// The server, if the index is on one.
+    pub fn server(&self) -> Option<crate::error::Result<Server>> {
+        let address = self.index.as_ref().filter(|index| crate::http::is_address(index))?;
+        Some(Server::new(address, self.documents.id_field.as_deref(), &self.connection()))
+    }
+
     pub fn connection(&self) -> Connection {
         Connection { timeout: std::time::Duration::from_secs(self.timeout as u64), authority: self.ca_cert.clone() }
     }

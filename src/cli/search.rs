@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::inputs::Loader;
 use super::options::{Sources, count};
 use super::{Context, Outcome, output};
-use crate::analyses::search::{rescore, score_all, search};
+use crate::analyses::search::{by_template, rescore, score_all, search};
 use crate::analyses::wording::counted;
+use crate::collection::cluster::Template;
 use crate::collection::scoring::Model;
 use crate::error::{Error, Result};
 use crate::formats::run::Run;
@@ -22,6 +23,10 @@ pub struct Args {
     #[arg(long, value_name = "SPEC", default_value = "bm25")]
     ranker: String,
 
+    /// Run this search body on the server in --index, with "{{query}}" for each topic's text
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["ranker", "run", "exhaustive"])]
+    template: Option<PathBuf>,
+
     /// Re-rank this run [default: bm25 and ql search; other rankers re-rank BM25's results]
     #[arg(long)]
     run: Option<PathBuf>,
@@ -30,7 +35,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "run", hide_short_help = true)]
     exhaustive: bool,
 
-    /// Documents per query [default: 1000 to search, 100 to re-rank]
+    /// Documents per query [default: 1000 to search a local index, otherwise 100]
     #[arg(long, value_name = "N", value_parser = count::<1, 1_000_000>)]
     depth: Option<usize>,
 
@@ -44,6 +49,23 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let mut loader = Loader::new(context, args.output.as_slice())?;
+    let (run, asked) = match &args.template {
+        Some(template) => on_server(args, template, &mut loader, context)?,
+        None => with_ranker(args, &mut loader, context)?,
+    };
+    let unanswered = asked - run.rankings.len();
+    if run.rankings.is_empty() {
+        return Err(Error::new("no topic matches any document")
+            .advise("Check that the topics and the documents belong together."));
+    } else if unanswered > 0 {
+        context.console.notice(&format!("No results for {}.", counted(unanswered, "topic")));
+    }
+    write_run(&run, args.output.as_deref(), context)?;
+    Ok(Outcome::Done)
+}
+
+/// The run, and how many queries were asked.
+fn with_ranker(args: &Args, loader: &mut Loader, context: &Context) -> Result<(Run, usize)> {
     let spec = loader.ranker(&args.ranker)?;
     let given = args.run.as_ref().map(|path| loader.run(path, &args.sources)).transpose()?;
     let topics = loader.topics(&args.sources, given.is_some())?;
@@ -71,15 +93,17 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
             run
         }
     };
-    let unanswered = asked - run.rankings.len();
-    if run.rankings.is_empty() {
-        return Err(Error::new("no topic matches any document")
-            .advise("Check that the topics and the documents belong together."));
-    } else if unanswered > 0 {
-        context.console.notice(&format!("No results for {}.", counted(unanswered, "topic")));
-    }
-    write_run(&run, args.output.as_deref(), context)?;
-    Ok(Outcome::Done)
+    Ok((run, asked))
+}
+
+fn on_server(args: &Args, template: &Path, loader: &mut Loader, context: &Context) -> Result<(Run, usize)> {
+    let server = args
+        .sources
+        .server()
+        .ok_or_else(|| Error::new("a template needs a server").advise("Give its index's address with --index."))??;
+    loader.claim(template)?;
+    let (template, topics) = (Template::read(template)?, loader.topics(&args.sources, false)?);
+    Ok((by_template(&server, &template, &topics, args.depth.unwrap_or(100), context.console)?, topics.iter().len()))
 }
 
 pub fn write_run(run: &Run, path: Option<&Path>, context: &Context) -> Result<()> {

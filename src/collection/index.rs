@@ -231,8 +231,8 @@ impl Source for Index {
         ids.iter().map(passage).collect()
     }
 
-    fn analyse(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>> {
-        Ok(lexicon.analyse(text))
+    fn analyse(&self, texts: &[&str], lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>> {
+        Ok(texts.iter().map(|text| lexicon.analyse(text)).collect())
     }
 
     fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>> {

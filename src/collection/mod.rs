@@ -1,6 +1,7 @@
 //! A collection's texts and statistics, wherever they are kept.
 
 mod build;
+pub mod cluster;
 mod cooccurrence;
 mod index;
 mod manifest;
@@ -25,6 +26,19 @@ use crate::text::{Analyser, Lexicon, Token};
 pub struct Passage {
     pub document: Document,
     pub tokens: Vec<Token>,
+}
+
+impl Passage {
+    /// A text that is no document of the collection.
+    pub fn loose(text: String, tokens: Vec<Token>) -> Self {
+        Self { document: Document { text, ..Document::default() }, tokens }
+    }
+
+    /// Such passages, as the source analyses them.
+    pub fn analysed(texts: Vec<String>, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Vec<Self>> {
+        let tokens = source.analyse(&texts.iter().map(String::as_str).collect::<Vec<_>>(), lexicon)?;
+        Ok(texts.into_iter().zip(tokens).map(|(text, tokens)| Self::loose(text, tokens)).collect())
+    }
 }
 
 /// What is known of a whole collection.
@@ -61,8 +75,8 @@ pub trait Source: Send + Sync {
     fn document_frequencies(&self, terms: &[&str]) -> Result<Vec<u64>>;
     /// The documents with these ids; `None` for one that is not there.
     fn passages(&self, ids: &[&DocId], lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>>;
-    /// The tokens of a text that is not in the collection.
-    fn analyse(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>>;
+    /// The tokens of texts that need not be in the collection.
+    fn analyse(&self, texts: &[&str], lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>>;
     /// About this many documents, the same ones each time.
     fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>>;
     /// The local index, for work that needs postings.

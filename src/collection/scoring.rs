@@ -69,7 +69,7 @@ pub struct Scorer {
 
 impl Scorer {
     pub fn new(model: Model, query: &str, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Self> {
-        let tokens = source.analyse(query, lexicon)?;
+        let tokens = source.analyse(&[query], lexicon)?.concat();
         Self::of_terms(model, tokens.iter().map(|token| lexicon.string(token.term)), source)
     }
 

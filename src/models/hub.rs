@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Error, Result, quote};
 use crate::formats::{output, scratch};
-use crate::http::{Client, Credentials};
+use crate::http::{Client, Connection, Credentials};
 use crate::progress::Progress;
 
 /// Names the revision that a kept model has, so that all its files come from one.
@@ -39,7 +39,10 @@ impl<'a> Files<'a> {
                 .advise("A name looks like cross-encoder/ms-marco-MiniLM-L6-v2."));
         }
         let endpoint = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
-        let client = Client::new(Credentials::token("Bearer", "HF_TOKEN"), Duration::from_secs(3600), None)?;
+        let client = Client::new(
+            Credentials::token("Bearer", "HF_TOKEN"),
+            &Connection { timeout: Duration::from_secs(3600), authority: None },
+        )?;
         let folder = scratch::cache("models")?.join(name.replace('/', "--"));
         Ok(Self {
             name,

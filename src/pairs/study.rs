@@ -249,7 +249,8 @@ impl Judge<'_> {
             super::background::add(&mut pool, index, lexicon)?;
         }
         for field in &needs.texts {
-            pool.add_field(field, &|text, lexicon| source.analyse(text, lexicon), lexicon, self.similarity)?;
+            let passages = Passage::analysed(pool.field_texts(field), source, lexicon)?;
+            pool.add_field(field, passages, lexicon, self.similarity);
         }
         let scores = |run: &'_ Run| -> HashMap<DocId, f64> {
             let entries = run.top(id, usize::MAX);

@@ -93,10 +93,12 @@ impl Ranker for Lexical<'_> {
         match self.statistics {
             Statistics::Collection(collection) => collection.with_lexicon(|lexicon| {
                 let scorer = Scorer::new(self.model, query, collection.source(), lexicon)?;
-                texts
+                Ok(collection
+                    .source()
+                    .analyse(texts, lexicon)?
                     .iter()
-                    .map(|text| Ok(score(&scorer, &collection.source().analyse(text, lexicon)?, lexicon)))
-                    .collect()
+                    .map(|tokens| score(&scorer, tokens, lexicon))
+                    .collect())
             }),
             Statistics::Frozen(by_query) => {
                 let frozen = by_query.get(query).ok_or_else(|| {

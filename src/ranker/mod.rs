@@ -7,14 +7,13 @@ mod scoring;
 mod service;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 pub use lexical::{Frozen, Lexical, Statistics};
 pub use scoring::{Job, Scoring};
 
 use crate::collection::scoring::Model;
 use crate::error::{Error, Result};
-use crate::http;
+use crate::http::{self, Connection};
 use crate::progress::Progress;
 
 /// Scores texts for a query. A text's score does not depend on the others.
@@ -38,15 +37,6 @@ pub enum Keeping {
     UntilDone(String),
     /// The identity covers all that decides a score.
     Always(String),
-}
-
-/// How to reach a program or a server.
-#[derive(Debug, Clone)]
-pub struct Connection {
-    /// The longest wait for one answer.
-    pub timeout: Duration,
-    /// A private authority's certificate.
-    pub authority: Option<PathBuf>,
 }
 
 /// A ranker as the user named it.

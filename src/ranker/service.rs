@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use super::{Connection, Keeping, Ranker};
+use super::{Keeping, Ranker};
 use crate::error::Result;
-use crate::http::{Client, Credentials};
+use crate::http::{Client, Connection, Credentials, JSON};
 
 pub const KEY: &str = "EXIR_API_KEY";
 
@@ -25,11 +25,7 @@ impl Service {
             .map_or((spec, None), |(address, model)| (address, Some(model.trim_start_matches("model=").to_owned())));
         let path = crate::http::parse(address, KEY)?.path().to_owned();
         Ok(Self {
-            client: Client::new(
-                Credentials::token("Bearer", KEY),
-                connection.timeout,
-                connection.authority.as_deref(),
-            )?,
+            client: Client::new(Credentials::token("Bearer", KEY), connection)?,
             address: if path == "/" && !address.contains('?') {
                 format!("{}/rerank", address.trim_end_matches('/'))
             } else {
@@ -53,10 +49,10 @@ impl Service {
 
 impl Ranker for Service {
     fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
-        let mut response = self.client.send(&self.address, Some(&self.request(query, texts)))?;
+        let mut response = self.client.send(&self.address, Some((JSON, &self.request(query, texts).to_string())))?;
         // Servers of both shapes answer at a plain /rerank.
         if [400, 422].contains(&response.status().as_u16()) && !self.cohere.swap(true, Ordering::Relaxed) {
-            response = self.client.send(&self.address, Some(&self.request(query, texts)))?;
+            response = self.client.send(&self.address, Some((JSON, &self.request(query, texts).to_string())))?;
         }
         let answer = self.client.json(&self.address, response)?;
         // Results come best first, each with the index of its text.

@@ -122,7 +122,7 @@ impl Gate {
         match &self.causes[..] {
             [] => (!self.passed && self.drifted()).then(|| "No known cause fits this change.".to_owned()),
             [first, others @ ..] => {
-                let others = others.iter().map(|cause| format!(" Less likely ({}): {}", cause.id, cause.message));
+                let others = others.iter().map(|cause| format!(" Also fits ({}): {}", cause.id, cause.message));
                 let label = if self.passed { "What changed" } else { "Likely cause" };
                 Some(format!("{label} ({}): {}{}", first.id, first.message, others.collect::<String>()))
             }

@@ -12,6 +12,7 @@ pub mod page;
 mod probe;
 pub mod terminal;
 pub mod verdicts;
+mod words;
 
 use std::io::Write;
 

@@ -43,6 +43,39 @@ pub fn spearman(x: &[f64], y: &[f64]) -> Option<f64> {
     pearson(&ranks(x), &ranks(y))
 }
 
+/// The pairs that both series order alike, less those they order oppositely; and the pairs that each orders.
+fn concordance(x: &[f64], y: &[f64]) -> [f64; 3] {
+    let order =
+        |values: &[f64], a: usize, b: usize| f64::from(values[a] > values[b]) - f64::from(values[a] < values[b]);
+    let pairs = (0..x.len()).flat_map(|a| (0..a).map(move |b| (order(x, a, b), order(y, a, b))));
+    pairs.fold([0.0; 3], |[lead, in_x, in_y], (x, y)| [lead + x * y, in_x + x.abs(), in_y + y.abs()])
+}
+
+/// The share of the reference's untied pairs that the other orders alike; a tie there counts half.
+pub fn pair_fidelity(reference: &[f64], other: &[f64]) -> Option<f64> {
+    let [lead, ordered, _] = concordance(reference, other);
+    (ordered > 0.0).then(|| 0.5 + 0.5 * lead / ordered)
+}
+
+/// Kendall's τ-b. If the other ties everything, it is 0.
+pub fn kendall(reference: &[f64], other: &[f64]) -> Option<f64> {
+    let [lead, ordered, by_other] = concordance(reference, other);
+    (ordered > 0.0).then(|| lead / (ordered * by_other.max(1.0)).sqrt())
+}
+
+/// The top-weighted τ_AP of Yilmaz et al. 2008. A pair that only one series ties counts half.
+pub fn tau_ap(reference: &[f64], other: &[f64]) -> Option<f64> {
+    let mut order: Vec<_> = (0..other.len()).collect();
+    order.sort_by(|&a, &b| other[b].total_cmp(&other[a]));
+    let credit = |above: usize, item: usize| match (other[above] == other[item], reference[above] == reference[item]) {
+        (true, true) => 1.0,
+        (false, false) => f64::from(reference[above] > reference[item]),
+        _ => 0.5,
+    };
+    mean((1..order.len()).filter_map(|at| mean(order[..at].iter().map(|&above| credit(above, order[at])))))
+        .map(|share| 2.0 * share - 1.0)
+}
+
 /// Rank-biased overlap to a depth, with persistence 0.9, scaled so that equal lists score 1.
 pub fn rank_biased_overlap<T: Eq + Hash>(a: &[T], b: &[T], depth: usize) -> f64 {
     let mut seen = HashSet::default();

@@ -6,8 +6,10 @@ use smartcore::linalg::basic::matrix::DenseMatrix;
 use smartcore::linear::logistic_regression::{LogisticRegression, LogisticRegressionParameters};
 
 use super::bootstrap::Bootstrap;
+use super::correlation::{kendall, pair_fidelity, rank_biased_overlap, tau_ap};
 use super::forest::{Forest, Settings};
 use super::logistic::Logistic;
+use super::ridge::{Linear, Point};
 use super::significance::{PairedTest, holm};
 use super::{Examples, Ratio, Row, Seed};
 
@@ -116,4 +118,23 @@ fn folds_are_even_and_ignore_the_order_of_the_items() {
     backward.reverse();
     assert_eq!(forward, backward);
     assert_eq!([0, 1, 2, 3, 4].map(|fold| forward.iter().filter(|&&dealt| dealt == fold).count()), [5, 5, 5, 4, 4]);
+}
+
+#[test]
+fn rank_correlations_give_the_known_values() {
+    let reference = [4.0, 3.0, 2.0, 1.0];
+    for (order, scores, expected) in
+        [(b"BACD", [3.0, 4.0, 2.0, 1.0], "0.667 0.333 0.709"), (b"ABDC", [4.0, 3.0, 1.0, 2.0], "0.667 0.778 0.921")]
+    {
+        let (tau, top_weighted) = (kendall(&reference, &scores).unwrap(), tau_ap(&reference, &scores).unwrap());
+        assert_eq!(format!("{tau:.3} {top_weighted:.3} {:.3}", rank_biased_overlap(b"ABCD", order, 4)), expected);
+    }
+    assert_eq!((pair_fidelity(&reference, &[0.0; 4]), pair_fidelity(&[0.0; 4], &reference)), (Some(0.5), None));
+}
+
+#[test]
+fn ridge_finds_a_line_and_heeds_weights() {
+    let point = |x: f64, target, weight| Point { features: vec![x], target, weight };
+    let points = [point(0.0, 1.0, 1.0), point(1.0, 3.0, 2.0), point(2.0, 5.0, 1.0), point(3.0, -50.0, 0.0)];
+    assert!((Linear::fit(&points.each_ref(), 1e-9).unwrap().predict(&[10.0]) - 21.0).abs() < 1e-6);
 }

@@ -5,7 +5,14 @@ use serde_json::Value;
 use crate::faults::{self, Corpus, FAULTS, OTHER, Results, TEXTBOOK, rearranged};
 use crate::harness::{Folder, HOSTILE, assert_near, items, number};
 
-const FAULTY: &str = "check --baseline runs/bm25.trec --run runs/bm25-no-length.trec";
+const FAULTY: &str = "check --baseline runs/bm25.trec --run no-length";
+
+/// The demo, with a run from a BM25 that ignores length.
+fn faulty() -> Folder {
+    let folder = Folder::demo();
+    folder.ok("search --ranker bm25:b=0 --depth 50 --output no-length");
+    folder
+}
 
 /// Checks results against others, with an index that is built once.
 struct Bench {
@@ -38,8 +45,8 @@ fn level<'a>(report: &'a Value, check: &str) -> &'a Value {
 }
 
 #[test]
-fn the_demos_faulty_run_fails_with_its_cause_and_examples() {
-    let folder = Folder::demo();
+fn a_faulty_run_fails_with_its_cause_and_examples() {
+    let folder = faulty();
     let report = folder.json(FAULTY);
     let finding = &report["findings"][0];
     assert_eq!([&report["causes"][0]["id"], &finding["axiom"], &finding["level"]], ["length", "LNC1", "deny"]);
@@ -114,7 +121,7 @@ fn judgments_outweigh_drift_but_not_a_lost_query() {
 
 #[test]
 fn the_policy_sets_levels_and_the_most_specific_name_wins() {
-    let folder = Folder::demo();
+    let folder = faulty();
     let code = |options: &str| folder.run(&format!("{FAULTY} {options}")).code;
     assert_eq!(
         [
@@ -161,9 +168,9 @@ fn too_little_evidence_is_never_a_pass() {
 
 #[test]
 fn the_formats_for_ci_carry_the_verdict_and_keep_text_as_text() {
-    let folder = Folder::demo();
+    let folder = faulty();
     let name = HOSTILE.replace('/', "");
-    folder.write(&name, folder.read("runs/bm25-no-length.trec"));
+    folder.write(&name, folder.read("no-length"));
     folder.write("topics.tsv", folder.read("topics.tsv").replace('\n', &format!(" {HOSTILE}\n")));
     let report = |format: &str| {
         folder

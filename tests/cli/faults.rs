@@ -49,6 +49,8 @@ pub struct Corpus {
     documents: Vec<(String, Vec<String>)>,
     pub topics: Vec<(String, Vec<String>)>,
     stems: HashMap<String, String>,
+    /// How many documents hold each stem.
+    frequencies: HashMap<String, f64>,
 }
 
 impl Corpus {
@@ -78,7 +80,34 @@ impl Corpus {
         for word in documents.iter().chain(&topics).flat_map(|(_, words)| words) {
             stems.entry(word.clone()).or_insert_with(|| stemmer.stem(word).into_owned());
         }
-        Self { documents, topics, stems }
+        let mut frequencies = HashMap::new();
+        for stem in documents
+            .iter()
+            .flat_map(|(_, words)| words.iter().map(|word| &stems[word]).collect::<std::collections::HashSet<_>>())
+        {
+            *frequencies.entry(stem.clone()).or_default() += 1.0;
+        }
+        Self { documents, topics, stems, frequencies }
+    }
+
+    pub fn stem(&self, word: &str) -> Option<&String> {
+        self.stems.get(word)
+    }
+
+    /// The words with the highest tf-idf in these documents, one for each stem that the query lacks.
+    pub fn feedback_words(&self, ids: &[&str], query: &[String]) -> Vec<&str> {
+        let mut counts = BTreeMap::new();
+        let words = self.documents.iter().filter(|(id, _)| ids.contains(&&id[..])).flat_map(|(_, words)| words);
+        for word in words.filter(|word| word.len() > 4 && query.iter().all(|own| self.stems[own] != self.stems[*word]))
+        {
+            counts.entry(&self.stems[word]).or_insert((0.0, &word[..])).0 += 1.0;
+        }
+        let mut weighted: Vec<_> = counts
+            .into_iter()
+            .map(|(stem, (count, word))| (count * (self.documents.len() as f64 / self.frequencies[stem]).ln(), word))
+            .collect();
+        weighted.sort_by(|a, b| b.0.total_cmp(&a.0));
+        weighted.into_iter().map(|(_, word)| word).collect()
     }
 
     /// The top 100 of each topic, with one of [`FAULTS`] or with none.

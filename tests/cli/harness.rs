@@ -75,6 +75,8 @@ impl Folder {
     pub fn command(&self, arguments: &str) -> std::process::Command {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_exir"));
         command.current_dir(&self.path).args(shlex::split(arguments).unwrap()).env_remove("CLICOLOR_FORCE");
+        // Kept scores and downloaded models stay out of the user's own cache.
+        command.env("EXIR_CACHE", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 

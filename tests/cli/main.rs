@@ -2,9 +2,15 @@
 
 mod axioms;
 mod check;
+mod cluster;
+mod datasets;
+mod explain;
 mod faults;
 mod harness;
 mod index;
 mod inputs;
+mod mock;
+mod own_axioms;
+mod rankers;
 mod real_data;
 mod settings;

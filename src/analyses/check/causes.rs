@@ -40,6 +40,8 @@ enum Fault {
     /// Counts enter the score as they are, with or without regard to length.
     Unsaturated(bool),
     CountsIgnored(bool),
+    /// Every matched term scores 1.
+    Boolean,
     LastTermsDropped(usize),
     FirstTermDropped,
     /// Only this share of the mean length is read.
@@ -56,6 +58,7 @@ const FAULTS: &[Fault] = &[
     Fault::Unsaturated(false),
     Fault::CountsIgnored(true),
     Fault::CountsIgnored(false),
+    Fault::Boolean,
     Fault::LastTermsDropped(1),
     Fault::LastTermsDropped(2),
     Fault::LastTermsDropped(4),
@@ -92,6 +95,10 @@ impl Fault {
             Self::CountsIgnored(_) => (
                 "term-frequency",
                 "How often a term occurs no longer counts. Check whether frequencies are indexed, and the similarity.",
+            ),
+            Self::Boolean => (
+                "term-frequency",
+                "Every matched term now counts the same, however often it occurs. Check for a boolean similarity or a constant score.",
             ),
             Self::LastTermsDropped(_) => {
                 ("query-terms", "The end of the query is ignored. Check query parsing and any limit on its length.")
@@ -131,6 +138,7 @@ impl Fault {
             match self {
                 Self::IdfDropped => count / (count + 1.2 * norm),
                 Self::IdfInverted => count / (count + 1.2 * norm) / idf,
+                Self::Boolean => f64::min(count, 1.0),
                 Self::Unsaturated(_) => idf * count / norm,
                 Self::CountsIgnored(_) => idf * f64::min(count, 1.0) / (1.0 + 1.2 * norm),
                 _ => idf * count / (count + 1.2 * norm),
@@ -196,6 +204,16 @@ pub fn likely(clues: &[(&QueryId, &Clues)], changes: &[Change]) -> Vec<Cause> {
     };
     let mut fitting: Vec<_> = FAULTS.iter().enumerate().filter_map(cause).collect();
     fitting.sort_by(|a, b| b.fit.total_cmp(&a.fit));
+    // A boolean similarity loses idf and length too.
+    if let Some(fit) = fitting.first().filter(|cause| cause.message == Fault::Boolean.cause().1).map(|cause| cause.fit)
+    {
+        let also = [Fault::IdfDropped, Fault::LengthIgnored].map(Fault::cause).map(|(id, message)| Cause {
+            id,
+            message: message.to_owned(),
+            fit,
+        });
+        fitting.splice(1..1, also);
+    }
     let mut causes: Vec<Cause> = Vec::new();
     for cause in fitting {
         if causes.iter().all(|earlier| earlier.id != cause.id && cause.fit >= NEARLY * earlier.fit) {

@@ -45,7 +45,8 @@ impl Maker for Mine {
                 found.push((TRIPLES, Expect::SmallerGain, self.triples(&pool, seed.named(TRIPLES))));
             }
         }
-        let form = Some(judge.panel.form);
+        // With its own margin, an instance is of neither form.
+        let form = Some(judge.panel.form).filter(|form| form.margin() == self.length_margin);
         Ok(Box::new(found.into_iter().flat_map(move |(name, expect, slots)| {
             let pool = Arc::clone(&pool);
             slots.into_iter().map(move |[preferred, other, further]| {

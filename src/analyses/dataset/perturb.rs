@@ -9,7 +9,6 @@ use crate::axiom::{Axiom, Catalog, Form, Pair, Profile, Terms, Verdict};
 use crate::collection::{Collection, Passage};
 use crate::error::{Error, Result};
 use crate::formats::QueryId;
-use crate::formats::documents::Document;
 use crate::formats::fields::same_name;
 use crate::formats::run::Entry;
 use crate::pairs::Judge;
@@ -94,13 +93,7 @@ impl Maker for Perturb {
             }
         }
         let analysed = study.collection.with_lexicon(|lexicon| {
-            let passage = |text: String| {
-                Ok(Passage {
-                    tokens: study.collection.source().analyse(&text, lexicon)?,
-                    document: Document { text, ..Document::default() },
-                })
-            };
-            let passages = texts.into_iter().map(passage).collect::<Result<_>>()?;
+            let passages = Passage::analysed(texts, study.collection.source(), lexicon)?;
             judge.pool_of(query, passages, lexicon)
         })?;
         let steps: Vec<Pair> = drafts

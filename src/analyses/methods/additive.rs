@@ -1,0 +1,167 @@
+//! The additive model (Sen et al. 2020): a run's scores as a sum of count, idf, length and meaning.
+
+use super::finding::{Faithfulness, RANDOM_DRAWS, Term};
+use super::{Case, Finding, Method, term_sets};
+use crate::analyses::fidelity::FOLDS;
+use crate::analyses::wording::listed;
+use crate::axiom::measure::Measure;
+use crate::axiom::{Catalog, Panel, Pool};
+use crate::error::{Error, Result};
+use crate::formats::QueryId;
+use crate::formats::run::Entry;
+use crate::pairs::{self, Judge};
+use crate::stats::correlation::{pair_fidelity, residual};
+use crate::stats::mean;
+use crate::stats::ridge::{Linear, Point, r_squared};
+
+/// Each factor and its measure.
+const FACTORS: [(&str, &str); 4] =
+    [("count", "matches"), ("idf", "idf-coverage"), ("length", "length"), ("meaning", "mean-similarity")];
+const PENALTY: f64 = 1e-3;
+/// The model is fitted to about this many queries at most.
+const QUERIES: usize = 500;
+
+pub const METHOD: Method = Method {
+    name: "additive",
+    question: "How much do counts, idf, length and meaning weigh in this run, or in this pair?",
+    needs_ranker: false,
+    whole_run: true,
+    documents: 0..=2,
+    explain,
+};
+
+fn explain(case: &mut Case) -> Result<Finding> {
+    let (study, run, depth) = (case.study, case.run, case.options.depth);
+    if !run.scored {
+        return Err(
+            Error::new("the additive model fits scores, and this run has only ranks").advise("Use --method intent.")
+        );
+    }
+    // STMC1 brings the similarities that the last factor reads.
+    let (axioms, unavailable) = study.available(&Catalog::built_in()?.find("STMC1")?)?;
+    let judge = study.judge_with(Panel::new(axioms, study.form), unavailable)?;
+    let all = pairs::check_topics(study, run)?;
+    let queries: Vec<_> = all.iter().copied().step_by(all.len().div_ceil(QUERIES)).collect();
+    let (coverages, by_query): (Vec<_>, Vec<_>) = study
+        .each_query(&queries, |query| {
+            points(&judge, query, run.top(query, depth), &[]).map(|(coverage, points, _)| (coverage, points))
+        })?
+        .into_iter()
+        .unzip();
+    pairs::Coverage::sum(coverages).check(study, run)?;
+    let folds = case.seed.named("folds").deal(queries.iter().map(|query| &***query), FOLDS);
+    let fit = |without: usize| {
+        Linear::fit(
+            &by_query
+                .iter()
+                .zip(&folds)
+                .filter(|(_, fold)| **fold != without)
+                .flat_map(|(points, _)| points)
+                .collect::<Vec<_>>(),
+            PENALTY,
+        )
+    };
+    let lines = (0..FOLDS).filter(|_| queries.len() >= FOLDS).map(fit).collect::<Result<Vec<_>>>()?;
+    let test = |lines: &[Linear]| {
+        let predicted = |(points, &fold): (&Vec<Point>, &usize)| {
+            Some(
+                points
+                    .iter()
+                    .map(|point| Some((point.target, lines.get(fold)?.predict(&point.features))))
+                    .collect::<Option<Vec<_>>>()?,
+            )
+        };
+        let predicted: Vec<_> = by_query.iter().zip(&folds).filter_map(predicted).collect();
+        let fidelity = |pairs: &Vec<(f64, f64)>| {
+            pair_fidelity(
+                &pairs.iter().map(|pair| pair.0).collect::<Vec<_>>(),
+                &pairs.iter().map(|pair| pair.1).collect::<Vec<_>>(),
+            )
+        };
+        mean(predicted.iter().filter_map(fidelity)).zip(r_squared(&predicted.concat()))
+    };
+    let shuffled =
+        |draw: usize| lines.iter().map(|line| line.shuffled(&mut case.seed.numbered(draw).rng())).collect::<Vec<_>>();
+    let (fidelities, fits): (Vec<_>, Vec<_>) = (0..2 * RANDOM_DRAWS).filter_map(|draw| test(&shuffled(draw))).unzip();
+    let tested = test(&lines).map(|(fidelity, fit)| {
+        vec![Faithfulness::higher("pair fidelity", fidelity, &fidelities), Faithfulness::higher("R²", fit, &fits)]
+    });
+    let faithfulness = term_sets::enough(tested.unwrap_or_default())?;
+
+    let asked: Vec<_> = case.asked.iter().map(|text| Entry { doc: text.id.clone(), score: 0.0, tier: 0 }).collect();
+    let values = case
+        .id
+        .as_ref()
+        .map(|query| points(&judge, query, run.top(query, depth), &asked))
+        .transpose()?
+        .map(|found| found.2)
+        .unwrap_or_default();
+    let difference =
+        |at: usize| values.first().map_or(1.0, |first| first[at] - values.get(1).map_or(0.0, |second| second[at]));
+    let terms: Vec<_> = FACTORS
+        .iter()
+        .zip(fit(FOLDS)?.coefficients)
+        .enumerate()
+        .map(|(at, ((name, _), weight))| Term::new(*name, weight * difference(at)))
+        .collect();
+    let subject = match &case.asked[..] {
+        [] => format!("In {}'s scores", run.name),
+        [text] => format!("For {} against the query's mean document", text.id),
+        [first, second, ..] => format!("For {} against {}", first.id, second.id),
+    };
+    Ok(Finding {
+        answer: format!(
+            "{subject}, {}.",
+            listed(terms.iter().map(|term| format!("{} weighs {:+.2}", term.term, term.weight)))
+        ),
+        terms,
+        faithfulness,
+        tested_on: "Scores and factors are in standard deviations within each query. Faithfulness is on held-out queries.",
+        ..Finding::default()
+    })
+}
+
+/// A query's ranked documents as points, and the factors of the documents asked about.
+fn points(
+    judge: &Judge,
+    query: &QueryId,
+    entries: &[Entry],
+    asked: &[Entry],
+) -> Result<(pairs::Coverage, Vec<Point>, Vec<Vec<f64>>)> {
+    let (pool, lineups) = judge.pool(query, &[entries, asked])?;
+    let (scores, slots): (Vec<_>, Vec<_>) = entries
+        .iter()
+        .zip(&lineups[0].slots)
+        .filter_map(|(entry, slot)| Some((entries[entry.tier as usize].score, (*slot)? as usize)))
+        .unzip();
+    let factors =
+        FACTORS.iter().map(|(_, measure)| standardised(&pool, measure, &slots)).collect::<Result<Vec<_>>>()?;
+    let features = |slot: usize| factors.iter().map(|values| values[slot]).collect::<Vec<_>>();
+    let (centred, spread) = (residual(&scores, &[]), deviation(&scores));
+    let points = slots
+        .iter()
+        .zip(centred)
+        .map(|(&slot, score)| Point { features: features(slot), target: score / spread, weight: 1.0 })
+        .collect();
+    Ok((
+        pairs::Coverage::of(judge.study, query, &pool, &lineups[0]),
+        points,
+        lineups[1].slots.iter().flatten().map(|&slot| features(slot as usize)).collect(),
+    ))
+}
+
+/// A measure of every document, in deviations from the mean of the ranked ones.
+fn standardised(pool: &Pool, measure: &str, ranked: &[usize]) -> Result<Vec<f64>> {
+    let values = Measure::parse(measure)?.column(pool)?.values;
+    let of_ranked: Vec<_> = ranked.iter().map(|&slot| values[slot]).collect();
+    let (centre, spread) = (mean(of_ranked.iter().copied()).unwrap_or_default(), deviation(&of_ranked));
+    Ok(values.into_iter().map(|value| (value - centre) / spread).collect())
+}
+
+/// The standard deviation; 1 for a constant, which then stays at 0.
+fn deviation(values: &[f64]) -> f64 {
+    mean(residual(values, &[]).iter().map(|value| value * value))
+        .map(f64::sqrt)
+        .filter(|&deviation| deviation > 1e-12)
+        .unwrap_or(1.0)
+}

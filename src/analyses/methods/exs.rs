@@ -1,0 +1,116 @@
+//! EXS (Singh and Anand 2019): a line fitted to whether variants of a document stay relevant. With
+//! one document it says why that is relevant; with two, why the first beats the second; with none,
+//! what the query means to the ranker.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::case::{TOP, Text};
+use super::finding::{Faithfulness, Term, named};
+use super::units::{TEST_CALLS, Unit, Units};
+use super::{Case, Finding, Method, variants};
+use crate::error::{Error, Result};
+use crate::stats::mean;
+
+/// How a variant's score becomes a label, given the top 10's.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Label {
+    /// Its share of the best score.
+    Score,
+    /// How far up the top 10 it would stand.
+    Rank,
+    /// Whether it would be in the top 10.
+    Binary,
+}
+
+pub const METHOD: Method = Method {
+    name: "exs",
+    question: "Why is this document relevant, why does it beat that one, or what does the query mean?",
+    needs_ranker: true,
+    whole_run: false,
+    documents: 0..=2,
+    explain,
+};
+
+fn explain(case: &mut Case) -> Result<Finding> {
+    let Some(text) = case.asked.first().cloned() else { return meaning(case) };
+    let samples = case.plan(TOP + 1 + variants::FRESH + TEST_CALLS, 1, 1000)?;
+    let rival = case.asked.get(1).cloned();
+    let threshold = rival.as_ref().map(|rival| case.score(&[&rival.text])).transpose()?.map(|score| score[0]);
+    let top = top_scores(case)?;
+    let (units, weights, fit) = weigh(case, &text, samples, &top, threshold)?.ok_or_else(all_alike)?;
+    let mut finding = units.finding(case, &weights)?;
+    finding.faithfulness.extend(fit);
+    if let Some(rival) = rival {
+        finding.answer = format!(
+            "Scoring above {} depends most on {}.",
+            rival.id,
+            named(finding.terms.iter().filter(|term| term.weight > 0.0), 3)
+        );
+    }
+    Ok(finding)
+}
+
+fn all_alike() -> Error {
+    Error::new("every variant got the same label, so EXS has nothing to explain")
+        .advise("Try --label score, or a closer rival, or --method lirme.")
+}
+
+fn top_scores(case: &mut Case) -> Result<Vec<f64>> {
+    case.score(&case.ranked.iter().take(TOP).map(|text| text.text.clone()).collect::<Vec<_>>())
+}
+
+type Weighed = (Units, Vec<f64>, Option<Faithfulness>);
+
+/// `None` if all labels are equal.
+fn weigh(case: &mut Case, text: &Text, samples: usize, top: &[f64], threshold: Option<f64>) -> Result<Option<Weighed>> {
+    let units = Units::new(text, Unit::Term)?;
+    let mut points = variants::scored(case, &units, samples + variants::FRESH)?;
+    let (best, last) = (top.iter().copied().fold(f64::MIN, f64::max), top.iter().copied().fold(f64::MAX, f64::min));
+    // Shares need positive scores, so the lowest becomes 0.
+    let floor = points.iter().map(|point| point.target).fold(0.0, f64::min);
+    for point in &mut points {
+        let score = point.target;
+        point.target = match (threshold, case.options.label) {
+            (Some(threshold), _) => (score > threshold).into(),
+            (None, Label::Binary) => (score > last).into(),
+            (None, Label::Rank) => 1.0 - top.iter().filter(|&&other| other > score).count() as f64 / top.len() as f64,
+            (None, Label::Score) => ((score - floor) / (best - floor).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0),
+        };
+    }
+    if points[..samples].iter().all(|point| point.target == points[0].target) {
+        return Ok(None);
+    }
+    let (line, fit) = variants::fit(case, &points)?;
+    Ok(Some((units, line.coefficients, fit)))
+}
+
+/// The weights of the top documents, summed by term.
+fn meaning(case: &mut Case) -> Result<Finding> {
+    let samples = case.plan(TOP * variants::FRESH, TOP, 200)?;
+    let top = case.top_scores(TOP)?;
+    let (mut terms, mut fits) = (BTreeMap::new(), Vec::new());
+    for text in case.ranked.iter().take(TOP).filter(|text| text.counts.len() > 1).cloned().collect::<Vec<_>>() {
+        let Some((_, weights, fit)) = weigh(case, &text, samples, &top, None)? else { continue };
+        text.distinct().iter().zip(weights).for_each(|(word, weight)| {
+            terms.entry(word.term.clone()).or_insert_with(|| Term::new(&word.form, 0.0)).weight += weight
+        });
+        fits.extend(fit);
+    }
+    let mut terms: Vec<_> = terms.into_values().collect();
+    terms.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+    let value = mean(fits.iter().map(|fit| fit.value)).ok_or_else(all_alike)?;
+    let fit =
+        Faithfulness::higher("R² on fresh variants", value, &fits.iter().map(|fit| fit.random).collect::<Vec<_>>());
+    let answer =
+        format!("To the ranker it means above all {}.", named(terms.iter().filter(|term| term.weight > 0.0), 5));
+    Ok(Finding {
+        answer,
+        terms,
+        faithfulness: vec![fit],
+        tested_on: "R² is the mean over the top documents' own lines.",
+        ..Finding::default()
+    })
+}

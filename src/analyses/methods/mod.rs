@@ -1,0 +1,152 @@
+//! Word-level explanations, each with a test of its own faithfulness.
+//!
+//! A method is one short file that turns a [`Case`] into a [`Finding`], out of shared parts:
+//! [`units`] of a text to delete, [`variants`] to fit a line to, and [`term_sets`] to rank by.
+
+mod additive;
+mod alignment;
+mod case;
+mod edit;
+mod equivalent;
+mod exs;
+mod finding;
+mod intent;
+mod lirme;
+mod multiplex;
+mod occlusion;
+mod query_terms;
+mod rarity;
+mod rationales;
+mod shapley;
+mod term_sets;
+mod units;
+mod variants;
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use case::Case;
+pub use case::MethodOptions;
+pub use exs::Label;
+pub use finding::{Finding, Piece};
+pub use units::Unit;
+pub use variants::Sampling;
+
+use super::SCHEMA;
+use super::provenance::Provenance;
+use crate::error::{Error, Result};
+use crate::formats::run::Run;
+use crate::formats::{DocId, QueryId};
+use crate::pairs::Study;
+use crate::ranker::Scoring;
+
+pub struct Method {
+    pub name: &'static str,
+    /// The question that it answers.
+    pub question: &'static str,
+    pub needs_ranker: bool,
+    /// Whether it can do without a query, and speak of the whole run.
+    whole_run: bool,
+    documents: RangeInclusive<usize>,
+    explain: fn(&mut Case) -> Result<Finding>,
+}
+
+pub const METHODS: &[Method] = &[
+    occlusion::METHOD,
+    shapley::METHOD,
+    lirme::METHOD,
+    exs::METHOD,
+    rationales::METHOD,
+    alignment::METHOD,
+    edit::METHOD,
+    query_terms::METHOD,
+    intent::METHOD,
+    equivalent::METHOD,
+    multiplex::METHOD,
+    additive::METHOD,
+    rarity::METHOD,
+];
+
+/// What `exir explain --method` reports.
+#[derive(Debug, Serialize)]
+pub struct WordExplanation {
+    pub schema: u32,
+    pub summary: Vec<String>,
+    pub method: &'static str,
+    pub run: String,
+    pub query: Option<QueryId>,
+    pub ranker: Option<String>,
+    /// Texts that the ranker was asked to score.
+    pub calls: usize,
+    /// By the first measure of faithfulness.
+    pub beats_random: bool,
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub provenance: Provenance,
+}
+
+impl Method {
+    /// Fails unless the method has what it needs. Nothing need be loaded to ask this.
+    pub fn accepts(&self, has_query: bool, documents: usize, has_ranker: bool) -> Result<()> {
+        let name = self.name;
+        let (low, high) = (self.documents.start(), self.documents.end());
+        let wanted = if low == high { low.to_string() } else { format!("{low} to {high}") };
+        Err(match () {
+            () if !has_query && (!self.whole_run || documents > 0) => {
+                Error::new(format!("{name} needs a query")).advise("Name it with --query.")
+            }
+            () if !self.documents.contains(&documents) => {
+                Error::new(format!("{name} takes {wanted} --doc, not {documents}")).advise(self.question)
+            }
+            () if self.needs_ranker && !has_ranker => {
+                Error::new(format!("{name} scores new texts, so it needs the ranker itself"))
+                    .advise("Name the one that made the run with --ranker.")
+            }
+            () => return Ok(()),
+        })
+    }
+
+    pub fn run(
+        &self,
+        study: &Study,
+        run: &Run,
+        subject: (Option<&str>, &[DocId]),
+        scoring: Option<&mut Scoring>,
+        options: &MethodOptions,
+    ) -> Result<WordExplanation> {
+        self.accepts(subject.0.is_some(), subject.1.len(), scoring.is_some())?;
+        let ranker = scoring.as_ref().map(|scoring| scoring.name.clone());
+        let mut case = Case::new(study, run, subject, scoring, options)?;
+        let mut finding = (self.explain)(&mut case)?;
+        let first = finding.faithfulness.first();
+        let beats_random = first.is_some_and(|test| test.beats_random);
+        let figures =
+            first.map(|test| format!("{} is {:.2}, against {:.2} at random", test.measure, test.value, test.random));
+        let mut summary = Vec::new();
+        summary.extend(figures.as_ref().filter(|_| !beats_random).map(|figures| {
+            format!(
+                "This explanation does no better than a random one of the same size, so do not rely on it: {figures}."
+            )
+        }));
+        summary.extend(case.id.as_ref().map(|id| format!("Query {id}: \"{}\".", case.query.text)));
+        summary.push(std::mem::take(&mut finding.answer));
+        summary.extend(
+            figures.filter(|_| beats_random).map(|figures| format!("It beats a random explanation: {figures}.")),
+        );
+        summary.append(&mut case.warnings);
+        let provenance = Provenance::new(study, &[run]);
+        Ok(WordExplanation {
+            schema: SCHEMA,
+            summary,
+            method: self.name,
+            run: run.name.clone(),
+            query: case.id,
+            ranker,
+            calls: case.calls,
+            beats_random,
+            finding,
+            provenance,
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Matching by term rarity (Formal et al. 2022): whether a run insists on a query term more, or less,
+//! than the judgments do, by how rare the term is.
+
+use super::case::{self, Text};
+use super::finding::{Faithfulness, RANDOM_DRAWS, Term};
+use super::{Case, Finding, Method, term_sets};
+use crate::analyses::fidelity::FOLDS;
+use crate::error::{Error, Result};
+use crate::formats::QueryId;
+use crate::formats::qrels::Qrels;
+use crate::stats::ridge::r_squared;
+use crate::stats::{mean, quantile};
+
+const BINS: [&str; 4] = ["commonest terms", "common terms", "rare terms", "rarest terms"];
+
+struct Matched {
+    form: String,
+    idf: f64,
+    /// Its Robertson-Spärck Jones weight by the run, less that by the judgments.
+    excess: f64,
+}
+
+pub const METHOD: Method = Method {
+    name: "rarity",
+    question: "Does the ranker over- or under-match rare query terms?",
+    needs_ranker: false,
+    whole_run: true,
+    documents: 0..=0,
+    explain,
+};
+
+fn explain(case: &mut Case) -> Result<Finding> {
+    let study = case.study;
+    let qrels =
+        study.qrels.ok_or_else(|| Error::new("rarity compares the run with judgments").advise("Pass --qrels."))?;
+    crate::pairs::check_judgments(qrels, case.run)?;
+    let queries = crate::pairs::check_topics(study, case.run)?;
+    let (run, depth) = (case.run, case.options.depth);
+    let by_query =
+        study.each_query(&queries, |query| matched(study, case::load(study, run, query, depth)?, query, qrels))?;
+    let folds = case.seed.named("folds").deal(queries.iter().map(|query| &***query), FOLDS);
+    let all: Vec<_> =
+        by_query.iter().zip(folds).flat_map(|(terms, fold)| terms.iter().map(move |term| (term, fold))).collect();
+    let mut idfs: Vec<_> = all.iter().map(|(term, _)| term.idf).collect();
+    let edges = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| quantile(&mut idfs, share).unwrap_or_default());
+    let bins: Vec<_> = all.iter().map(|(term, _)| edges[1..4].partition_point(|&edge| edge < term.idf)).collect();
+    let level = |bins: &[usize], bin: usize, without: usize| {
+        mean(
+            all.iter()
+                .zip(bins)
+                .filter(|((_, fold), other)| *fold != without && **other == bin)
+                .map(|((term, _), _)| term.excess),
+        )
+    };
+    let test = |bins: &[usize]| {
+        let levels: Vec<Vec<_>> =
+            (0..FOLDS).map(|fold| (0..BINS.len()).map(|bin| level(bins, bin, fold)).collect()).collect();
+        r_squared(
+            &all.iter()
+                .zip(bins)
+                .filter_map(|((term, fold), &bin)| Some((term.excess, levels[*fold][bin]?)))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let (mut shuffled, mut rng) = (bins.clone(), case.seed.named("random").rng());
+    let randoms: Vec<_> = (0..RANDOM_DRAWS)
+        .filter_map(|_| {
+            rng.shuffle(&mut shuffled);
+            test(&shuffled)
+        })
+        .collect();
+    let faithfulness = term_sets::enough(
+        test(&bins).map(|value| Faithfulness::higher("R² of the bins", value, &randoms)).into_iter().collect(),
+    )?;
+    let binned = |bin: usize| {
+        Some(Term::new(BINS[bin], level(&bins, bin, FOLDS)?).noted(format!(
+            "idf {:.1} to {:.1}",
+            edges[bin],
+            edges[bin + 1]
+        )))
+    };
+    let mut terms: Vec<_> = (0..BINS.len()).filter_map(binned).collect();
+    let ends = terms
+        .first()
+        .into_iter()
+        .chain(terms.last())
+        .map(|term| format!("{} {:+.2}", term.term, term.weight))
+        .collect::<Vec<_>>()
+        .join(", and for the ");
+    let own = queries
+        .iter()
+        .zip(&by_query)
+        .filter(|(query, _)| Some(**query) == case.id.as_ref())
+        .flat_map(|(_, terms)| terms);
+    terms.extend(own.map(|term| Term::new(&term.form, term.excess).noted(format!("idf {:.1}", term.idf))));
+    Ok(Finding {
+        answer: format!("Above 0, the run insists on a term more than the judgments do: for the {ends}."),
+        terms,
+        faithfulness,
+        tested_on: "The test is how well the bins' means predict the terms of held-out queries, against bins dealt at random.",
+        ..Finding::default()
+    })
+}
+
+fn matched(
+    study: &crate::pairs::Study,
+    (query, ranked): (Text, Vec<Text>),
+    id: &QueryId,
+    qrels: &Qrels,
+) -> Result<Vec<Matched>> {
+    let relevant = qrels.queries.get(id).into_iter().flatten().filter(|(_, grade)| **grade >= 1.0).map(|(doc, _)| doc);
+    let relevant: Vec<_> = case::texts(study, &relevant.collect::<Vec<_>>())?.into_iter().flatten().collect();
+    let (words, summary) = (query.distinct(), study.collection.summary());
+    let frequencies =
+        study.collection.source().document_frequencies(&words.iter().map(|word| &word.term[..]).collect::<Vec<_>>())?;
+    let weight = |good: &[Text], term: &str, frequency: f64| {
+        let (holding, size) = (good.iter().filter(|text| text.count(term) > 0.0).count() as f64, good.len() as f64);
+        let odds = |holding: f64, size: f64| ((holding + 0.5) / (size - holding + 0.5)).ln();
+        odds(holding, size) - odds(frequency - holding, summary.documents as f64 - size)
+    };
+    let found = words
+        .iter()
+        .zip(frequencies)
+        .filter(|&(_, frequency)| frequency > 0 && !relevant.is_empty() && !ranked.is_empty());
+    Ok(found
+        .map(|(word, frequency)| Matched {
+            form: word.form.clone(),
+            idf: summary.idf(frequency),
+            excess: weight(&ranked, &word.term, frequency as f64) - weight(&relevant, &word.term, frequency as f64),
+        })
+        .collect())
+}

@@ -1,0 +1,41 @@
+//! Shapley values: a part's mean gain over random orders of putting the parts in. Unlike occlusion,
+//! they credit parts that can stand in for each other.
+
+use super::units::{TEST_CALLS, Units};
+use super::{Case, Finding, Method};
+use crate::error::Result;
+
+pub const METHOD: Method = Method {
+    name: "shapley",
+    question: "How does this document's score divide among its parts?",
+    needs_ranker: true,
+    whole_run: false,
+    documents: 1..=1,
+    explain,
+};
+
+fn explain(case: &mut Case) -> Result<Finding> {
+    let units = Units::new(&case.asked[0], case.options.unit)?;
+    let orders = case.plan(2 + TEST_CALLS, units.count() - 1, 100)?;
+    let ends = case.score(&["", &units.text.text])?;
+    let (mut turns, mut weights): (Vec<_>, _) = ((0..units.count()).collect(), vec![0.0; units.count()]);
+    let mut rng = case.seed.named("orders").rng();
+    for _ in 0..orders {
+        rng.shuffle(&mut turns);
+        let partial: Vec<_> = (1..units.count()).map(|present| units.keeping(|unit| turns[unit] < present)).collect();
+        let scores = [&ends[..1], &case.score(&partial)?, &ends[1..]].concat();
+        weights
+            .iter_mut()
+            .zip(&turns)
+            .for_each(|(weight, &turn)| *weight += (scores[turn + 1] - scores[turn]) / orders as f64);
+    }
+    let finding = units.finding(case, &weights)?;
+    Ok(Finding {
+        answer: format!(
+            "{} The weights sum to {:.4}, its score less an empty text's.",
+            finding.answer,
+            ends[1] - ends[0]
+        ),
+        ..finding
+    })
+}

@@ -1,0 +1,151 @@
+//! Requests to one index or alias. A partial answer is an error, never a smaller result.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use base64::Engine;
+use serde_json::Value;
+
+use crate::error::{Error, Result, quote};
+use crate::formats::DocId;
+use crate::http::{self, Client, Connection, Credentials};
+
+const VARIABLES: &str = "EXIR_INDEX_API_KEY, or EXIR_INDEX_USER and EXIR_INDEX_PASSWORD";
+/// The most requests under way at once, however many threads there are.
+const CONCURRENCY: usize = 4;
+
+pub struct Server {
+    client: Client,
+    root: String,
+    index: String,
+    /// The field that runs take ids from, if not `_id`.
+    pub id_field: Option<String>,
+    busy: (Mutex<usize>, Condvar),
+}
+
+impl Server {
+    /// `address` ends in the name of an index or an alias.
+    pub fn new(address: &str, id_field: Option<&str>, connection: &Connection) -> Result<Self> {
+        let named = http::parse(address, VARIABLES)?.path().trim_matches('/') != "" && !address.contains(['?', '#']);
+        // A name that starts with an underscore would be an endpoint.
+        let (root, index) = address
+            .trim_end_matches('/')
+            .rsplit_once('/')
+            .filter(|(_, index)| named && !index.starts_with('_'))
+            .ok_or_else(|| {
+                Error::new("the address must end in the name of an index or an alias")
+                    .advise("Write it like --index http://localhost:9200/products.")
+            })?;
+        let client = Client::new(credentials(), connection)?;
+        Ok(Self {
+            client,
+            root: root.to_owned(),
+            index: index.to_owned(),
+            id_field: id_field.filter(|&field| field != "_id").map(String::from),
+            busy: Default::default(),
+        })
+    }
+
+    /// Sends a request to an endpoint of `index`, or of the index in the address. A busy shard inside
+    /// an answer is tried again, like a busy server.
+    pub(super) fn request(&self, index: Option<&str>, endpoint: &str, body: Option<(&str, &str)>) -> Result<Value> {
+        let address = format!("{}/{}/{endpoint}", self.root, index.unwrap_or(&self.index));
+        let (count, freed) = &self.busy;
+        *freed
+            .wait_while(count.lock().unwrap_or_else(PoisonError::into_inner), |count| *count >= CONCURRENCY)
+            .unwrap_or_else(PoisonError::into_inner) += 1;
+        let ask = || self.client.send(&address, body).and_then(|response| self.client.json(&address, response));
+        let is_busy = |answer: &Value| {
+            answer["responses"]
+                .as_array()
+                .is_some_and(|parts| parts.iter().any(|part| part["status"] == 429 || part["status"] == 503))
+        };
+        let mut answer = ask();
+        for attempt in 1..4 {
+            if answer.as_ref().is_ok_and(is_busy) {
+                std::thread::sleep(Duration::from_millis(125 << attempt));
+                answer = ask();
+            }
+        }
+        *count.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+        freed.notify_one();
+        answer
+    }
+
+    pub(super) fn post(&self, index: Option<&str>, endpoint: &str, body: &Value) -> Result<Value> {
+        self.request(index, endpoint, Some((http::JSON, &body.to_string())))
+    }
+
+    pub(super) fn search(&self, body: &Value) -> Result<Value> {
+        let answer = self.post(None, "_search?allow_partial_search_results=false", body)?;
+        self.hits(&answer)?;
+        Ok(answer)
+    }
+
+    /// The hits of a search's answer, if it is whole.
+    pub(super) fn hits<'a>(&self, answer: &'a Value) -> Result<&'a [Value]> {
+        let (shards, positive) = (&answer["_shards"], |count: &Value| count.as_u64().is_some_and(|count| count > 0));
+        Err(self.incomplete(&match answer["hits"]["hits"].as_array() {
+            _ if !answer["error"].is_null() => format!("a search failed: {}", reason(&answer["error"])),
+            _ if answer["timed_out"] == true || answer["terminated_early"] == true => {
+                "a search timed out or stopped early".to_owned()
+            }
+            _ if positive(&shards["failed"]) || shards["successful"] != shards["total"] => {
+                format!(
+                    "only {} of {} shards answered: {}",
+                    shards["successful"],
+                    shards["total"],
+                    reason(&shards["failures"][0]["reason"])
+                )
+            }
+            _ if ["skipped", "partial", "failed"].iter().any(|state| positive(&answer["_clusters"][state])) => {
+                "a remote cluster did not answer".to_owned()
+            }
+            None => "it holds no hits".to_owned(),
+            Some(hits) => return Ok(hits),
+        }))
+    }
+
+    pub(super) fn id(&self, hit: &Value) -> Result<DocId> {
+        let id = self.id_field.as_ref().map_or(&hit["_id"], |field| &hit["fields"][field][0]);
+        if id.is_null() {
+            return Err(self
+                .error(&format!("document {} has no {}", hit["_id"], self.id_field.as_deref().unwrap_or("_id")))
+                .advise("Check --id-field."));
+        }
+        Ok((*crate::formats::fields::text(id)).into())
+    }
+
+    pub(super) fn error(&self, cause: &str) -> Error {
+        self.client.error(&format!("{}/{}", self.root, self.index), cause)
+    }
+
+    pub(super) fn incomplete(&self, cause: &str) -> Error {
+        self.error(&format!("the server's answer is incomplete: {cause}")).advise(
+            "Nothing is reported from part of the data. Check the cluster's health and the query, and try again.",
+        )
+    }
+
+    pub(super) fn repeated(&self, id: &str) -> Error {
+        self.error(&format!("two documents have the id {}", quote(id)))
+            .advise("Name one index, not an alias over old and new copies, or a unique --id-field.")
+    }
+}
+
+pub(super) fn reason(error: &Value) -> &str {
+    [&error["root_cause"][0]["reason"], &error["reason"], error]
+        .into_iter()
+        .find_map(Value::as_str)
+        .unwrap_or("no reason was given")
+}
+
+fn credentials() -> Credentials {
+    let key = Credentials { variables: VARIABLES, ..Credentials::token("ApiKey", "EXIR_INDEX_API_KEY") };
+    match (std::env::var("EXIR_INDEX_USER"), std::env::var("EXIR_INDEX_PASSWORD")) {
+        (Ok(user), Ok(password)) if key.header.is_none() && !password.is_empty() => {
+            let encoded = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
+            Credentials { header: Some(format!("Basic {encoded}")), secrets: vec![encoded, password], ..key }
+        }
+        _ => key,
+    }
+}

@@ -1,0 +1,103 @@
+//! Lays out a word-level explanation: weights on a text, a set of terms, or an edit.
+
+use super::Report;
+use super::page::{Page, Table, Tone, bar, decimal, exact, signed};
+use crate::analyses::methods::{Piece, WordExplanation};
+use crate::analyses::wording::counted;
+
+/// How many terms a page lists; JSON and CSV have them all.
+const LISTED: usize = 20;
+
+impl Report for WordExplanation {
+    const TEMPLATE: &str = "explain.html";
+
+    fn page(&self) -> Page {
+        let (mut page, found) = (Page::default(), &self.finding);
+        page.paragraph(self.summary.join(" "));
+        for text in &found.texts {
+            let largest = text
+                .pieces
+                .iter()
+                .filter_map(|piece| piece.weight)
+                .fold(0.0, |largest, weight| weight.abs().max(largest));
+            let span = |piece: &Piece| {
+                piece
+                    .weight
+                    .filter(|&weight| weight != 0.0)
+                    .map_or(Tone::Plain, |weight| Tone::Weight(weight / largest))
+                    .of(&piece.text)
+            };
+            page.heading(text.label);
+            page.passage(&text.doc, text.pieces.iter().map(span));
+        }
+        if !found.terms.is_empty() {
+            page.heading("Weights");
+            let largest = found.terms.iter().fold(0.0, |largest, term| term.weight.abs().max(largest));
+            let long = found.terms.iter().any(|term| term.term.len() > 40);
+            let mut table =
+                Table::new(if long { &[">Weight", " ", "Note", "Text"] } else { &["Term", ">Weight", " ", "Note"] });
+            for term in found.terms.iter().filter(|term| term.weight != 0.0 || !term.note.is_empty()).take(LISTED) {
+                let tone = if term.weight < 0.0 { Tone::Bad } else { Tone::Good };
+                let mut row = [
+                    (&term.term).into(),
+                    signed(Some(term.weight), 3),
+                    tone.of(bar(term.weight.abs() / largest, 12)),
+                    (&term.note).into(),
+                ];
+                row.rotate_left(long.into());
+                table.row(row);
+            }
+            page.table(table);
+        }
+        if !found.edits.is_empty() {
+            page.heading("Edits");
+            page.table(self.edit_table());
+        }
+        if !found.faithfulness.is_empty() {
+            page.heading("Faithfulness");
+            let mut table = Table::new(&["Measure", ">Explanation", ">Random", ">Query alone", "Better is"]);
+            for test in &found.faithfulness {
+                let numbers = [Some(test.value), Some(test.random), test.query_alone].map(|value| decimal(value, 3));
+                table.row(
+                    [(&test.measure).into()].into_iter().chain(numbers).chain([if test.higher_is_better {
+                        "higher"
+                    } else {
+                        "lower"
+                    }
+                    .into()]),
+                );
+            }
+            page.table(table);
+        }
+        let calls = self.ranker.as_ref().map(|ranker| format!(" {} to {ranker}.", counted(self.calls, "call")));
+        page.note(format!("{}{}", found.tested_on, calls.unwrap_or_default()));
+        page
+    }
+
+    fn table(&self) -> Table {
+        if !self.finding.edits.is_empty() {
+            return self.edit_table();
+        }
+        let mut table = Table::new(&["term", "weight", "note"]);
+        self.finding
+            .terms
+            .iter()
+            .for_each(|term| table.row([(&term.term).into(), exact(Some(term.weight)), (&term.note).into()]));
+        table
+    }
+}
+
+impl WordExplanation {
+    fn edit_table(&self) -> Table {
+        let mut table = Table::new(&["Word", "Becomes", ">Score", ">Rank"]);
+        for edit in &self.finding.edits {
+            table.row([
+                (&edit.word).into(),
+                edit.replacement.as_deref().unwrap_or("(deleted)").into(),
+                decimal(Some(edit.score), 4),
+                exact(Some(edit.rank)),
+            ]);
+        }
+        table
+    }
+}
