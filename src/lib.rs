@@ -32,3 +32,28 @@ pub use formats::{DocId, QueryId};
 pub use pairs::{Study, Ties};
 pub use progress::Progress;
 pub use text::{AnalyserOptions, Language, StopWords};
+
+/// The hot loops, for the benchmarks. No part of the public interface.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::collection::{Similarity, Word};
+    pub use crate::stats::bootstrap::Bootstrap;
+    pub use crate::stats::forest::{Forest, Settings};
+    pub use crate::stats::{Examples, Ratio, Row, Seed};
+    pub use crate::text::{Analyser, Lexicon};
+
+    /// Fetches, analyses and judges every pair of a run's top documents. Returns how many there are.
+    pub fn judge_all(study: &crate::Study, run: &crate::Run, depth: usize) -> crate::Result<usize> {
+        let mut pairs = 0;
+        crate::analyses::verdicts::each(&study.judge(&[run])?, run, depth, crate::Ties::Keep, &mut |table| {
+            pairs += table.pairs.len();
+            Ok(())
+        })?;
+        Ok(pairs)
+    }
+
+    /// Replaces the collection's source of word similarity.
+    pub fn use_similarity(collection: &mut crate::Collection, similarity: Box<dyn Similarity>) {
+        collection.use_vectors(similarity);
+    }
+}

@@ -74,7 +74,7 @@ pub struct AxiomReport {
     pub weight: Option<f64>,
     /// The fidelity lost without it, on request.
     pub drop_importance: Option<f64>,
-    /// The violated pairs with the widest score gaps, each from another query.
+    /// The violated pairs that lie furthest apart, each from another query.
     pub violations: Vec<super::evidence::Violation>,
 }
 

@@ -52,8 +52,8 @@ pub struct Ranked {
 #[derive(Default)]
 pub struct Leads {
     pub misses: Vec<(QueryId, Miss)>,
-    /// For each query and axiom, its worst violation: the score gap and the ranks.
-    pub violations: Vec<(QueryId, Vec<Option<(f32, [u16; 2])>>)>,
+    /// For each query and axiom, the ranks of its worst violation.
+    pub violations: Vec<(QueryId, Vec<Option<[u16; 2]>>)>,
 }
 
 enum Wanted {
@@ -86,9 +86,9 @@ pub fn add(judge: &Judge, runs: &[&Run], leads: Vec<Leads>, reports: &mut [RunRe
         for axiom in 0..report.axioms.len() {
             let mut worst: Vec<_> =
                 leads.violations.iter().filter_map(|(query, worst)| Some((query, worst[axiom]?))).collect();
-            worst.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
+            worst.sort_by_key(|(_, [above, below])| std::cmp::Reverse(below - above));
             let shown = (VIOLATIONS / (runs.len() * report.axioms.len())).clamp(1, 3);
-            worst.into_iter().take(shown).for_each(|(query, (_, ranks))| want(query, Wanted::Violation(axiom, ranks)));
+            worst.into_iter().take(shown).for_each(|(query, ranks)| want(query, Wanted::Violation(axiom, ranks)));
         }
     }
     let queries: Vec<_> = wanted.keys().collect();

@@ -148,16 +148,16 @@ impl<'a> Observer<'a> {
     }
 }
 
-/// For each axiom, the violated pair with the widest score gap.
-fn worst_violations(sample: &Sample, verdicts: &[Vec<Verdict>]) -> Vec<Option<(f32, [u16; 2])>> {
-    // A gap is not negative, so its bits sort as it does, and the pair's index rides below them.
-    let keys: Vec<_> = (1u64..)
+/// For each axiom, the ranks of the violated pair that lies furthest apart.
+fn worst_violations(sample: &Sample, verdicts: &[Vec<Verdict>]) -> Vec<Option<[u16; 2]>> {
+    // The gap is the high half of a key, and the pair's number the low one.
+    let keys: Vec<_> = (1u32..)
         .zip(&sample.pairs)
-        .map(|(number, &pair)| u64::from(sample.score_gap(pair).to_bits()) << 32 | number)
+        .map(|(number, pair)| u32::from(pair.ranks[1] - pair.ranks[0]) << 16 | number)
         .collect();
     let worst = |column: &Vec<Verdict>| {
-        let key = column.iter().zip(&keys).map(|(&verdict, key)| key * u64::from(verdict == Verdict::Second)).max()?;
-        Some((f32::from_bits((key >> 32) as u32), sample.pairs[(key as u32).checked_sub(1)? as usize].ranks))
+        let key = column.iter().zip(&keys).map(|(&verdict, key)| key * u32::from(verdict == Verdict::Second)).max()?;
+        Some(sample.pairs[usize::from(key as u16).checked_sub(1)?].ranks)
     };
     verdicts.iter().map(worst).collect()
 }

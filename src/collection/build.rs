@@ -26,6 +26,7 @@ use crate::text::{Analyser, AnalyserOptions, Language, Lexicon};
 
 /// Documents are analysed in batches of this many bytes. The first batch tells the language.
 const BATCH_BYTES: usize = 1 << 20;
+const GROUP_BYTES: usize = 4 << 10;
 const WRITER_BYTES: usize = 400 << 20;
 /// Beyond this many, the names of metadata fields are not recorded.
 const FIELD_NAMES: usize = 10_000;
@@ -128,6 +129,13 @@ fn build(documents: &Path, folder: &Path, options: &IndexOptions, progress: &dyn
     builder.flush()?;
     builder.writer.commit()?;
     builder.drop_repeats(&index, &files)?;
+    // One segment makes every look-up quicker, and deleted documents count in statistics until a merge.
+    let segments = index.searchable_segment_ids()?;
+    if segments.len() > 1 {
+        progress.stage("Finishing the index", None);
+        builder.writer.merge(&segments).wait()?;
+        builder.writer.garbage_collect_files().wait()?;
+    }
     let Builder { writer, manifest, fingerprint, .. } = builder;
     writer.wait_merging_threads()?;
     let manifest = manifest.ok_or_else(|| {
@@ -170,10 +178,7 @@ impl Builder<'_> {
             })
             .collect();
         let (entries, lengths): (Vec<_>, Vec<u64>) = entries.into_iter().flatten().unzip();
-        // Tantivy queues up to 10,000 groups, so large groups would pile up in memory.
-        for entry in entries {
-            self.writer.run([UserOperation::Add(entry)])?;
-        }
+        self.queue(entries)?;
         manifest.documents += lengths.len() as u64;
         manifest.tokens += lengths.iter().sum::<u64>();
         for (_, document) in self.batch.drain(..) {
@@ -182,6 +187,16 @@ impl Builder<'_> {
         }
         self.progress.advance(lengths.len() as u64);
         (self.manifest, self.bytes) = (Some(manifest), 0);
+        Ok(())
+    }
+
+    /// Tantivy queues up to 10,000 groups, so they are kept small enough not to pile up in memory.
+    fn queue(&mut self, entries: Vec<TantivyDocument>) -> Result<()> {
+        let size = (entries.len() * GROUP_BYTES / BATCH_BYTES).max(1);
+        let mut operations = entries.into_iter().map(UserOperation::Add).peekable();
+        while operations.peek().is_some() {
+            self.writer.run(operations.by_ref().take(size).collect::<Vec<_>>())?;
+        }
         Ok(())
     }
 
@@ -249,8 +264,6 @@ impl Builder<'_> {
             manifest.tokens -= extra * length;
         }
         self.writer.commit()?;
-        // Deleted documents count in term statistics until a merge.
-        self.writer.merge(&index.searchable_segment_ids()?).wait()?;
         Ok(())
     }
 }

@@ -28,10 +28,7 @@ impl Report for Gate {
             finding.flips.iter().for_each(|example| flipped(example, &mut page));
         }
         self.changed(&mut page);
-        if let Some(advice) = self.how_to_accept() {
-            page.heading("If this was meant");
-            page.paragraph(advice);
-        }
+        self.how_to_accept(&mut page);
         page.heading("Notes");
         page.list(self.notes());
         page
@@ -118,7 +115,7 @@ impl Gate {
             || self.checks.iter().any(|outcome| outcome.check == Check::Upended && outcome.level == Some(Level::Deny))
     }
 
-    pub(super) fn cause(&self) -> Option<String> {
+    fn cause(&self) -> Option<String> {
         match &self.causes[..] {
             [] => (!self.passed && self.drifted()).then(|| "No known cause fits this change.".to_owned()),
             [first, others @ ..] => {
@@ -180,22 +177,20 @@ impl Gate {
         page.table(table);
     }
 
-    pub(super) fn how_to_accept(&self) -> Option<String> {
+    fn how_to_accept(&self, page: &mut Page) {
         let checks =
             self.checks.iter().filter(|outcome| outcome.level == Some(Level::Deny)).map(|outcome| outcome.check.id());
         let axioms =
             self.findings.iter().filter(|finding| finding.level == Level::Deny).map(|finding| &finding.axiom[..]);
         let names: Vec<_> = axioms.chain(checks).collect();
-        (!names.is_empty()).then(|| {
-            format!(
-                "Drift is a change of behaviour, not proof of harm. To accept it, make this run the new baseline, or pass --warn {} \
-                 (in exir.toml: warn = [...] under [check]).",
-                names.join(",")
-            )
-        })
+        if !names.is_empty() {
+            page.heading("If this was meant");
+            page.paragraph("Drift is a change of behaviour, not proof of harm. To accept it, make this run the new baseline, or lower these to warnings, here or under [check] in exir.toml:");
+            page.0.push(Block::Code(vec![format!("--warn {}", names.join(","))]));
+        }
     }
 
-    pub(super) fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<String> {
         let sides = [("Candidate", Some(&self.skipped)), ("Baseline", self.baseline_skipped.as_ref())];
         let mut notes: Vec<_> = sides
             .into_iter()

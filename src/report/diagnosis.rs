@@ -138,7 +138,7 @@ impl Diagnosis {
     }
 
     /// What was left out, and the settings.
-    pub(super) fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         if let [run] = &self.runs[..] {
             notes.extend(left_out(&run.skipped));

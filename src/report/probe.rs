@@ -90,7 +90,7 @@ impl Probing {
         table
     }
 
-    pub(super) fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         for ranker in &self.rankers {
             let [unseen, unscored] = [|axiom: &AxiomScore| axiom.unseen, |axiom: &AxiomScore| axiom.unscored]

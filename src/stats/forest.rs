@@ -3,7 +3,7 @@
 //! The rows to predict are known before fitting, so they go down each tree as it grows and no tree
 //! is kept.
 
-use super::tree::{Grower, Item, Probe, UNIT, Weights};
+use super::tree::{Grower, Item, UNIT, Weights};
 use super::{Examples, Row, Seed};
 
 #[derive(Debug, Clone, Copy)]
@@ -62,21 +62,13 @@ impl Forest<'_> {
 
     fn grow(&self, rows: &[Row], mut importance: Option<&mut [Importance]>) -> Vec<f64> {
         let (distinct, slots) = self.slots();
-        let mut probes: Vec<_> =
-            rows.iter().flat_map(|&row| [row, -row]).zip(0..).map(|(row, index)| Probe { row, index }).collect();
-        let mut grower = Grower::new(self.features, self.settings, probes.len());
-        let mut drawn = vec![0u32; 2 * distinct.len()];
-        let mut items = vec![Item::default(); distinct.len()];
+        let probes: Vec<_> = rows.iter().flat_map(|&row| [row, -row]).collect();
+        let mut grower = Grower::new(self.features, self.settings, &probes);
+        let mut items: Vec<_> = distinct.into_iter().map(|row| Item { row, weights: Weights::default() }).collect();
         for tree in (0..self.settings.trees).filter(|_| !slots.is_empty()) {
             let seed = self.seed.numbered(tree);
-            draw(&slots, &mut drawn, seed);
-            let mut kept = 0;
-            for (&row, counts) in distinct.iter().zip(drawn.as_chunks().0) {
-                let weights = Weights::new(*counts);
-                items[kept] = Item { row, weights };
-                kept += usize::from(weights != Weights::default());
-            }
-            grower.grow(&mut items[..kept], &mut probes, seed.numbered(0), importance.as_deref_mut());
+            draw(&slots, &mut items, seed);
+            grower.grow(&items, seed.numbered(0), importance.as_deref_mut());
         }
         let scale = f64::from(UNIT) * self.settings.trees as f64;
         grower.sums.as_chunks().0.iter().map(|&[row, negated]| (f64::from(row) - f64::from(negated)) / scale).collect()
@@ -101,13 +93,14 @@ impl Forest<'_> {
 }
 
 /// Draws as many examples as there are, with replacement, into counts. Their number is even.
-fn draw(slots: &[u32], drawn: &mut [u32], seed: Seed) {
-    drawn.fill(0);
+fn draw(slots: &[u32], items: &mut [Item], seed: Seed) {
+    items.iter_mut().for_each(|item| item.weights = Weights::default());
     let mut rng = seed.rng();
     for _ in 0..slots.len() / 2 {
         let bits = rng.u64(..);
         for half in [bits >> 32, bits & 0xffff_ffff] {
-            drawn[slots[((half * slots.len() as u64) >> 32) as usize] as usize] += 1;
+            let slot = slots[((half * slots.len() as u64) >> 32) as usize];
+            items[slot as usize / 2].weights.add_one(slot % 2 == 1);
         }
     }
 }

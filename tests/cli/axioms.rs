@@ -211,7 +211,7 @@ fn a_hostile_name_stays_text() {
 fn a_closed_pipe_is_a_quiet_exit() {
     let folder = Folder::demo();
     let mut child = folder
-        .command("pairs --run runs/minilm.trec")
+        .command("pairs --run runs/minilm.trec --axioms classic")
         .stdout(std::process::Stdio::piped())
         .stderr(std::process::Stdio::piped())
         .spawn()

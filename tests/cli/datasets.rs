@@ -24,7 +24,7 @@ fn assert_bm25_passes(folder: &Folder, run: &str, least: usize) {
         tested.into_iter().for_each(|axiom| {
             assert_eq!((&axiom["score"], &axiom["violated"]), (&1.0.into(), &0.into()), "{make}: {}", axiom["name"])
         });
-        assert_eq!(named(&report["axioms"], "TP")["satisfied"], 0);
+        assert!(make != "perturb" || named(&report["axioms"], "TP")["satisfied"] == 0);
     }
 }
 

@@ -16,6 +16,9 @@ pub const DISJOINT_MINIMUM: f64 = 20.0;
 /// A held-out forest trains on this many pairs of each query, and this many in all.
 const TRAINING_PAIRS: [usize; 2] = [600, 60_000];
 
+/// Queries in one part of a held-out fold.
+const TESTED_AT_ONCE: usize = 150;
+
 /// Which pairs share a model.
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
@@ -69,7 +72,7 @@ impl<'a> Plan<'a> {
         let of_query = || places(experiment, model).collect::<Vec<_>>();
         let seed = || experiment.seed.named(&experiment.samples[model].query);
         match (self.scope, experiment.protocol) {
-            (Scope::Main, Protocol::HeldOut) => vec![Box::new(move || held_out(experiment, model))],
+            (Scope::Main, Protocol::HeldOut) => held_out(experiment, model),
             (Scope::Main, Protocol::Disjoint) => {
                 (0..FOLDS).map(|fold| Box::new(move || disjoint(experiment, model, fold)) as Pending).collect()
             }
@@ -133,14 +136,24 @@ fn folds(experiment: &Experiment) -> Vec<usize> {
     experiment.seed.named("folds").deal(experiment.samples.iter().map(|sample| &*sample.query), FOLDS)
 }
 
-fn held_out(experiment: &Experiment, fold: usize) -> Split {
-    let folds = folds(experiment);
-    let test = (0..folds.len())
-        .filter(|&sample| folds[sample] == fold)
-        .flat_map(|sample| places(experiment, sample))
-        .collect();
-    let (train, seed) = training(experiment, &folds, fold);
-    Split { train, test, group: 0, inspect: true, seed }
+/// A large fold is tested in parts, to bound memory. Each part grows the same forest again.
+fn held_out<'a>(experiment: &'a Experiment<'a>, fold: usize) -> Vec<Pending<'a>> {
+    let dealt = folds(experiment);
+    let samples: Vec<_> = (0..dealt.len()).filter(|&sample| dealt[sample] == fold).collect();
+    let part = |(number, samples): (usize, &[usize])| {
+        let samples = samples.to_vec();
+        Box::new(move || {
+            let (train, seed) = training(experiment, &folds(experiment), fold);
+            Split {
+                train,
+                test: samples.into_iter().flat_map(|sample| places(experiment, sample)).collect(),
+                group: 0,
+                inspect: number == 0,
+                seed,
+            }
+        }) as Pending
+    };
+    samples.chunks(TESTED_AT_ONCE).enumerate().map(part).collect()
 }
 
 /// The training pairs and seed of the fold that holds this query out. `None` with too few queries.

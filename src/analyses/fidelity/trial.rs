@@ -135,7 +135,8 @@ pub fn run(experiment: &Experiment, split: &Split, extras: Extras) -> Outcome {
             bins[edges.bin(&experiment.samples[sample as usize], pair)] += earned;
         }
         // Near neighbours swap by chance, so only a pair far apart counts as a miss.
-        if margin < 0.0 && experiment.samples[sample as usize].score_gap(pair) >= 0.25 {
+        if margin < 0.0 && usize::from(pair.ranks[1] - pair.ranks[0]) * 4 >= experiment.samples[sample as usize].depth()
+        {
             tally.miss = worse(tally.miss, Some(Miss { ranks: pair.ranks, confidence: (1.0 - margin) / 2.0 }));
         }
     }

@@ -62,20 +62,6 @@ pub const MEASURES: &[Builtin] = &[
         reads: Reads::Terms,
     },
     Builtin {
-        name: "soft-focus",
-        meaning: "The mean similarity of the document's words to the nearest query term, weighted towards its start.",
-        unit: "for an opening on the query's subject",
-        kind: Kind::Real(|pool, document| {
-            let discounts = || (0..document.length()).map(|position| 1.0 / (1.0 + f64::from(position) / 10.0));
-            let nearest = |&row: &u32| pool.similarities(row).iter().copied().fold(0.0, f64::max);
-            share(
-                document.words.iter().map(nearest).zip(discounts()).map(|(nearest, discount)| nearest * discount).sum(),
-                discounts().sum(),
-            )
-        }),
-        reads: Reads::Vectors,
-    },
-    Builtin {
         name: "has-rarest-term",
         meaning: "1 if the document holds the query's rarest term, or one of those that tie for it, else 0.",
         unit: "it holds the rarest query term",
