@@ -17,8 +17,13 @@ def fidelity(data: Path, scratch: Path) -> None:
     names = ("splade", "tasb", "ada2", "repllama", "bm25")
     runs = [(f"dl19 {name}", data / "dl19", f"runs/{name}.trec.gz") for name in names]
     for name in ("cranfield", "scifact"):
-        (scratch / "topics").write_text("".join((data / name / "topics.tsv").read_text().splitlines(keepends=True)[:100]))
-        exir(f"search --topics {scratch}/topics --ranker {BI_ENCODER} --exhaustive --output {scratch}/{name}", data / name)
+        (scratch / "topics").write_text(
+            "".join((data / name / "topics.tsv").read_text().splitlines(keepends=True)[:100])
+        )
+        exir(
+            f"search --topics {scratch}/topics --ranker {BI_ENCODER} --exhaustive --output {scratch}/{name}",
+            data / name,
+        )
         runs.append((f"{name} MiniLM", data / name, f"{scratch}/{name}"))
     for name, folder, run in runs:
         found = [report(f"axioms --run {run} {axioms}", folder)["runs"][0]["fidelity"] for axioms in SETS]
@@ -36,10 +41,15 @@ def paper(data: Path, _scratch: Path) -> None:
 
 def probes(data: Path, scratch: Path) -> None:
     mined = "mine --axioms TFC1,TFC2,M-TDC --form strict --length-margin 10 --cap 0"
-    made = [exir(f"dataset {make} --run runs/bm25.trec.gz", data / "dl19").out for make in (mined, "perturb --depth 20 --axioms LNC2")]
+    made = [
+        exir(f"dataset {make} --run runs/bm25.trec.gz", data / "dl19").out
+        for make in (mined, "perturb --depth 20 --axioms LNC2")
+    ]
     (scratch / "dataset").write_text("".join(made))
     for ranker in ("bm25", "ql", CROSS_ENCODER):
-        scores = {axiom["name"]: axiom["score"] for axiom in report(f"probe dataset --ranker {ranker}", scratch)["axioms"]}
+        scores = {
+            axiom["name"]: axiom["score"] for axiom in report(f"probe dataset --ranker {ranker}", scratch)["axioms"]
+        }
         row(ranker, *(scores[name] for name in ("TFC1", "TFC2-triple", "M-TDC", "LNC2")))
 
 
@@ -48,8 +58,14 @@ def methods(data: Path, scratch: Path) -> None:
     exir(f"index {index}", dl19)
     queries = [line.split("\t")[0] for line in (dl19 / "topics.tsv").read_text().splitlines()]
     for method in ("intent", f"multiplex --vectors {BI_ENCODER}"):
-        found = [report(f"explain {index} --run runs/tasb.trec.gz --query {query} --method {method}", dl19) for query in queries]
-        row(method.split()[0], *(mean(each["faithfulness"][0][key] for each in found) for key in ("value", "random", "query_alone")))
+        found = [
+            report(f"explain {index} --run runs/tasb.trec.gz --query {query} --method {method}", dl19)
+            for query in queries
+        ]
+        row(
+            method.split()[0],
+            *(mean(each["faithfulness"][0][key] for each in found) for key in ("value", "random", "query_alone")),
+        )
 
     with gzip.open(dl19 / "runs/bm25.trec.gz", "rt") as file:
         (scratch / "few").write_text("".join(line for line in file if line.split()[0] in queries[:8]))
@@ -58,8 +74,15 @@ def methods(data: Path, scratch: Path) -> None:
     for method in ("occlusion", "lirme", "exs --samples 200", "rationales"):
         subject = f"explain {index} --run {scratch}/run --ranker {CROSS_ENCODER} --method {method}"
         found = [report(f"{subject} --query {line[0]} --doc {line[2]}", dl19) for line in best]
-        tests = [mean(each["faithfulness"][test][key] for each in found) for test in (0, 1) for key in ("value", "random")]
-        row(method, *tests, f"{sum(each['beats_random'] for each in found)} of {len(found)}", round(mean(each["calls"] for each in found)))
+        tests = [
+            mean(each["faithfulness"][test][key] for each in found) for test in (0, 1) for key in ("value", "random")
+        ]
+        row(
+            method,
+            *tests,
+            f"{sum(each['beats_random'] for each in found)} of {len(found)}",
+            round(mean(each["calls"] for each in found)),
+        )
 
 
 def main() -> None:

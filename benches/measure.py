@@ -47,7 +47,12 @@ def peers(shared: Path, python: str, scratch: Path) -> None:
     theirs, ours = timed([python, str(shared / "peer/sklearn_forest.py"), str(table)]), workload("forest", str(table))
     for scope, found in json.loads(ours.out).items():
         seconds = figure(scope + r".* ([\d.]+) CPU s", theirs.out)
-        row(f"Forest, {scope}, a fit", f"{seconds:.3f} s", f"{found['seconds']:.4f} s", f"{seconds / found['seconds']:.0f}×")
+        row(
+            f"Forest, {scope}, a fit",
+            f"{seconds:.3f} s",
+            f"{found['seconds']:.4f} s",
+            f"{seconds / found['seconds']:.0f}×",
+        )
         row("Its accuracy", figure(scope + r".*fidelity ([\d.]+)", theirs.out), found["accuracy"], "")
     row("Forests' memory", f"{theirs.megabytes:.0f} MB", f"{ours.megabytes:.0f} MB", "")
 
@@ -75,7 +80,9 @@ def jobs(shared: Path, scratch: Path) -> None:
     documents = (f"{number}\t{' '.join(words[number * 9000 :][:100_000])}\n" for number in range(100))
     (scratch / "docs.tsv").write_text("".join(documents))
     queries = (list(dict.fromkeys(words[number * 50_000 :][:5000]))[:250] for number in range(10))
-    (scratch / "topics.tsv").write_text("".join(f"{number}\t{' '.join(query)}\n" for number, query in enumerate(queries)))
+    (scratch / "topics.tsv").write_text(
+        "".join(f"{number}\t{' '.join(query)}\n" for number, query in enumerate(queries))
+    )
     exir("search --output run", scratch)
     job("`axioms`, 10 queries of 250 words on 100 documents of 100,000", "axioms --run run", scratch)
 

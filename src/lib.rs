@@ -1,4 +1,23 @@
 //! Explains why a ranker orders documents as it does, and whether a new release broke it.
+//!
+//! [`diagnose`] is `exir axioms`, and [`check`] is `exir check`. Both take a [`Study`]: a
+//! collection, topics and axioms. Their results serialise to the JSON that the commands print.
+//!
+//! ```
+//! use std::path::Path;
+//!
+//! use exir::{Catalog, Collection, Index, Run, Study, Topics};
+//!
+//! let index = Index::temporary(Path::new("data/demo/docs.jsonl"), &Default::default(), &())?;
+//! let collection = Collection::new(Box::new(index));
+//! let topics = Topics::read(Path::new("data/demo/topics.tsv"), &Default::default())?;
+//! let study = Study::new(&collection, &topics, Catalog::built_in()?.select(&["classic"])?.axioms);
+//!
+//! let run = Run::read(Path::new("data/demo/runs/bm25.trec"), None)?;
+//! let diagnosis = exir::diagnose(&study, &[run], &Default::default())?;
+//! assert!(diagnosis.summary[0].starts_with("The axioms rebuild"));
+//! # Ok::<(), exir::Error>(())
+//! ```
 
 mod analyses;
 mod axiom;

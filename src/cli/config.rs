@@ -77,7 +77,7 @@ pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Cli, Invocation)> {
         section.get_or_insert(name);
     }
     let mut file = None;
-    if let Some(path) = locate(given).filter(|_| section != Some("demo")) {
+    if let Some(path) = locate(given).filter(|_| !matches!(section, Some("demo" | "completions" | "man"))) {
         let text = Lines::open(&path)?.into_text()?;
         let settings = Settings { path: &path, text: &text, root: &root };
         let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());

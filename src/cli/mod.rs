@@ -16,6 +16,7 @@ mod pairs;
 mod probe;
 mod rerank;
 mod search;
+mod shell;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -56,6 +57,8 @@ enum Command {
     Index(index::Args),
     Catalog(catalog::Args),
     Demo(demo::Args),
+    Completions(shell::Completions),
+    Man(shell::Manual),
 }
 
 /// How a command that ran to its end came out.
@@ -115,5 +118,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Index(args) => index::run(&args, context),
         Command::Catalog(args) => catalog::run(&args, context),
         Command::Demo(args) => demo::run(&args, context),
+        Command::Completions(args) => shell::completions(&args, context),
+        Command::Man(_) => shell::manual(context),
     }
 }

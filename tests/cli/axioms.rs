@@ -184,7 +184,7 @@ fn pairs_lists_each_pair_once_with_the_higher_document_first() {
         folder
             .ok("pairs --run run --ties drop --format json")
             .lines()
-            .map(|line| line.parse::<Value>().unwrap())
+            .filter(|line| line.parse::<Value>().unwrap().is_object())
             .count(),
         5
     );

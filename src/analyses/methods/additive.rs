@@ -64,12 +64,10 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let lines = (0..FOLDS).filter(|_| queries.len() >= FOLDS).map(fit).collect::<Result<Vec<_>>>()?;
     let test = |lines: &[Linear]| {
         let predicted = |(points, &fold): (&Vec<Point>, &usize)| {
-            Some(
-                points
-                    .iter()
-                    .map(|point| Some((point.target, lines.get(fold)?.predict(&point.features))))
-                    .collect::<Option<Vec<_>>>()?,
-            )
+            points
+                .iter()
+                .map(|point| Some((point.target, lines.get(fold)?.predict(&point.features))))
+                .collect::<Option<Vec<_>>>()
         };
         let predicted: Vec<_> = by_query.iter().zip(&folds).filter_map(predicted).collect();
         let fidelity = |pairs: &Vec<(f64, f64)>| {

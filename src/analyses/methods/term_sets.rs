@@ -91,8 +91,11 @@ pub struct Fitted {
     /// The query's terms first.
     pub chosen: Vec<usize>,
     /// Each document's score under each of the method's rankers; the first is the whole.
-    pub scores: Box<dyn Fn(&[usize]) -> Vec<Vec<f64>>>,
+    pub scores: Scorer,
 }
+
+/// Scores documents, given by their places in the ranking.
+pub type Scorer = Box<dyn Fn(&[usize]) -> Vec<Vec<f64>>>;
 
 /// Fits without each fold of documents in turn, and measures on the pairs inside it.
 pub fn cross_validate(

@@ -26,7 +26,8 @@ pub struct Server {
 impl Server {
     /// `address` ends in the name of an index or an alias.
     pub fn new(address: &str, id_field: Option<&str>, connection: &Connection) -> Result<Self> {
-        let named = http::parse(address, VARIABLES)?.path().trim_matches('/') != "" && !address.contains(['?', '#']);
+        let named =
+            !http::parse(address, VARIABLES)?.path().trim_matches('/').is_empty() && !address.contains(['?', '#']);
         // A name that starts with an underscore would be an endpoint.
         let (root, index) = address
             .trim_end_matches('/')
