@@ -9,7 +9,7 @@
 //! use exir::{Catalog, Collection, Index, Run, Study, Topics};
 //!
 //! let index = Index::temporary(Path::new("data/demo/docs.jsonl"), &Default::default(), &())?;
-//! let collection = Collection::new(Box::new(index));
+//! let collection = Collection::from(index);
 //! let topics = Topics::read(Path::new("data/demo/topics.tsv"), &Default::default())?;
 //! let study = Study::new(&collection, &topics, Catalog::built_in()?.select(&["classic"])?.axioms);
 //!
@@ -75,4 +75,10 @@ pub mod internals {
     pub fn use_similarity(collection: &mut crate::Collection, similarity: Box<dyn Similarity>) {
         collection.use_vectors(similarity);
     }
+}
+
+/// How many inputs a fuzzing test tries: a quick number, times `EXIR_FUZZ`.
+#[cfg(test)]
+fn fuzz_rounds(quick: usize) -> usize {
+    quick * std::env::var("EXIR_FUZZ").map_or(1, |factor| factor.parse().expect("EXIR_FUZZ is a whole number"))
 }

@@ -53,7 +53,7 @@ impl Default for DiagnosisOptions {
     }
 }
 
-/// What `exir axioms` reports. The manual describes each field under its JSON name.
+/// What `exir axioms` reports. It serialises to the JSON report.
 #[derive(Debug, Clone, Serialize)]
 pub struct Diagnosis {
     pub schema: u32,

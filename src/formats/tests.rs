@@ -365,7 +365,7 @@ fn a_broken_or_ambiguous_file_gets_its_line_and_cause() {
 fn a_damaged_file_is_read_or_refused_by_name_and_never_panics() {
     let mut rng = Rng::with_seed(0);
     let seeds = [run_forms(0), topic_forms(&texts(0)), document_forms(&texts(0))].concat();
-    for _ in 0..3000 {
+    for _ in 0..crate::fuzz_rounds(3000) {
         let mut bytes = rng.choice(&seeds).unwrap().clone().into_bytes();
         for _ in 0..rng.u32(1..5) {
             let at = rng.usize(..=bytes.len());

@@ -14,7 +14,6 @@ use super::bert::{Bert, Config};
 use super::hub::Files;
 use crate::error::{Error, Result};
 use crate::progress::Progress;
-use crate::ranker::{Keeping, Ranker};
 
 /// A bi-encoder remembers the vectors of this many texts.
 const REMEMBERED: usize = 200_000;
@@ -121,6 +120,40 @@ impl ModelRanker {
         }
         Ok(vector)
     }
+
+    pub fn scores(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
+        let texts = texts.par_iter().with_max_len(1).map(|text| text.trim());
+        match &self.head {
+            Head::Cross(pooler, classifier) => {
+                let score = |text| {
+                    Ok(classifier
+                        .forward(&pooler.forward(&self.states((query.trim(), text), true)?)?.tanh()?)?
+                        .sum_all()?
+                        .to_scalar::<f32>()?
+                        .into())
+                };
+                texts.map(score).collect()
+            }
+            Head::Bi(pooling) => {
+                let query = self.vector(&format!("{}{}", pooling.prompts[0], query.trim()), pooling)?;
+                let score = |text| {
+                    Ok(self
+                        .vector(&format!("{}{text}", pooling.prompts[1]), pooling)?
+                        .iter()
+                        .zip(&query)
+                        .map(|(x, y)| x * y)
+                        .sum::<f32>()
+                        .into())
+                };
+                texts.map(score).collect()
+            }
+        }
+    }
+
+    /// Covers the model's files, and the code that runs them.
+    pub fn identity(&self) -> String {
+        format!("{} {}", env!("CARGO_PKG_VERSION"), self.fingerprint)
+    }
 }
 
 /// How a sentence-transformers model makes one vector of many, and compares two.
@@ -163,39 +196,4 @@ fn pooling(files: &mut Files) -> Result<Pooling> {
         cosine: normalised || similarity == "cosine",
         prompts: [prompt(&["query"]), prompt(&["document", "passage"])],
     })
-}
-
-impl Ranker for ModelRanker {
-    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
-        let texts = texts.par_iter().with_max_len(1).map(|text| text.trim());
-        match &self.head {
-            Head::Cross(pooler, classifier) => {
-                let score = |text| {
-                    Ok(classifier
-                        .forward(&pooler.forward(&self.states((query.trim(), text), true)?)?.tanh()?)?
-                        .sum_all()?
-                        .to_scalar::<f32>()?
-                        .into())
-                };
-                texts.map(score).collect()
-            }
-            Head::Bi(pooling) => {
-                let query = self.vector(&format!("{}{}", pooling.prompts[0], query.trim()), pooling)?;
-                let score = |text| {
-                    Ok(self
-                        .vector(&format!("{}{text}", pooling.prompts[1]), pooling)?
-                        .iter()
-                        .zip(&query)
-                        .map(|(x, y)| x * y)
-                        .sum::<f32>()
-                        .into())
-                };
-                texts.map(score).collect()
-            }
-        }
-    }
-
-    fn keeping(&self) -> Keeping {
-        Keeping::Always(format!("{} {}", env!("CARGO_PKG_VERSION"), self.fingerprint))
-    }
 }

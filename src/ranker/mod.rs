@@ -3,6 +3,8 @@
 mod command;
 mod kept;
 mod lexical;
+#[cfg(feature = "models")]
+mod model;
 mod scoring;
 mod service;
 

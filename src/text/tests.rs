@@ -57,7 +57,7 @@ fn any_text_in_any_language_gives_ordered_spans_and_terms_without_spaces() {
     let mut rng = fastrand::Rng::with_seed(0);
     for language in Language::all() {
         let mut lexicon = Lexicon::new(Arc::new(Analyser::of(language)));
-        for _ in 0..300 {
+        for _ in 0..crate::fuzz_rounds(300) {
             let text: String = (0..6)
                 .flat_map(|_| {
                     let block = rng.choice(&blocks).unwrap();

@@ -33,7 +33,7 @@ const FIRST_PAGE: usize = 10;
 const EXAMPLES: usize = 3;
 const CHANGED: usize = 5;
 
-/// What `exir check` reports. The manual describes each field under its JSON name.
+/// What `exir check` reports. It serialises to the JSON report.
 #[derive(Debug, Clone, Serialize)]
 pub struct Gate {
     pub schema: u32,
