@@ -5,6 +5,7 @@ import gzip
 import tempfile
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 from harness import PROJECT, exir, report, row
 
@@ -53,6 +54,16 @@ def probes(data: Path, scratch: Path) -> None:
         row(ranker, *(scores[name] for name in ("TFC1", "TFC2-triple", "M-TDC", "LNC2")))
 
 
+def explained(arguments: str, folder: Path) -> Any:
+    """None for a passage of one sentence, which has no rationale to choose."""
+    try:
+        return report(arguments, folder)
+    except RuntimeError as error:
+        if "fewer than 2 parts" in str(error):
+            return None
+        raise
+
+
 def methods(data: Path, scratch: Path) -> None:
     dl19, index = data / "dl19", f"--index {scratch}/index"
     exir(f"index {index}", dl19)
@@ -73,7 +84,7 @@ def methods(data: Path, scratch: Path) -> None:
     best = [line.split() for line in (scratch / "run").read_text().splitlines() if line.split()[3] == "1"]
     for method in ("occlusion", "lirme", "exs --samples 200", "rationales"):
         subject = f"explain {index} --run {scratch}/run --ranker {CROSS_ENCODER} --method {method}"
-        found = [report(f"{subject} --query {line[0]} --doc {line[2]}", dl19) for line in best]
+        found = [each for line in best if (each := explained(f"{subject} --query {line[0]} --doc {line[2]}", dl19))]
         tests = [
             mean(each["faithfulness"][test][key] for each in found) for test in (0, 1) for key in ("value", "random")
         ]

@@ -9,12 +9,14 @@ use super::{Context, Outcome};
 use crate::analyses::rerank::{Effect, Preference, rerank};
 use crate::analyses::wording::{counted, with_p};
 use crate::error::Result;
+use crate::formats::QueryId;
+use crate::formats::run::Entry;
 use crate::progress::Progress;
 use crate::report::left_out;
 
 /// Re-rank a run by axioms, or by a model of the judgments fitted to their verdicts
 ///
-/// Several axioms are summed; for anything else, write an expression such as 'cascade(all(AND, PROX4),
+/// Several axioms are summed; for anything else, write an expression such as 'cascade(all(M-AND, TFC1),
 /// ORIG)'. ORIG is the run itself. With --qrels, nDCG@10 is reported before and after.
 #[derive(clap::Args)]
 #[command(
@@ -52,6 +54,12 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let preference = if args.learn { Preference::Learned } else { Preference::Axioms };
     let reranked = rerank(&inputs.study(&args.sources, &args.judging, context), &run, args.depth, preference)?;
     write_run(&reranked.run, args.output.as_deref(), context)?;
+    let kept = |(query, entries): (&QueryId, &Vec<Entry>)| {
+        entries.iter().map(|entry| &entry.doc).eq(run.top(query, usize::MAX).iter().map(|entry| &entry.doc))
+    };
+    if reranked.run.rankings.iter().all(kept) {
+        context.console.notice("No document moved: the axioms left every ranking as it was.");
+    }
     left_out(&reranked.skipped)
         .into_iter()
         .chain(crate::pairs::Unavailable::notes(&reranked.unavailable))

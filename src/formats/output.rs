@@ -1,7 +1,7 @@
 //! Writes a file whole or not at all, and never over an input.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::scratch::Scratch;
@@ -28,8 +28,7 @@ pub fn protect(output: &Path, input: &Path) -> Result<()> {
 
 /// Writes a file through `write`, compressed if its name ends in `.gz` or `.zst`.
 pub fn write_file<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
-    let failed =
-        |error| Error::from(error).advise("Nothing was written. Check the path and the free space.").in_file(path);
+    let failed = |error| not_written(error, path);
     if path.is_dir() {
         return Err(Error::new("this is a folder").advise("Give --output a file's name.").in_file(path));
     }
@@ -49,12 +48,30 @@ pub fn write_file<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T
     Ok(written)
 }
 
+fn not_written(error: io::Error, path: &Path) -> Error {
+    Error::from(error).advise("Nothing was written. Check the path and the free space.").in_file(path)
+}
+
+/// A file whose errors name it, since they surface among those of the work that fills it.
+struct Named<'a>(&'a File, &'a Path);
+
+impl Write for Named<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).map_err(|error| io::Error::new(error.kind(), not_written(error, self.1)))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 fn encode<T>(file: &File, path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
     fn buffered<W: Write, T>(out: W, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<(W, T)> {
         let mut out = BufWriter::with_capacity(1 << 16, out);
         let written = write(&mut out)?;
-        Ok((out.into_inner().map_err(std::io::IntoInnerError::into_error)?, written))
+        Ok((out.into_inner().map_err(io::IntoInnerError::into_error)?, written))
     }
+    let file = Named(file, path);
     let finished = match path.extension().and_then(|ending| ending.to_str()) {
         Some("gz") => {
             let (out, written) = buffered(flate2::write::GzEncoder::new(file, flate2::Compression::default()), write)?;

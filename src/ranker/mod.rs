@@ -38,6 +38,7 @@ pub enum Keeping {
     /// only resume unfinished work, and a sample is scored again first.
     UntilDone(String),
     /// The identity covers all that decides a score.
+    #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a model is known whole"))]
     Always(String),
 }
 

@@ -111,7 +111,7 @@ impl Probing {
                     .map(|probe| format!("δ is {:.4} for {ranker}.", probe.delta)),
             );
         }
-        notes.extend((!self.probes.is_empty()).then(|| "A probe's score is the share of pairs where the first or edited text gains more than δ, less the share where it loses more. * is p < 0.01, corrected for the number of tests.".to_owned()));
+        notes.extend((!self.probes.is_empty()).then(|| "A probe's score is the share of pairs where the first or edited text gains more than δ, less the share where it loses more. p tests the mean difference, corrected for the number of tests. * is p < 0.01 and an interval without 0.".to_owned()));
         notes.extend((!self.axioms.is_empty()).then(|| "A tie satisfies only a weak axiom, such as LNC1. An axiom score describes a ranker and does not grade it.".to_owned()));
         notes.push(format!("Dataset: {}, fingerprint {}.", counted(self.instances, "instance"), self.fingerprint));
         notes

@@ -183,7 +183,7 @@ fn the_formats_for_ci_carry_the_verdict_and_keep_text_as_text() {
     };
     let [junit, github, markdown] = ["junit", "github", "markdown"].map(report);
     assert!(
-        junit.contains("<testcase name=\"LNC1 at depth 100\"")
+        junit.contains("<testcase name=\"LNC1 at depth 50\"")
             && junit.contains("<failure")
             && junit.contains("&lt;script&gt;")
     );
@@ -218,6 +218,7 @@ fn faults_in_two_engines_on_three_collections() {
             for (row, (change, cause, results)) in rows.iter_mut().zip(changes) {
                 let report = bench.check(&sound, &results, "");
                 let (passed, named) = (report["passed"] == true, report["causes"][0]["id"].as_str());
+                eprintln!("FIT {} {name} {change}", report["causes"][0]["fit"]);
                 wrong.extend(
                     (passed != cause.is_none() || named != cause)
                         .then(|| format!("{name}, k1 {}, {change}: {passed} {}", engine.k1, report["causes"])),
@@ -276,4 +277,39 @@ fn noisy_copies_of_a_neural_run_seldom_fail() {
     let failures = (0..200).filter(|_| bench.check(&noisy(), &noisy(), "")["passed"] == false).count();
     println!("{failures} of 200 failed");
     assert!(failures <= 10);
+}
+
+#[test]
+fn another_ranker_altogether_gets_no_cause_and_the_depth_reported_is_the_runs_own() {
+    let report = Folder::demo().json("check --baseline runs/bm25.trec --run runs/minilm.trec");
+    assert_eq!((&report["passed"], items(&report["causes"]).len()), (&false.into(), 0));
+    assert_eq!(items(&report["tests"]).iter().filter_map(|test| test["depth"].as_u64()).max(), Some(50));
+}
+
+#[test]
+fn a_finding_needs_both_a_large_fall_and_a_p_corrected_for_all_tests_at_both_depths() {
+    let (folder, check) = (Folder::demo(), "check --baseline runs/bm25.trec --run runs/bm25-no-stemmer.trec");
+    let report = folder.json(check);
+    let tested = || items(&report["tests"]).iter().filter(|test| !test["p"].is_null());
+    let mut kinds = std::collections::BTreeSet::new();
+    for test in tested() {
+        let (large, sure) = (number(&test["baseline"]) - number(&test["candidate"]) >= 0.1, number(&test["p"]) < 0.05);
+        assert_eq!(test["fell"], large && sure, "{test}");
+        assert!(number(&test["queries"]) >= 10.0, "{test}");
+        kinds.insert((large, sure));
+    }
+    assert_eq!(kinds.len(), 4);
+    assert!(tested().any(|test| test["depth"] == 10));
+
+    let among_all = tested().rfind(|test| test["axiom"] == "FIRST-TERM").unwrap();
+    let alone = folder.json(&format!("{check} --axioms FIRST-TERM"));
+    assert!(number(&among_all["p"]) > 5.0 * number(&alone["tests"][1]["p"]));
+}
+
+#[test]
+fn a_pair_that_the_candidate_ties_counts_half() {
+    let folder = Folder::demo();
+    folder.write_run("flat", folder.results("runs/bm25.trec").into_iter().map(|(query, doc, _)| (query, doc, 1.0)));
+    let report = folder.json("check --baseline runs/bm25.trec --run flat --axioms M-AND");
+    assert_eq!(report["tests"][1]["candidate"], 0.5);
 }

@@ -162,3 +162,13 @@ fn floors_make_a_probe_a_gate() {
     folder.write("newer", "{\"format\": 2}");
     folder.refuses("probe newer --ranker bm25", &["newer, line 1", "format 2"]);
 }
+
+#[test]
+fn a_probe_whose_score_could_be_zero_gets_no_star_however_small_its_p() {
+    let folder = Folder::demo();
+    folder.ok("dataset abnirml --depth 10 --output probes.jsonl");
+    let report = folder.json("probe probes.jsonl --ranker bm25");
+    let [even, clear] = ["delete-last-sentence", "replace-by-query"].map(|name| named(&report["probes"], name));
+    assert!(number(&even["p"]) < 0.01 && number(&even["score"]).abs() < 0.05);
+    assert_eq!((&even["significant"], &clear["significant"]), (&false.into(), &true.into()));
+}

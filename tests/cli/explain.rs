@@ -222,3 +222,26 @@ fn intent_terms_recover_words_added_in_secret() {
     println!("intent terms recovered {share:.3}");
     assert!(share >= 0.7);
 }
+
+#[test]
+fn exs_explains_the_winner_of_a_pair_in_whichever_order_it_is_given() {
+    let explain = "explain --run runs/bm25.trec --query 1 --method exs --ranker bm25";
+    let [forward, backward] = ["--doc d013 --doc d357", "--doc d357 --doc d013"]
+        .map(|pair| Folder::demo().json(&format!("{explain} {pair}")));
+    assert_eq!(forward["terms"], backward["terms"]);
+    assert!(backward["summary"].to_string().contains("That d013 scores above d357"), "{backward}");
+}
+
+#[test]
+fn bins_of_rarity_that_predict_nothing_do_not_beat_random() {
+    let report = Folder::demo().json("explain --run runs/bm25.trec --query 1 --method rarity --qrels");
+    assert!(number(&report["faithfulness"][0]["value"]) < 0.02);
+    assert_eq!(report["beats_random"], false);
+}
+
+#[test]
+fn the_additive_model_is_the_same_whichever_query_is_named() {
+    let [first, second] = [1, 2]
+        .map(|query| Folder::demo().json(&format!("explain --run runs/bm25.trec --query {query} --method additive")));
+    assert_eq!((&first["terms"], &first["faithfulness"]), (&second["terms"], &second["faithfulness"]));
+}

@@ -81,3 +81,25 @@ fn search_uses_exact_lengths() {
     }
     folder.refuses("search --ranker bm25:k=1", &["Did you mean `k1`"]);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_full_disk_leaves_the_old_index_and_report_and_names_the_file() {
+    let folder = Folder::demo();
+    folder.ok("index");
+    folder.write("report.json", "old");
+    let (names, before) = (folder.names(), folder.ok("search --index exir.index"));
+    for (arguments, named) in [
+        ("axioms --run runs/bm25.trec --index exir.index --output report.json", "report.json"),
+        ("pairs --run runs/bm25.trec --index exir.index --output report.json", "report.json"),
+        ("index --no-stem", "free space"),
+    ] {
+        // A limit on the size of files fails a write part-way, as a full disk does.
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &format!("trap '' XFSZ; ulimit -f 20; exec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_exir")]);
+        let finished = crate::harness::Finished::from(shell.current_dir(&folder.path).output().unwrap());
+        assert!(finished.code == 2 && finished.err.contains(named), "{arguments}: {}", finished.err);
+    }
+    assert_eq!((folder.names(), folder.read("report.json")), (names, "old".to_owned()));
+    assert_eq!(folder.ok("search --index exir.index"), before);
+}

@@ -16,8 +16,9 @@ use crate::formats::QueryId;
 use crate::stats::correlation::{pearson, ranks, residual, spearman};
 use crate::stats::significance::PairedTest;
 
-/// A fault is named if its moves correlate with the real ones at least this well.
-const FITS: f64 = 0.3;
+/// A fault is named if its moves correlate with the real ones at least this well. A different
+/// ranker altogether resembles some fault a little, which must not be called its cause.
+const FITS: f64 = 0.4;
 /// A further fault is named if it fits nearly as well as the first.
 const NEARLY: f64 = 0.95;
 

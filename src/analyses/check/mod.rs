@@ -118,7 +118,9 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
     baseline.map_or(Ok(()), |baseline| pairs::check_topics(study, baseline).map(drop))?;
     study.qrels.map_or(Ok(()), |qrels| pairs::check_judgments(qrels, runs[0]))?;
     queries.retain(|query| !policy.floors.is_empty() || runs[0].rankings.contains_key(*query));
-    let depths: Vec<_> = [FIRST_PAGE].into_iter().filter(|&page| page < policy.depth).chain([policy.depth]).collect();
+    let common = |query: &&QueryId| runs.iter().map(|run| run.top(query, policy.depth).len()).min();
+    let deepest = queries.iter().filter_map(common).max().unwrap_or(policy.depth);
+    let depths: Vec<_> = [FIRST_PAGE].into_iter().filter(|&page| page < deepest).chain([deepest]).collect();
     study.progress.stage("Comparing pairs", Some(queries.len() as u64));
     let mut seen = study.each_query(&queries, |query| see(&judge, query, baseline, candidate, &depths, policy))?;
 

@@ -39,7 +39,7 @@ pub fn decide(gate: &mut Gate, policy: &Policy, needed: usize, unmeasured: Optio
     let level = if fallen(Level::Deny).next().is_some() { Level::Deny } else { Level::Warn };
     if let Some(first) = fallen(level).next() {
         let others = fallen(level).count() - 1;
-        let others = (others > 0).then(|| format!("so did {}", counted(others, "other axiom")));
+        let others = (others > 0).then(|| format!("with {} by less", counted(others, "other axiom")));
         let fall = format!(
             "Agreement with {} fell from {:.2} to {:.2}",
             first.axiom,

@@ -193,3 +193,71 @@ fn disjoint(experiment: &Experiment, sample: usize, fold: usize) -> Split {
         seed: seed.numbered(fold),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::super::sample::Sample;
+    use super::*;
+    use crate::formats::run::Entry;
+    use crate::stats::Row;
+
+    /// Pairs as a query and two ranks.
+    type Pairs = BTreeSet<[u64; 3]>;
+
+    /// The training and test pairs of every split of 10 queries of 30 documents. Each row spells out its pair.
+    fn splits(protocol: Protocol) -> Vec<[Pairs; 2]> {
+        let entries: Vec<_> = (0..30)
+            .map(|tier| Entry { doc: tier.to_string().as_str().into(), score: -f64::from(tier), tier })
+            .collect();
+        let ranks: Vec<_> = crate::pairs::all_pairs(entries.len()).collect();
+        let sample = |query: u32| {
+            let row = |&[a, b]: &[u32; 2]| Row { positive: (query * 10_000 + a * 100 + b).into(), negative: 0 };
+            Sample::new(
+                &query.to_string().as_str().into(),
+                &entries,
+                &ranks,
+                &ranks.iter().map(row).collect::<Vec<_>>(),
+            )
+        };
+        let samples: Vec<_> = (0..10).map(sample).collect();
+        let experiment = Experiment { samples: &samples, features: u64::MAX, protocol, scored: true, seed: Seed(0) };
+        let plan = Plan::new(&experiment, Scope::Main, PAPER_SPLITS);
+        let pair = |row: Row| [row.positive / 10_000, row.positive / 100 % 100, row.positive % 100];
+        let pairs = |pending: Pending| {
+            let Split { train, test, .. } = pending();
+            let tested = test.into_iter().map(|(sample, labelled)| pair(samples[sample as usize].row(labelled)));
+            [train.rows.into_iter().map(pair).collect(), tested.collect()]
+        };
+        (0..plan.models()).flat_map(|model| plan.splits(model)).map(pairs).collect()
+    }
+
+    #[test]
+    fn held_out_tests_every_pair_once_and_never_on_a_query_it_trained_on() {
+        let splits = splits(Protocol::HeldOut);
+        let queries = |pairs: &Pairs| pairs.iter().map(|pair| pair[0]).collect::<BTreeSet<_>>();
+        for [train, test] in &splits {
+            assert!(queries(train).len() == 8 && queries(train).is_disjoint(&queries(test)));
+        }
+        assert_eq!(splits.iter().map(|[_, test]| test.len()).sum::<usize>(), 10 * 435);
+    }
+
+    #[test]
+    fn disjoint_never_tests_on_a_document_it_trained_on() {
+        let documents = |pairs: &Pairs| pairs.iter().flat_map(|pair| [pair[1], pair[2]]).collect::<BTreeSet<_>>();
+        for [train, test] in splits(Protocol::Disjoint) {
+            assert_eq!([documents(&train).len(), documents(&test).len()], [24, 6]);
+            assert!(documents(&train).is_disjoint(&documents(&test)));
+        }
+    }
+
+    #[test]
+    fn the_paper_tests_on_a_fresh_tenth_of_the_pairs_and_trains_on_the_rest() {
+        let splits = splits(Protocol::Paper);
+        assert_eq!(splits.iter().collect::<BTreeSet<_>>().len(), 10 * PAPER_SPLITS);
+        for [train, test] in splits {
+            assert!([train.len(), test.len()] == [391, 44] && train.is_disjoint(&test));
+        }
+    }
+}

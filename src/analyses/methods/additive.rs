@@ -11,8 +11,8 @@ use crate::formats::QueryId;
 use crate::formats::run::Entry;
 use crate::pairs::{self, Judge};
 use crate::stats::correlation::{pair_fidelity, residual};
-use crate::stats::mean;
 use crate::stats::ridge::{Linear, Point, r_squared};
+use crate::stats::{Seed, mean};
 
 /// Each factor and its measure.
 const FACTORS: [(&str, &str); 4] =
@@ -49,7 +49,9 @@ fn explain(case: &mut Case) -> Result<Finding> {
         .into_iter()
         .unzip();
     pairs::Coverage::sum(coverages).check(study, run)?;
-    let folds = case.seed.named("folds").deal(queries.iter().map(|query| &***query), FOLDS);
+    // The model is the whole run's, whichever query was asked about.
+    let seed = Seed(study.seed);
+    let folds = seed.named("folds").deal(queries.iter().map(|query| &***query), FOLDS);
     let fit = |without: usize| {
         Linear::fit(
             &by_query
@@ -79,7 +81,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
         mean(predicted.iter().filter_map(fidelity)).zip(r_squared(&predicted.concat()))
     };
     let shuffled =
-        |draw: usize| lines.iter().map(|line| line.shuffled(&mut case.seed.numbered(draw).rng())).collect::<Vec<_>>();
+        |draw: usize| lines.iter().map(|line| line.shuffled(&mut seed.numbered(draw).rng())).collect::<Vec<_>>();
     let (fidelities, fits): (Vec<_>, Vec<_>) = (0..2 * RANDOM_DRAWS).filter_map(|draw| test(&shuffled(draw))).unzip();
     let tested = test(&lines).map(|(fidelity, fit)| {
         vec![Faithfulness::higher("pair fidelity", fidelity, &fidelities), Faithfulness::higher("R²", fit, &fits)]
@@ -103,7 +105,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
         .map(|(at, ((name, _), weight))| Term::new(*name, weight * difference(at)))
         .collect();
     let subject = match &case.asked[..] {
-        [] => format!("In {}'s scores", run.name),
+        [] => format!("In {}'s scores over {} queries", run.name, queries.len()),
         [text] => format!("For {} against the query's mean document", text.id),
         [first, second, ..] => format!("For {} against {}", first.id, second.id),
     };

@@ -145,12 +145,14 @@ impl<'a, 'r> Case<'a, 'r> {
         self.planned = fixed + each * samples;
         if self.planned > budget {
             return Err(Error::new(format!(
-                "this needs {} ranker calls and the budget is {}",
+                "this needs at least {} ranker calls and the budget is {}",
                 number(self.planned),
                 number(budget)
             ))
             .advise("Raise --budget, or lower --samples or --depth."));
         }
+        let cut = self.options.samples.is_none() && samples < usual;
+        self.warnings.extend(cut.then(|| format!("The budget allows {samples} samples of the usual {usual}.")));
         self.study.progress.notice(&format!("Making at most {}.", counted(self.planned, "ranker call")));
         Ok(samples)
     }

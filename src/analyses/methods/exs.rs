@@ -1,5 +1,5 @@
 //! EXS (Singh and Anand 2019): a line fitted to whether variants of a document stay relevant. With
-//! one document it says why that is relevant; with two, why the first beats the second; with none,
+//! one document it says why that is relevant; with two, why one beats the other; with none,
 //! what the query means to the ranker.
 
 use std::collections::BTreeMap;
@@ -35,22 +35,37 @@ pub const METHOD: Method = Method {
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {
-    let Some(text) = case.asked.first().cloned() else { return meaning(case) };
-    let samples = case.plan(TOP + 1 + variants::FRESH + TEST_CALLS, 1, 1000)?;
-    let rival = case.asked.get(1).cloned();
-    let threshold = rival.as_ref().map(|rival| case.score(&[&rival.text])).transpose()?.map(|score| score[0]);
+    if case.asked.is_empty() {
+        return meaning(case);
+    }
+    let samples = case.plan(TOP + 2 + variants::FRESH + TEST_CALLS, 1, 1000)?;
+    let threshold = if case.asked.len() == 2 { Some(winner_first(case)?) } else { None };
+    let (text, rival) = (case.asked[0].clone(), case.asked.get(1).cloned());
     let top = top_scores(case)?;
     let (units, weights, fit) = weigh(case, &text, samples, &top, threshold)?.ok_or_else(all_alike)?;
     let mut finding = units.finding(case, &weights)?;
     finding.faithfulness.extend(fit);
     if let Some(rival) = rival {
         finding.answer = format!(
-            "Scoring above {} depends most on {}.",
+            "That {} scores above {} depends most on {}.",
+            text.id,
             rival.id,
             named(finding.terms.iter().filter(|term| term.weight > 0.0), 3)
         );
     }
     Ok(finding)
+}
+
+/// Puts the two documents in the ranker's order, and returns the loser's score.
+fn winner_first(case: &mut Case) -> Result<f64> {
+    let scores = case.score(&case.asked.iter().map(|text| text.text.clone()).collect::<Vec<_>>())?;
+    if scores[0] == scores[1] {
+        return Err(Error::new("the ranker ties these documents, so neither beats the other").advise("Give one --doc."));
+    }
+    if scores[0] < scores[1] {
+        case.asked.swap(0, 1);
+    }
+    Ok(scores[0].min(scores[1]))
 }
 
 fn all_alike() -> Error {

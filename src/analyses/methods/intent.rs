@@ -23,7 +23,10 @@ fn explain(case: &mut Case) -> Result<Finding> {
     };
     let terms: Vec<_> = chosen[candidates.own..].iter().zip(coverage.windows(2)).map(term).collect();
     Ok(Finding {
-        answer: format!("The ranker behaves as if the query also had {}.", named(&terms, 5)),
+        answer: match terms[..] {
+            [] => "No added term rebuilds more of the ranking than the query's own do.".to_owned(),
+            _ => format!("The ranker behaves as if the query also had {}.", named(&terms, 5)),
+        },
         terms,
         faithfulness: term_sets::cross_validate(case, &[], |places| Ok(fit(case, places)?.0))?,
         tested_on: term_sets::CROSS_VALIDATED,

@@ -124,10 +124,10 @@ impl Method {
         let figures =
             first.map(|test| format!("{} is {:.2}, against {:.2} at random", test.measure, test.value, test.random));
         let mut summary = Vec::new();
+        let complete = first.and_then(|test| test.query_alone).is_some_and(|alone| alone >= 0.995);
+        let so = if complete { "since the query alone leaves nothing to explain" } else { "so do not rely on it" };
         summary.extend(figures.as_ref().filter(|_| !beats_random).map(|figures| {
-            format!(
-                "This explanation does no better than a random one of the same size, so do not rely on it: {figures}."
-            )
+            format!("This explanation does no better than a random one of the same size, {so}: {figures}.")
         }));
         summary.extend(case.id.as_ref().map(|id| format!("Query {id}: \"{}\".", case.query.text)));
         summary.push(std::mem::take(&mut finding.answer));

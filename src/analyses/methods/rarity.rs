@@ -5,6 +5,7 @@ use super::case::{self, Text};
 use super::finding::{Faithfulness, RANDOM_DRAWS, Term};
 use super::{Case, Finding, Method, term_sets};
 use crate::analyses::fidelity::FOLDS;
+use crate::analyses::wording::listed;
 use crate::error::{Error, Result};
 use crate::formats::QueryId;
 use crate::formats::qrels::Qrels;
@@ -12,6 +13,9 @@ use crate::stats::ridge::r_squared;
 use crate::stats::{mean, quantile};
 
 const BINS: [&str; 4] = ["commonest terms", "common terms", "rare terms", "rarest terms"];
+
+/// Bins dealt at random predict worse than the mean does, so beating them takes this R² as well.
+const SMALL_EFFECT: f64 = 0.02;
 
 struct Matched {
     form: String,
@@ -69,9 +73,10 @@ fn explain(case: &mut Case) -> Result<Finding> {
             test(&shuffled)
         })
         .collect();
-    let faithfulness = term_sets::enough(
-        test(&bins).map(|value| Faithfulness::higher("R² of the bins", value, &randoms)).into_iter().collect(),
-    )?;
+    let tested = test(&bins).map(|value| Faithfulness::higher("R² of the bins", value, &randoms));
+    let tested =
+        tested.map(|test| Faithfulness { beats_random: test.beats_random && test.value >= SMALL_EFFECT, ..test });
+    let faithfulness = term_sets::enough(tested.into_iter().collect())?;
     let binned = |bin: usize| {
         Some(Term::new(BINS[bin], level(&bins, bin, FOLDS)?).noted(format!(
             "idf {:.1} to {:.1}",
@@ -80,13 +85,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
         )))
     };
     let mut terms: Vec<_> = (0..BINS.len()).filter_map(binned).collect();
-    let ends = terms
-        .first()
-        .into_iter()
-        .chain(terms.last())
-        .map(|term| format!("{} {:+.2}", term.term, term.weight))
-        .collect::<Vec<_>>()
-        .join(", and for the ");
+    let levels = listed(terms.iter().map(|term| format!("{} {:+.2}", term.term, term.weight)));
     let own = queries
         .iter()
         .zip(&by_query)
@@ -94,7 +93,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
         .flat_map(|(_, terms)| terms);
     terms.extend(own.map(|term| Term::new(&term.form, term.excess).noted(format!("idf {:.1}", term.idf))));
     Ok(Finding {
-        answer: format!("Above 0, the run insists on a term more than the judgments do: for the {ends}."),
+        answer: format!("Over all queries, the run insists on a term more than the judgments do by: {levels}."),
         terms,
         faithfulness,
         tested_on: "The test is how well the bins' means predict the terms of held-out queries, against bins dealt at random.",

@@ -49,7 +49,9 @@ pub fn correct(probes: &mut [Tendency]) {
     let tests = probes.iter().filter(|probe| probe.p.is_some()).count() as f64;
     for probe in probes {
         probe.p = probe.p.map(|p| (p * tests).min(1.0));
-        probe.significant = probe.p.is_some_and(|p| p < ALPHA);
+        // The test is of the mean difference, which can be far from 0 while the score is not.
+        let one_sided = probe.interval.is_none_or(|[low, high]| low > 0.0 || high < 0.0);
+        probe.significant = one_sided && probe.p.is_some_and(|p| p < ALPHA);
     }
 }
 
