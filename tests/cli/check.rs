@@ -218,7 +218,6 @@ fn faults_in_two_engines_on_three_collections() {
             for (row, (change, cause, results)) in rows.iter_mut().zip(changes) {
                 let report = bench.check(&sound, &results, "");
                 let (passed, named) = (report["passed"] == true, report["causes"][0]["id"].as_str());
-                eprintln!("FIT {} {name} {change}", report["causes"][0]["fit"]);
                 wrong.extend(
                     (passed != cause.is_none() || named != cause)
                         .then(|| format!("{name}, k1 {}, {change}: {passed} {}", engine.k1, report["causes"])),
