@@ -30,7 +30,7 @@ pub fn completions(args: &Completions, context: &Context) -> Result<Outcome> {
 }
 
 pub fn manual(context: &Context) -> Result<Outcome> {
-    let mut root = Cli::command().disable_help_subcommand(true);
+    let mut root = in_full(Cli::command()).disable_help_subcommand(true);
     root.build();
     output::stream(None, context, |out| {
         let page = Man::new(root.clone());
@@ -41,6 +41,11 @@ pub fn manual(context: &Context) -> Result<Outcome> {
         root.get_subcommands().try_for_each(|command| section(command, out))
     })?;
     Ok(Outcome::Done)
+}
+
+/// The page's writer gives no text for an option that short help hides.
+fn in_full(command: Command) -> Command {
+    command.mut_args(|arg| arg.hide_short_help(false)).mut_subcommands(in_full)
 }
 
 /// A command and those under it, each as a section of the one page.

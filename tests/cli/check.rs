@@ -312,3 +312,19 @@ fn a_pair_that_the_candidate_ties_counts_half() {
     let report = folder.json("check --baseline runs/bm25.trec --run flat --axioms M-AND");
     assert_eq!(report["tests"][1]["candidate"], 0.5);
 }
+
+#[test]
+fn a_change_in_ndcg_within_chance_neither_fails_a_release_nor_excuses_drift() {
+    let folder = Folder::demo();
+    folder.ok("search --ranker bm25:k1=1.3 --depth 50 --output retuned");
+    for runs in ["--baseline runs/bm25.trec --run retuned", "--baseline retuned --run runs/bm25.trec"] {
+        let report = folder.json(&format!("check {runs} --qrels"));
+        assert_ne!(report["effectiveness"]["baseline"], report["effectiveness"]["candidate"]);
+        assert!(report["passed"] == true && report["summary"].to_string().contains("did not change significantly"));
+    }
+}
+
+#[test]
+fn a_floor_that_is_met_exactly_passes() {
+    Folder::demo().ok("check --run runs/bm25.trec --form strict --floor LNC1=1");
+}

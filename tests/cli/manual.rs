@@ -65,7 +65,7 @@ fn every_command_has_an_example_completions_and_a_section_of_the_man_page() {
     let (help, man, completions) = (folder.ok("-h"), folder.ok("man"), folder.ok("completions fish"));
     let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.starts_with("  help"));
     let commands: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
-    assert!(commands.contains(&"axioms"));
+    assert!(commands.contains(&"axioms") && man.contains("Threads to use"));
     for command in commands {
         let help = folder.ok(&format!("{command} -h"));
         assert!(help.lines().count() <= 40 && help.lines().last().unwrap().starts_with("  exir "), "{help}");
