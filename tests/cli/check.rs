@@ -328,3 +328,11 @@ fn a_change_in_ndcg_within_chance_neither_fails_a_release_nor_excuses_drift() {
 fn a_floor_that_is_met_exactly_passes() {
     Folder::demo().ok("check --run runs/bm25.trec --form strict --floor LNC1=1");
 }
+
+#[test]
+fn one_upended_query_only_warns_however_few_queries_there_are() {
+    let bench = Bench::new(Folder::demo());
+    let sound = bench.collection.results("runs/minilm.trec")[..15 * 50].to_vec();
+    let candidate = rearranged(&sound, |query, scores| scores[..if query == 0 { 50 } else { 0 }].reverse());
+    assert_eq!(level(&bench.check(&sound, &candidate, ""), "upended"), "warn");
+}
