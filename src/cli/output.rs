@@ -9,6 +9,7 @@ use super::Context;
 use super::options::choice;
 use crate::error::{Error, Result};
 use crate::formats::output;
+use crate::formats::run::Run;
 use crate::progress::Progress;
 use crate::report::{self, Format, Report};
 
@@ -69,6 +70,26 @@ impl Output {
             bytes = anstream::adapter::strip_bytes(&bytes).into_vec();
         }
         stream(self.output.as_deref(), context, |out| Ok(out.write_all(&bytes)?))
+    }
+}
+
+/// Where a command that makes a run writes it.
+#[derive(Args)]
+pub struct RunOutput {
+    /// Write to this file instead of standard output: a TREC run, or JSON if it ends in .json
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+}
+
+impl RunOutput {
+    pub fn files(&self) -> &[PathBuf] {
+        self.output.as_slice()
+    }
+
+    pub fn write(&self, run: &Run, context: &Context) -> Result<()> {
+        let path = self.output.as_deref();
+        let json = path.and_then(extension).is_some_and(|extension| extension == "json");
+        stream(path, context, |out| if json { run.write_json(out) } else { run.write(out) })
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::inputs::Loader;
 use super::options::{Judging, Sources, count};
-use super::search::write_run;
+use super::output::RunOutput;
 use super::{Context, Outcome};
 use crate::analyses::rerank::{Effect, Preference, rerank};
 use crate::analyses::wording::{counted, with_p};
@@ -41,19 +41,18 @@ pub struct Args {
     #[command(flatten)]
     sources: Sources,
 
-    /// Write to this file instead of standard output: a TREC run, or JSON if it ends in .json
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: RunOutput,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.as_slice())?;
+    let mut loader = Loader::new(context, args.output.files())?;
     let run = loader.run(&args.run, &args.sources)?;
     let mut inputs = loader.inputs(&args.sources, &args.judging, &[&run], "default,ORIG")?;
     inputs.other_runs.insert(0, run.clone());
     let preference = if args.learn { Preference::Learned } else { Preference::Axioms };
     let reranked = rerank(&inputs.study(&args.sources, &args.judging, context), &run, args.depth, preference)?;
-    write_run(&reranked.run, args.output.as_deref(), context)?;
+    args.output.write(&reranked.run, context)?;
     let kept = |(query, entries): (&QueryId, &Vec<Entry>)| {
         entries.iter().map(|entry| &entry.doc).eq(run.top(query, usize::MAX).iter().map(|entry| &entry.doc))
     };

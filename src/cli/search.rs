@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::inputs::Loader;
 use super::options::{Sources, count};
-use super::{Context, Outcome, output};
+use super::output::RunOutput;
+use super::{Context, Outcome};
 use crate::analyses::search::{by_template, rescore, score_all, search};
 use crate::analyses::wording::counted;
 use crate::collection::cluster::Template;
@@ -42,13 +43,12 @@ pub struct Args {
     #[command(flatten)]
     sources: Sources,
 
-    /// Write to this file instead of standard output: a TREC run, or JSON if it ends in .json
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: RunOutput,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.as_slice())?;
+    let mut loader = Loader::new(context, args.output.files())?;
     let (run, asked) = match &args.template {
         Some(template) => on_server(args, template, &mut loader, context)?,
         None => with_ranker(args, &mut loader, context)?,
@@ -60,7 +60,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     } else if unanswered > 0 {
         context.console.notice(&format!("No results for {}.", counted(unanswered, "topic")));
     }
-    write_run(&run, args.output.as_deref(), context)?;
+    args.output.write(&run, context)?;
     Ok(Outcome::Done)
 }
 
@@ -104,9 +104,4 @@ fn on_server(args: &Args, template: &Path, loader: &mut Loader, context: &Contex
     loader.claim(template)?;
     let (template, topics) = (Template::read(template)?, loader.topics(&args.sources, false)?);
     Ok((by_template(&server, &template, &topics, args.depth.unwrap_or(100), context.console)?, topics.iter().len()))
-}
-
-pub fn write_run(run: &Run, path: Option<&Path>, context: &Context) -> Result<()> {
-    let json = path.and_then(output::extension).is_some_and(|extension| extension == "json");
-    output::stream(path, context, |out| if json { run.write_json(out) } else { run.write(out) })
 }
