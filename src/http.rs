@@ -1,42 +1,22 @@
 //! HTTP with time-outs and bounded retries, whose messages never show a secret.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
-use ureq::http::{Request, Response, Uri};
+use ureq::http::{Request, Response};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
+use crate::address;
 use crate::error::{Error, Result};
 
 pub const JSON: &str = "application/json";
 const ATTEMPTS: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// The largest JSON answer.
-const ANSWER_LIMIT: u64 = 1 << 30;
-
-pub fn is_address(text: &str) -> bool {
-    ["http://", "https://"]
-        .iter()
-        .any(|scheme| text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))
-}
-
-/// An address without its query string, which can hold a key.
-pub fn shown(address: &str) -> String {
-    let (address, fragment) = address.split_at(address.find('#').unwrap_or(address.len()));
-    format!("{}{fragment}", address.split('?').next().unwrap_or_default())
-}
-
-/// Refuses an address that is malformed or holds a password, without repeating it.
-pub fn parse(address: &str, variables: &str) -> Result<Uri> {
-    if address.split(['?', '#']).next().is_some_and(|address| address.contains('@')) {
-        return Err(Error::new("the address holds a user name or a password")
-            .advise(format!("Take it out, and set {variables} instead.")));
-    }
-    let uri = address.parse::<Uri>().ok().filter(|uri| uri.host().is_some());
-    uri.ok_or_else(|| Error::new("the address is malformed").advise("Write it like http://localhost:8080/path."))
-}
+/// As much of a refusal as is read.
+const REFUSAL_LIMIT: u64 = 1 << 20;
 
 /// How to reach a program or a server.
 #[derive(Debug, Clone)]
@@ -71,11 +51,15 @@ impl Credentials {
 pub struct Client {
     agent: Agent,
     credentials: Credentials,
+    /// The server, as messages name it.
+    place: String,
 }
 
 impl Client {
-    /// Certificates are checked against the private authority if there is one, and otherwise against the system's.
-    pub fn new(credentials: Credentials, connection: &Connection) -> Result<Self> {
+    /// A client for `address`, which messages show as `place`. Certificates are checked against the private
+    /// authority if there is one, and otherwise against the system's.
+    pub fn new(address: &str, place: String, mut credentials: Credentials, connection: &Connection) -> Result<Self> {
+        credentials.secrets.extend(address::hidden_parts(address, &place).into_iter().map(String::from));
         let timeout = connection.timeout;
         let roots =
             connection.authority.as_deref().map(certificates).transpose()?.unwrap_or(RootCerts::PlatformVerifier);
@@ -85,7 +69,7 @@ impl Client {
             .timeout_global(Some(timeout))
             .timeout_connect(Some(timeout.min(Duration::from_secs(15))))
             .tls_config(TlsConfig::builder().root_certs(roots).build());
-        Ok(Self { agent: config.build().into(), credentials })
+        Ok(Self { agent: config.build().into(), credentials, place })
     }
 
     /// A POST of a body of this type, or a GET without one. A busy server or a dropped connection is tried again.
@@ -116,34 +100,34 @@ impl Client {
                     .and_then(|wait| wait.to_str().ok()?.parse().ok())
                     .map(Duration::from_secs),
                 Err(ureq::Error::Io(error)) if attempt < 3 && error.kind() != std::io::ErrorKind::InvalidData => None,
-                Err(error) => return Err(self.failed(address, &error)),
+                Err(error) => return Err(self.failed(&error)),
             };
             std::thread::sleep(asked_wait.unwrap_or(Duration::from_millis(125 << attempt)).min(LONGEST_WAIT));
         }
         Err(Error::new("no attempt was made"))
     }
 
-    /// The JSON of a successful answer.
-    pub fn json(&self, address: &str, response: Response<Body>) -> Result<Value> {
-        let bytes = self
-            .succeeded(address, response)?
-            .into_with_config()
-            .limit(ANSWER_LIMIT)
-            .read_to_vec()
-            .map_err(|error| self.failed(address, &error))?;
+    /// The JSON of a successful answer of at most `limit` bytes.
+    pub fn json(&self, response: Response<Body>, limit: u64) -> Result<Value> {
+        let bytes = read(self.succeeded(response)?, limit + 1).map_err(|error| self.failed(&error.into()))?;
+        if bytes.len() as u64 > limit {
+            return Err(self
+                .error(&format!("the answer is over the limit of {} MiB", limit >> 20))
+                .advise("Check the address."));
+        }
         serde_json::from_slice(&bytes).map_err(|_| {
-            self.error(address, &format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes)))
+            self.error(&format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes)))
                 .advise("Check the address.")
         })
     }
 
     /// The body of an answer whose status is a success.
-    pub fn succeeded(&self, address: &str, response: Response<Body>) -> Result<Body> {
+    pub fn succeeded(&self, response: Response<Body>) -> Result<Body> {
         let status = response.status();
         if status.is_success() {
             return Ok(response.into_body());
         }
-        let said = response.into_body().read_to_string().unwrap_or_default();
+        let said = String::from_utf8_lossy(&read(response.into_body(), REFUSAL_LIMIT).unwrap_or_default()).into_owned();
         // OpenSearch and Elasticsearch bury the reason.
         let reason = serde_json::from_str::<Value>(&said)
             .ok()
@@ -151,42 +135,41 @@ impl Client {
         Err(match status.as_u16() {
             // The body of a refusal may repeat part of the key.
             401 | 403 => self
-                .error(address, &format!("the server answered {status}"))
+                .error(&format!("the server answered {status}"))
                 .advise(format!("Check {}.", self.credentials.variables)),
             429 | 502..=504 => self
-                .error(address, &format!("the server still answered {status} after {ATTEMPTS} attempts"))
+                .error(&format!("the server still answered {status} after {ATTEMPTS} attempts"))
                 .advise("Try again when it is less busy."),
             _ => self
-                .error(address, &format!("the server answered {status}: {}", reason.unwrap_or(said)))
+                .error(&format!("the server answered {status}: {}", reason.unwrap_or(said)))
                 .advise("Check the address."),
         })
     }
 
-    /// An error at an address, cut short and with any secret struck out.
-    pub fn error(&self, address: &str, cause: &str) -> Error {
-        let in_address = address
-            .split_once('?')
-            .into_iter()
-            .flat_map(|(_, query)| query.split(['&', '=']))
-            .filter(|part| part.len() >= 8);
-        let secrets = self.credentials.secrets.iter().map(String::as_str).chain(in_address);
-        let cause = secrets.fold(cause.to_owned(), |cause, secret| cause.replace(secret, "***"));
-        Error::new(cause[..cause.floor_char_boundary(400)].trim()).at(shown(address))
+    /// An error at the server, cut short and with any secret struck out.
+    pub fn error(&self, cause: &str) -> Error {
+        let cause = address::struck_out(cause, self.credentials.secrets.iter().map(String::as_str));
+        Error::new(cause[..cause.floor_char_boundary(400)].trim()).at(&self.place)
     }
 
-    pub fn failed(&self, address: &str, error: &ureq::Error) -> Error {
+    fn failed(&self, error: &ureq::Error) -> Error {
         match error {
             ureq::Error::Timeout(_) => {
-                self.error(address, "the server did not answer in time").advise("Raise --timeout if it needs longer.")
+                self.error("the server did not answer in time").advise("Raise --timeout if it needs longer.")
             }
             _ if error.to_string().contains("certificate") => self
-                .error(address, &format!("the server is not trusted: {error}"))
+                .error(&format!("the server is not trusted: {error}"))
                 .advise("For a private authority, give its certificate with --ca-cert."),
-            _ => self
-                .error(address, &format!("the connection failed: {error}"))
-                .advise("Check that the server is running."),
+            _ => self.error(&format!("the connection failed: {error}")).advise("Check that the server is running."),
         }
     }
+}
+
+/// The start of a body. ureq's own limit counts the bytes before they are unpacked.
+fn read(body: Body, limit: u64) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    body.into_reader().take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn certificates(path: &Path) -> Result<RootCerts> {

@@ -19,6 +19,7 @@
 //! # Ok::<(), exir::Error>(())
 //! ```
 
+mod address;
 mod analyses;
 mod axiom;
 #[doc(hidden)]

@@ -4,10 +4,13 @@ use serde::Serialize;
 
 use crate::axiom::{Axiom, Pair, Verdict};
 use crate::stats::bootstrap::Bootstrap;
+use crate::stats::significance::{Standard, Test};
 use crate::stats::{Ratio, Seed};
 
 /// With fewer pairs than this, a rate is not printed and not concluded from.
 pub const FEW_PAIRS: u64 = 20;
+/// What it takes to tell an agreement from chance, or from another run's. Within five points nobody would act on it.
+pub const AGREEMENT: Standard = Standard::with_least_effect(0.05);
 
 /// One axiom's verdicts on one query's pairs.
 #[derive(Debug, Clone, Copy, Default)]
@@ -35,7 +38,7 @@ impl Counts {
         verdicts.iter().map(count).collect()
     }
 
-    fn agreement(&self) -> Ratio {
+    pub fn agreement(&self) -> Ratio {
         let (agree, violate) = (self.verdicts[Verdict::First as usize], self.verdicts[Verdict::Second as usize]);
         Ratio::new(agree, agree + violate)
     }
@@ -63,6 +66,12 @@ pub struct AxiomReport {
     pub interval: Option<[f64; 2]>,
     /// It decides too few pairs for its agreement to mean much.
     pub too_few: bool,
+    /// Of a two-sided randomisation test over queries against 0.5, corrected for every agreement in the report.
+    pub p: Option<f64>,
+    /// Its agreement can be told from chance.
+    pub significant: bool,
+    #[serde(skip)]
+    test: Option<Test>,
     /// Pairs with two different grades where it prefers a document.
     pub qrels_pairs: u64,
     pub qrels_agreement: Option<f64>,
@@ -74,6 +83,8 @@ pub struct AxiomReport {
     pub weight: Option<f64>,
     /// The fidelity lost without it, on request.
     pub drop_importance: Option<f64>,
+    /// That loss can be told from none.
+    pub drop_significant: Option<bool>,
     /// The violated pairs that lie furthest apart, each from another query.
     pub violations: Vec<super::evidence::Violation>,
 }
@@ -90,6 +101,8 @@ impl AxiomReport {
                 [0, 1].map(|kind| queries.iter().map(|counts| u64::from(counts[at].judged[kind])).sum::<u64>());
             let share = |part: u64, whole: u64| Ratio::new(part as f64, whole as f64).value();
             let (pairs, estimate) = (indifferent + agree + violate + not_applicable, bootstrap.column(at));
+            let too_few = agree + violate < FEW_PAIRS;
+            let by_query: Vec<_> = queries.iter().map(|counts| counts[at].agreement()).collect();
             Self {
                 name: axiom.name.clone(),
                 family: axiom.family.clone(),
@@ -110,10 +123,24 @@ impl AxiomReport {
                 drop_importance: None,
                 violations: Vec::new(),
                 ours: axiom.source == "Ours" && axiom.origin.is_none(),
-                too_few: agree + violate < FEW_PAIRS,
+                too_few,
+                p: None,
+                significant: false,
+                test: Test::of_rate(&by_query, 0.5).filter(|_| !too_few),
+                drop_significant: None,
             }
         };
         axioms.iter().enumerate().map(report).collect()
+    }
+
+    /// Decides, for all that one report shows, which agreements can be told from chance.
+    pub(super) fn decide<'a>(reports: impl IntoIterator<Item = &'a mut Self>) {
+        let reports: Vec<_> = reports.into_iter().collect();
+        let decisions = AGREEMENT.decide_all(&reports.iter().map(|report| report.test).collect::<Vec<_>>());
+        for (report, decision) in reports.into_iter().zip(decisions) {
+            report.p = decision.map(|decision| decision.p);
+            report.significant = decision.is_some_and(|decision| decision.significant);
+        }
     }
 
     /// Its agreement, if enough pairs stand behind it.

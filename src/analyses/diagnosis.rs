@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::agreement::AxiomReport;
+use super::comparison::{CommonDepth, Comparison};
 use super::effectiveness::Metric;
 use super::exhibits::{self, Leads, Ranked, Unexplained};
-use super::fidelity::{Experiment, Fidelity, Fit, Protocol, Sample};
+use super::fidelity::{Experiment, FIDELITY, Fidelity, Fit, Protocol, Sample};
 use super::observation::{Observed, observe};
 use super::provenance::Provenance;
 use super::{SCHEMA, summary};
@@ -18,6 +19,7 @@ use crate::formats::QueryId;
 use crate::formats::run::Run;
 use crate::pairs::{Judge, Skipped, Study, Ties, Unavailable};
 use crate::stats::bootstrap::Bootstrap;
+use crate::stats::significance::Test;
 use crate::stats::{Estimate, Ratio, Seed, mean};
 
 /// The deepest rank that can be diagnosed.
@@ -60,6 +62,9 @@ pub struct Diagnosis {
     /// The answer, in a few sentences.
     pub summary: Vec<String>,
     pub runs: Vec<RunReport>,
+    /// With several runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
     pub unavailable: Vec<Unavailable>,
     pub similarity: Option<SimilarityReport>,
     /// The texts of the queries.
@@ -97,6 +102,9 @@ pub struct RunReport {
     /// This run's fidelity minus the first run's, paired by query.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fidelity_against_first: Option<Estimate>,
+    /// The share of its documents that the first run ranks too, to their common depth.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlap_with_first: Option<f64>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -113,13 +121,17 @@ pub struct FamilyReport {
     pub name: String,
     pub importance: Option<f64>,
     pub drop_importance: Option<f64>,
+    /// That loss can be told from none.
+    pub drop_significant: Option<bool>,
 }
 
 /// Diagnoses each run.
 pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Result<Diagnosis> {
     let runs: Vec<_> = runs.iter().collect();
     let judge = study.judge(&runs)?;
-    let observed = observe(&judge, &runs, options)?;
+    let common = CommonDepth::of(&runs, options.depth);
+    let observed = observe(&judge, &runs, &common, options)?;
+    let agreements: Vec<_> = observed.iter().filter(|_| runs.len() > 1).map(Observed::agreements).collect();
     let known = observed.iter().map(|observed| observed.known).sum::<Ratio>().value();
     study.progress.stage("Fitting models", Some(runs.len() as u64));
     let report = |(run, observed): (&&Run, Observed)| {
@@ -131,19 +143,19 @@ pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Resu
     let (mut reports, leads): (Vec<_>, Vec<_>) = reports.into_iter().unzip();
     exhibits::add(&judge, &runs, leads, &mut reports, options.examples)?;
     let queries = runs.iter().flat_map(|run| run.rankings.keys());
-    if let [first, others @ ..] = &mut reports[..] {
-        for other in others {
-            let by_query = other.fidelity.query.by_query.iter();
-            let differences = by_query.filter_map(|(query, fidelity)| {
-                Some(Ratio::new(fidelity - first.fidelity.query.by_query.get(query)?, 1))
-            });
-            other.fidelity_against_first = Some(Bootstrap::of(differences, Seed(study.seed)));
-        }
+    AxiomReport::decide(reports.iter_mut().flat_map(|report| &mut report.axioms));
+    for at in (1..runs.len()).filter(|&at| common.reached[at]) {
+        let differences = reports[at].fidelity.query.less(&reports[0].fidelity.query.by_query);
+        let differences = differences.into_iter().map(|difference| Ratio::new(difference, 1));
+        reports[at].fidelity_against_first = Some(Bootstrap::of(differences, Seed(study.seed)));
+        reports[at].overlap_with_first = common.overlap(runs[0], runs[at]);
     }
+    let comparison = (runs.len() > 1).then(|| Comparison::of(&common, &reports, &agreements));
     Ok(Diagnosis {
         schema: SCHEMA,
-        summary: summary::sentences(&reports),
+        summary: summary::sentences(&reports, comparison.as_ref()),
         runs: reports,
+        comparison,
         unavailable: judge.unavailable.clone(),
         similarity: judge.similarity.map(|similarity| SimilarityReport { source: similarity.name(), known }),
         topics: queries.filter_map(|query| Some((query.clone(), study.topics.get(query)?.to_owned()))).collect(),
@@ -160,13 +172,10 @@ pub(super) fn experiment<'a>(judge: &'a Judge, run: &Run, samples: &'a [Sample],
 fn report(judge: &Judge, run: &Run, observed: Observed, options: &DiagnosisOptions) -> (RunReport, Leads) {
     let study = judge.study;
     let experiment = experiment(judge, run, &observed.samples, options.protocol);
-    let Fit { fidelity, importance, weights, misses } = experiment.run(&observed.shuffled);
-    let lost_without = |mask: u64| {
-        let whole = fidelity.query.overall.mean.filter(|_| options.drop_importance)?;
-        Some(whole - Experiment { features: experiment.features & !mask, ..experiment }.forest_fidelity()?)
-    };
+    let names: Vec<_> = judge.panel.axioms.iter().map(|axiom| &axiom.name[..]).collect();
+    let Fit { fidelity, importance, weights, misses } = experiment.run(&observed.shuffled, &names);
     let mut axioms = AxiomReport::all(&judge.panel.axioms, &observed.counts, Seed(study.seed));
-    let mut families: Vec<(FamilyReport, u64)> = Vec::new();
+    let mut families: Vec<FamilyReport> = Vec::new();
     for (at, axiom) in axioms.iter_mut().enumerate() {
         axiom.importance = importance.get(at).map(|importance| importance.share);
         axiom.direction = importance
@@ -174,22 +183,19 @@ fn report(judge: &Judge, run: &Run, observed: Observed, options: &DiagnosisOptio
             .filter(|importance| importance.share > 0.0)
             .map(|importance| importance.signed.signum() as i8);
         axiom.weight = weights.get(at).copied();
-        axiom.drop_importance = lost_without(1 << at);
-        match families.iter_mut().find(|(family, _)| family.name == axiom.family) {
-            Some((family, mask)) => {
-                (family.importance, *mask) =
-                    (family.importance.zip(axiom.importance).map(|(sum, own)| sum + own), *mask | 1 << at)
-            }
-            None => families.push((
-                FamilyReport { name: axiom.family.clone(), importance: axiom.importance, drop_importance: None },
-                1 << at,
-            )),
+        match families.iter_mut().find(|family| family.name == axiom.family) {
+            Some(family) => family.importance = family.importance.zip(axiom.importance).map(|(sum, own)| sum + own),
+            None => families.push(FamilyReport {
+                name: axiom.family.clone(),
+                importance: axiom.importance,
+                drop_importance: None,
+                drop_significant: None,
+            }),
         }
     }
-    let families = families
-        .into_iter()
-        .map(|(family, mask)| FamilyReport { drop_importance: lost_without(mask), ..family })
-        .collect();
+    if options.drop_importance && fidelity.unavailable.is_none() {
+        add_drop_importance(&experiment, &fidelity, &mut axioms, &mut families);
+    }
     let by_query = |metric: Metric| study.qrels.map(|qrels| metric.by_query(run, qrels, options.relevance_level));
     let effectiveness = Metric::REPORTED
         .into_iter()
@@ -216,6 +222,29 @@ fn report(judge: &Judge, run: &Run, observed: Observed, options: &DiagnosisOptio
         unexplained: Unexplained::default(),
         rankings: BTreeMap::new(),
         fidelity_against_first: None,
+        overlap_with_first: None,
     };
     (report, Leads { misses, ..observed.leads })
+}
+
+/// Refits without each axiom and each family, and tests the losses together.
+fn add_drop_importance(
+    experiment: &Experiment,
+    whole: &Fidelity,
+    axioms: &mut [AxiomReport],
+    families: &mut [FamilyReport],
+) {
+    let members = |family: &FamilyReport| {
+        (0..axioms.len()).filter(|&at| axioms[at].family == family.name).map(|at| 1u64 << at).sum::<u64>()
+    };
+    let loss = |dropped: u64| {
+        let without = Experiment { features: experiment.features & !dropped, ..*experiment }.forest_fidelity();
+        Test::paired(&whole.query.less(&without))
+    };
+    let losses: Vec<_> = (0..axioms.len()).map(|at| 1 << at).chain(families.iter().map(members)).map(loss).collect();
+    let of_axioms = axioms.iter_mut().map(|axiom| (&mut axiom.drop_importance, &mut axiom.drop_significant));
+    let of_families = families.iter_mut().map(|family| (&mut family.drop_importance, &mut family.drop_significant));
+    for ((lost, significant), decision) in of_axioms.chain(of_families).zip(FIDELITY.decide_all(&losses)) {
+        (*lost, *significant) = decision.map(|decision| (decision.effect, decision.is_gain())).unzip();
+    }
 }

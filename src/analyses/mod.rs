@@ -2,6 +2,7 @@
 
 pub mod agreement;
 pub mod check;
+pub mod comparison;
 pub mod dataset;
 pub mod diagnosis;
 pub mod effectiveness;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::agreement::Counts;
+use super::comparison::{Agreements, CommonDepth};
 use super::diagnosis::{DEPTH_LIMIT, DiagnosisOptions};
 use super::exhibits::Leads;
 use super::fidelity::Sample;
@@ -21,6 +22,7 @@ const CONTROL_QUERIES: usize = 500;
 #[derive(Default)]
 pub struct Observed {
     pub coverage: Coverage,
+    /// In step with `samples`.
     pub counts: Vec<Vec<Counts>>,
     pub samples: Vec<Sample>,
     pub shuffled: Vec<Sample>,
@@ -29,8 +31,22 @@ pub struct Observed {
     pub leads: Leads,
 }
 
+impl Observed {
+    pub fn agreements(&self) -> Agreements {
+        let of_query = |(sample, counts): (&Sample, &Vec<Counts>)| {
+            (sample.query.clone(), counts.iter().map(Counts::agreement).collect())
+        };
+        self.samples.iter().zip(&self.counts).map(of_query).collect()
+    }
+}
+
 /// Judges every run's sampled pairs. A query's documents are analysed once for all runs.
-pub fn observe(judge: &Judge, runs: &[&Run], options: &DiagnosisOptions) -> Result<Vec<Observed>> {
+pub fn observe(
+    judge: &Judge,
+    runs: &[&Run],
+    common: &CommonDepth,
+    options: &DiagnosisOptions,
+) -> Result<Vec<Observed>> {
     let study = judge.study;
     judge.check_width()?;
     let mut queries = BTreeSet::new();
@@ -44,7 +60,7 @@ pub fn observe(judge: &Judge, runs: &[&Run], options: &DiagnosisOptions) -> Resu
     let queries: Vec<_> = queries.into_iter().collect();
     study.progress.stage("Judging pairs", Some(queries.len() as u64));
     let by_query = study.each_query(&queries, |query| {
-        let rankings: Vec<_> = runs.iter().map(|run| run.top(query, options.depth.min(DEPTH_LIMIT))).collect();
+        let rankings: Vec<_> = runs.iter().map(|run| run.top(query, common.of_query(query).min(DEPTH_LIMIT))).collect();
         let (pool, lineups) = judge.pool(query, &rankings)?;
         let observer = Observer::new(judge, query, &pool, options)?;
         Ok(lineups

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::axiom::Form;
 use crate::collection::Collection;
-use crate::formats::QueryId;
 use crate::formats::run::Run;
+use crate::formats::{Fingerprint, QueryId};
 use crate::pairs::Study;
 
 /// The settings and inputs behind a result.
@@ -46,18 +46,31 @@ impl Provenance {
                 .chain(study.other_runs)
                 .map(|run| input(&format!("run {}", run.name), &run.fingerprint())),
         );
+        record.inputs.extend(study.collection.vectors_fingerprint().map(|vectors| input("vectors", &vectors)));
+        for axiom in &study.axioms {
+            record.inputs.extend(axiom.own_fingerprint().map(|own| input(&format!("axiom {}", axiom.name), &own)));
+        }
         record
     }
 
     pub(crate) fn of_collection(collection: Option<&Collection>) -> Self {
         let summary = collection.map(Collection::summary);
+        let stop_words = summary.filter(|summary| summary.analyser.has_own_stop_words()).map(|summary| {
+            let mut fingerprint = Fingerprint::default();
+            summary.analyser.stop_words.iter().for_each(|word| fingerprint.add(&[word.as_bytes()]));
+            input("stop words", &fingerprint)
+        });
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             command: None,
             analyser: summary.map_or_else(|| "none".to_owned(), |summary| summary.analysis.clone()),
             form: Form::default(),
             seed: 0,
-            inputs: summary.map(|summary| input("documents", &summary.fingerprint)).into_iter().collect(),
+            inputs: summary
+                .map(|summary| input("documents", &summary.fingerprint))
+                .into_iter()
+                .chain(stop_words)
+                .collect(),
         }
     }
 }

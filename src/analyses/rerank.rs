@@ -10,7 +10,7 @@ use crate::formats::QueryId;
 use crate::formats::run::Run;
 use crate::pairs::{self, Coverage, Judge, Skipped, Study, Unavailable};
 use crate::stats::forest::{Forest, Settings};
-use crate::stats::significance::PairedTest;
+use crate::stats::significance::Test;
 use crate::stats::{Examples, Row, Seed, mean};
 
 /// What gives the preference between two documents.
@@ -84,8 +84,8 @@ pub fn rerank(study: &Study, run: &Run, depth: usize, preference: Preference) ->
         let ideal = reordered(run, tables.iter().map(|table| (table, by_grade(table))));
         let [before, after, ceiling] = [run, &reranked, &ideal]
             .map(|run| Metric::NDCG_10.by_query(run, qrels, 1.0).into_values().collect::<Vec<_>>());
-        let p = PairedTest::new(&before.iter().zip(&after).map(|(before, after)| after - before).collect::<Vec<_>>())
-            .map(PairedTest::p_two_sided);
+        let p = Test::student(&before.iter().zip(&after).map(|(before, after)| after - before).collect::<Vec<_>>())
+            .map(|test| test.p);
         Some(Effect { queries: before.len(), before: mean(before)?, after: mean(after)?, ceiling: mean(ceiling)?, p })
     });
     Ok(Reranked { run: reranked, effect, skipped, unavailable: judge.unavailable })

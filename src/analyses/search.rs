@@ -2,7 +2,7 @@
 
 use super::wording::counted;
 use crate::axiom::Panel;
-use crate::collection::cluster::{Server, Template};
+use crate::collection::cluster::{Hit, Server, Template};
 use crate::collection::scoring::{Model, Scorer};
 use crate::error::{Error, Result};
 use crate::formats::QueryId;
@@ -49,7 +49,38 @@ pub fn by_template(
         rankings.extend(template.search(server, batch, depth)?);
         progress.advance(batch.len() as u64);
     }
-    Ok(Run::new("server", queries.into_iter().zip(rankings)))
+    let follows_scores =
+        |hits: &Vec<Hit>| hits.iter().all(|hit| hit.score.is_some()) && hits.is_sorted_by(|a, b| a.score >= b.score);
+    let scored = rankings.iter().all(follows_scores);
+    if !scored {
+        progress.notice(
+            "The server does not order the results by their scores, so the run's scores only count down its ranks.",
+        );
+    }
+    let mut run =
+        Run::new("server", queries.iter().cloned().zip(rankings.iter().map(|hits| falling_scores(hits, scored))));
+    // Results that tie in every way keep their equal scores, and stand in the server's order.
+    for (query, hits) in queries.iter().zip(rankings) {
+        for (entry, hit) in run.rankings.get_mut(query).into_iter().flatten().zip(hits) {
+            entry.doc = hit.doc;
+        }
+    }
+    Ok(run)
+}
+
+/// Scores that give the server's order to whatever reads the run. Where a further sort key breaks a tie,
+/// the later result gets the next lower number that the server's own precision has.
+fn falling_scores(hits: &[Hit], scored: bool) -> Vec<(crate::formats::DocId, f64)> {
+    let mut scores: Vec<f64> = Vec::new();
+    for (at, hit) in hits.iter().enumerate() {
+        scores.push(match (hit.score.filter(|_| scored), scores.last()) {
+            (None, _) => (hits.len() - at) as f64,
+            (Some(_), Some(&above)) if hit.score == hits[at - 1].score && hit.sort == hits[at - 1].sort => above,
+            (Some(score), Some(&above)) if score as f32 >= above as f32 => (above as f32).next_down().into(),
+            (Some(score), _) => score,
+        });
+    }
+    hits.iter().map(|hit| hit.doc.clone()).zip(scores).collect()
 }
 
 /// The top `depth` of a run, scored anew. A result without text cannot be scored, and is dropped.
@@ -62,12 +93,13 @@ pub fn rescore(study: &Study, run: &Run, scoring: &mut Scoring, depth: usize) ->
     let mut rankings = Vec::new();
     for batch in pairs::check_topics(study, run)?.chunks(200_000usize.div_ceil(depth)) {
         let documents = |query: &QueryId| {
-            Ok(judge
-                .pool(query, &[run.top(query, depth)])?
-                .0
-                .documents
-                .into_iter()
-                .map(|profile| profile.passage.document)
+            let (pool, lineups) = judge.pool(query, &[run.top(query, depth)])?;
+            // A listwise ranker expects them in the run's order.
+            Ok(lineups[0]
+                .slots
+                .iter()
+                .flatten()
+                .map(|&slot| pool.documents[slot as usize].passage.document.clone())
                 .collect::<Vec<_>>())
         };
         let documents = study.each_query(batch, documents)?;

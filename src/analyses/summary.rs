@@ -1,14 +1,16 @@
 //! The few sentences that answer the question a diagnosis was asked.
 
-use super::agreement::AxiomReport;
+use super::agreement::{AGREEMENT, AxiomReport};
+use super::comparison::{Comparison, Contrast};
 use super::diagnosis::RunReport;
 use super::fidelity::Protocol;
-use super::wording::{listed, percent};
+use super::wording::{counted, listed, number, percent};
 
-pub fn sentences(runs: &[RunReport]) -> Vec<String> {
-    match runs {
-        [run] => [Some(fidelity(run)), Some(habits(run)), mainstays(run)].into_iter().flatten().collect(),
-        _ => [range(runs), contrast(runs)].into_iter().flatten().collect(),
+pub fn sentences(runs: &[RunReport], comparison: Option<&Comparison>) -> Vec<String> {
+    match (runs, comparison) {
+        (_, Some(comparison)) => side_by_side(runs, comparison),
+        ([run], None) => [fidelity(run), agreements(run)].into_iter().chain(losses(run)).collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -33,6 +35,7 @@ fn fidelity(run: &RunReport) -> String {
         fidelity.top20.mean.filter(|_| run.depth > 20).map(|top| format!(", and {} within the top 20", percent(top)));
     let chance = match fidelity.shuffled.filter(|_| fidelity.protocol == Protocol::Paper) {
         Some(shuffled) => format!("a shuffled run gets {}", percent(shuffled)),
+        None if fidelity.above_chance == Some(false) => "not shown to be above chance, which is 50%".to_owned(),
         None => "chance is 50%".to_owned(),
     };
     format!(
@@ -44,80 +47,98 @@ fn fidelity(run: &RunReport) -> String {
     )
 }
 
-/// The axioms whose interval lies wholly on one side of chance, the surest first.
-fn beyond_chance(run: &RunReport, side: f64) -> Vec<&AxiomReport> {
-    // One that speaks on a handful of pairs is no habit.
-    let lead = |axiom: &AxiomReport| {
-        let [low, high] = axiom.reliable_agreement().and(axiom.interval).filter(|_| axiom.prefers >= Some(0.01))?;
-        Some((side * (low - 0.5)).min(side * (high - 0.5))).filter(|&lead| lead > 0.0)
+fn agreements(run: &RunReport) -> String {
+    let named = |side: f64| {
+        let lead = |axiom: &AxiomReport| side * (axiom.agreement.unwrap_or(0.5) - 0.5);
+        let mut axioms: Vec<_> = run.axioms.iter().filter(|axiom| axiom.significant && lead(axiom) > 0.0).collect();
+        axioms.sort_by(|a, b| lead(b).total_cmp(&lead(a)));
+        let named = |axiom: &&AxiomReport| format!("{} ({})", axiom.name, percent(axiom.agreement.unwrap_or_default()));
+        listed(axioms.iter().take(3).map(named))
     };
-    let mut axioms: Vec<_> = run.axioms.iter().filter_map(|axiom| Some((lead(axiom)?, axiom))).collect();
-    axioms.sort_by(|a, b| b.0.total_cmp(&a.0));
-    axioms.into_iter().take(3).map(|(_, axiom)| axiom).collect()
-}
-
-fn habits(run: &RunReport) -> String {
-    let named = |axioms: Vec<&AxiomReport>| {
-        listed(axioms.iter().map(|axiom| format!("{} ({})", axiom.name, percent(axiom.agreement.unwrap_or_default()))))
-    };
-    match [1.0, -1.0].map(|side| named(beyond_chance(run, side))) {
+    match [1.0, -1.0].map(named) {
         [follows, opposes] if follows.is_empty() && opposes.is_empty() => {
-            "No axiom's agreement with it can be told from chance.".to_owned()
+            let tested = run.axioms.iter().filter(|axiom| axiom.p.is_some()).count();
+            let needed = AGREEMENT.units_needed(2 * tested);
+            if run.queries < needed {
+                format!(
+                    "No axiom stands out from chance, nor could one on {}: it takes {needed}.",
+                    counted(run.queries, "query")
+                )
+            } else {
+                "No axiom stands out from chance.".to_owned()
+            }
         }
         [follows, opposes] if opposes.is_empty() => format!("It agrees most with {follows}."),
-        [follows, opposes] if follows.is_empty() => format!("It clearly follows no axiom, and goes against {opposes}."),
+        [follows, opposes] if follows.is_empty() => {
+            format!("It goes against {opposes}, and is not shown to follow any axiom.")
+        }
         [follows, opposes] => format!("It agrees most with {follows}, and goes against {opposes}."),
     }
 }
 
-fn mainstays(run: &RunReport) -> Option<String> {
-    run.fidelity.query.overall.interval.filter(|[low, _]| *low > 0.5)?;
-    let best = run
-        .axioms
+/// What refitting without an axiom or a family showed. The forest's own importance would not support
+/// this: it credits an axiom that others could replace.
+fn losses(run: &RunReport) -> Option<String> {
+    run.axioms.first()?.drop_significant?;
+    run.axioms.iter().find(|axiom| axiom.significant)?;
+    let axioms = run.axioms.iter().map(|axiom| (axiom.drop_significant, axiom.drop_importance, axiom.name.clone()));
+    let families = run
+        .families
         .iter()
-        .filter(|axiom| axiom.direction.is_some())
-        .max_by(|a, b| a.importance.partial_cmp(&b.importance).unwrap_or(std::cmp::Ordering::Equal))?;
-    let reversed = if best.direction == Some(-1) { ", reversed" } else { "" };
-    Some(format!("The model leans most on {} (\"{}\"){reversed}.", best.name, best.meaning.trim_end_matches('.')))
+        .map(|family| (family.drop_significant, family.drop_importance, format!("the {} family", family.name)));
+    let needed = families.chain(axioms).filter(|(significant, ..)| *significant == Some(true));
+    Some(match needed.filter_map(|(_, lost, name)| Some((lost?, name))).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((lost, name)) => format!("Fidelity falls most without {name}, by {lost:.3}."),
+        None => "No axiom or family is shown to be needed for that fidelity.".to_owned(),
+    })
 }
 
-/// The runs with the lowest and the highest of some value.
-fn extremes(runs: &[RunReport], value: impl Fn(&RunReport) -> Option<f64>) -> Option<[(f64, &str); 2]> {
-    let values = runs.iter().filter_map(|run| Some((value(run)?, &run.name[..])));
-    let order = |a: &(f64, &str), b: &(f64, &str)| a.0.total_cmp(&b.0);
-    Some([values.clone().min_by(order)?, values.max_by(order)?])
+fn side_by_side(runs: &[RunReport], comparison: &Comparison) -> Vec<String> {
+    let compared: Vec<_> = runs.iter().filter(|run| !comparison.too_shallow.contains(&run.name)).collect();
+    let mut sentences = vec![range(&compared), footing(runs, comparison)];
+    let alike = runs.iter().filter_map(|run| run.overlap_with_first).all(|overlap| overlap == 1.0);
+    sentences.push(match &comparison.contrast {
+        Some(Contrast { axiom, meaning, higher, lower, .. }) => format!(
+            "{} differ most on {axiom} (\"{}\"): {} agrees {} of the time and {} {}.",
+            if alike { "They" } else { "Each on its own documents, they" },
+            meaning.trim_end_matches('.'),
+            higher.run,
+            percent(higher.agreement),
+            lower.run,
+            percent(lower.agreement)
+        ),
+        None => "No difference in agreement stands out from chance.".to_owned(),
+    });
+    if !comparison.too_shallow.is_empty() {
+        sentences.push(format!("Too shallow to compare: {}.", listed(&comparison.too_shallow)));
+    }
+    sentences
 }
 
-fn range(runs: &[RunReport]) -> Option<String> {
-    let Some([low, high]) = extremes(runs, |run| run.fidelity.query.overall.mean) else {
-        return runs.first().map(fidelity);
-    };
-    let tested = tested_on(runs[0].fidelity.protocol);
-    Some(format!(
-        "The axioms rebuild from {} ({}) to {} ({}) of these runs' pair order {tested}; chance is 50%.",
+fn range(runs: &[&RunReport]) -> String {
+    let mut means: Vec<_> = runs.iter().filter_map(|run| Some((run.fidelity.query.overall.mean?, &run.name))).collect();
+    means.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (Some(low), Some(high)) = (means.first(), means.last()) else { return fidelity(runs[0]) };
+    let protocol = runs[0].fidelity.protocol;
+    format!(
+        "The axioms rebuild from {} ({}) to {} ({}) of these runs' pair order {}; {}.",
         percent(low.0),
         low.1,
         percent(high.0),
-        high.1
-    ))
+        high.1,
+        tested_on(protocol),
+        if protocol == Protocol::Paper { "read each against its shuffled control" } else { "chance is 50%" }
+    )
 }
 
-fn contrast(runs: &[RunReport]) -> Option<String> {
-    let spread = |at: usize| {
-        extremes(runs, |run| run.axioms[at].reliable_agreement().filter(|_| run.axioms[at].prefers >= Some(0.01)))
+/// The depth that the runs are compared at, and how much they overlap there.
+fn footing(runs: &[RunReport], comparison: &Comparison) -> String {
+    let overlaps = || runs.iter().filter_map(|run| run.overlap_with_first);
+    let shared = match [f64::min, f64::max].map(|extreme| overlaps().reduce(extreme).map(percent)) {
+        [Some(low), Some(high)] if low == high => format!("{low} of their documents"),
+        [Some(low), Some(high)] => format!("{low} to {high} of their documents"),
+        _ => "no query".to_owned(),
     };
-    let spreads = runs.first()?.axioms.iter().enumerate().filter_map(|(at, axiom)| Some((axiom, spread(at)?)));
-    let (axiom, [low, high]) = spreads.max_by(|(_, a), (_, b)| (a[1].0 - a[0].0).total_cmp(&(b[1].0 - b[0].0)))?;
-    if high.0 - low.0 < 0.01 {
-        return Some("They agree with every axiom about equally often.".to_owned());
-    }
-    let meaning = axiom.meaning.trim_end_matches('.');
-    Some(format!(
-        "They differ most on {} (\"{meaning}\"): {} agrees {} of the time and {} {}.",
-        axiom.name,
-        high.1,
-        percent(high.0),
-        low.1,
-        percent(low.0)
-    ))
+    let with = if runs.len() > 2 { format!(" with {}", runs[0].name) } else { String::new() };
+    format!("They are compared at their common depth of {}, where they share {shared}{with}.", number(comparison.depth))
 }

@@ -34,7 +34,11 @@ pub fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> String {
     }
 }
 
-/// ` (p = 0.031)`, or nothing without a p-value.
-pub fn with_p(p: Option<f64>) -> String {
-    p.map_or_else(String::new, |p| if p < 0.001 { " (p < 0.001)".to_owned() } else { format!(" (p = {p:.3})") })
+/// ` (p = 0.031, paired t-test)`, or nothing without a p-value.
+pub fn with_t_test(p: Option<f64>) -> String {
+    match p {
+        Some(p) if p < 0.001 => " (p < 0.001, paired t-test)".to_owned(),
+        Some(p) => format!(" (p = {p:.3}, paired t-test)"),
+        None => String::new(),
+    }
 }

@@ -12,7 +12,7 @@ pub enum Form {
     /// Within a 10% margin, which applies to many more pairs.
     #[default]
     Relaxed,
-    /// Exactly, so that one violation is a fact about the ranker.
+    /// Exactly, as exir's analyser counts words.
     Strict,
 }
 

@@ -12,7 +12,7 @@ use super::measure::Measure;
 use super::rule::{Condition, Preference, Rule, Win};
 use super::{Form, Needs};
 use crate::error::{Error, Result, quote};
-use crate::formats::toml_file;
+use crate::formats::{Fingerprint, toml_file};
 
 /// The version of the format. A file that names none has this one.
 const FORMAT: u32 = 1;
@@ -214,6 +214,19 @@ impl Axiom {
             Win::Procedure(procedure) => needs.similarity |= procedure.needs_similarity,
             Win::Combine(expression) => expression.leaves().iter().for_each(|axiom| axiom.add_needs(form, needs)),
         }
+    }
+
+    /// A hash of the user's files that it is made of; `None` if it is all built in.
+    pub(crate) fn own_fingerprint(&self) -> Option<Fingerprint> {
+        let mut fingerprint = Fingerprint::default();
+        self.origin.iter().for_each(|(_, text)| fingerprint.add(&[text.as_bytes()]));
+        for rule in &self.rules {
+            if let Win::Combine(expression) = &rule.win {
+                let parts = expression.leaves().into_iter().filter_map(|part| part.own_fingerprint());
+                parts.for_each(|part| fingerprint.add(&[&part.0.to_le_bytes()]));
+            }
+        }
+        (fingerprint != Fingerprint::default()).then_some(fingerprint)
     }
 
     /// Places an error on the first line of the user's file where a rule has this word.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::collection::{Passage, Similarity, Source, Word};
 use crate::error::{Error, Result};
+use crate::formats::column_type::ColumnType;
 use crate::formats::{DocId, fields};
 use crate::text::{Lexicon, TermId, Token};
 
@@ -27,6 +28,8 @@ pub struct Needs {
     pub other_runs: bool,
     /// Metadata fields whose values are read.
     pub values: BTreeSet<String>,
+    /// Those of them that are read as numbers.
+    pub numbers: BTreeSet<String>,
     /// Metadata fields whose text is analysed.
     pub texts: BTreeSet<String>,
 }
@@ -39,6 +42,8 @@ pub struct QueryTerm {
     /// How often it stands in the query.
     pub count: u32,
     pub idf: f64,
+    /// Whether any document of the collection holds it.
+    pub in_collection: bool,
     /// Its share of the query's summed idf.
     pub weight: f64,
     id: TermId,
@@ -59,13 +64,13 @@ pub struct Query {
     pub terms: Vec<QueryTerm>,
     /// The index in `terms` of each of its tokens.
     pub sequence: Vec<usize>,
-    /// Of the collection's documents.
+    /// Of the collection's documents, in words.
     pub mean_length: f64,
 }
 
 impl Query {
     pub fn new(text: &str, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Self> {
-        let tokens = source.analyse(&[text], lexicon)?.concat();
+        let tokens = source.analyse_query(text, lexicon)?;
         let mut query = Self::of_tokens(text, &tokens, lexicon);
         if query.terms.len() > TERM_LIMIT {
             return Err(Error::new(format!(
@@ -75,9 +80,12 @@ impl Query {
             .advise("That is the limit. Check that the topics are not documents."));
         }
         let terms: Vec<_> = query.terms.iter().map(|term| &term.term[..]).collect();
-        let idfs: Vec<_> =
-            source.document_frequencies(&terms)?.into_iter().map(|df| source.summary().idf(df)).collect();
-        query.set_statistics(&idfs, source.summary().mean_length());
+        let frequencies = source.document_frequencies(&terms)?;
+        let idfs: Vec<_> = frequencies.iter().map(|&frequency| source.summary().idf(frequency)).collect();
+        for (term, frequency) in query.terms.iter_mut().zip(frequencies) {
+            term.in_collection = frequency > 0;
+        }
+        query.set_statistics(&idfs, source.summary().mean_length() / source.summary().tokens_per_word);
         Ok(query)
     }
 
@@ -89,6 +97,7 @@ impl Query {
                 form: lexicon.string(token.form).to_owned(),
                 count: 0,
                 idf: 0.0,
+                in_collection: true,
                 weight: 0.0,
                 id: token.term,
                 forms: Vec::new(),
@@ -173,20 +182,8 @@ impl Profile {
         self.words.len() as u32
     }
 
-    /// A metadata field, by a name in any case. `a.b` is the field `b` inside `a`, and BEIR's
-    /// `metadata` object need not be named.
     pub fn field(&self, name: &str) -> Option<&Value> {
-        fn find<'a>(record: &'a fields::Record, name: &str) -> Option<&'a Value> {
-            let alike = || record.iter().find(|(key, _)| fields::same_name(key, name)).map(|(_, value)| value);
-            record.get(name).or_else(alike).or_else(|| {
-                let (outer, inner) = name.split_once('.')?;
-                find(find(record, outer)?.as_object()?, inner)
-            })
-        }
-        let metadata = &self.passage.document.metadata;
-        find(metadata, name)
-            .or_else(|| find(metadata.get("metadata")?.as_object()?, name))
-            .filter(|value| !value.is_null())
+        self.passage.document.field(name)
     }
 }
 
@@ -202,6 +199,8 @@ pub struct Pool {
     /// The term of each row.
     terms: Vec<TermId>,
     pub background: Background,
+    /// The type that the whole collection gives each field that is read as a number.
+    pub column_types: BTreeMap<String, ColumnType>,
 }
 
 impl Pool {
@@ -247,6 +246,7 @@ impl Pool {
             similarities,
             terms: rows.words.iter().map(|row| row.term).collect(),
             background: Background::default(),
+            column_types: BTreeMap::new(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::inputs::Loader;
 use super::options::{Judging, Relevance, Sources, choice, count};
-use super::output::Output;
+use super::output::{Output, REPORT_ENDINGS};
 use super::{Context, Outcome};
 use crate::analyses::diagnosis::{DEPTH_LIMIT, DiagnosisOptions, diagnose};
 use crate::analyses::fidelity::Protocol;
@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.files())?;
+    let mut loader = Loader::new(context, args.output.files(REPORT_ENDINGS)?)?;
     let runs = loader.runs(&args.run, &args.sources)?;
     let inputs = loader.inputs(&args.sources, &args.judging, &runs.iter().collect::<Vec<_>>(), "default")?;
     let options = DiagnosisOptions {

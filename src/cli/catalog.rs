@@ -1,13 +1,13 @@
 //! `exir catalog`.
 
 use super::inputs::Loader;
-use super::output::{self, Output};
+use super::output::{self, Output, REPORT_ENDINGS};
 use super::{Context, Outcome};
 use crate::analyses::wording::counted;
 use crate::axiom::{Catalog, Selection};
 use crate::error::{Error, Result};
 use crate::report::catalog::{Listing, Measures};
-use crate::report::terminal::plain;
+use crate::report::terminal::{inert, plain};
 
 /// List the axioms, read about one, or test your own
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.files())?;
+    let mut loader = Loader::new(context, args.output.files(REPORT_ENDINGS)?)?;
     let mut catalog = Catalog::built_in()?;
     let selection = if args.names.is_empty() {
         Selection { axioms: catalog.axioms().to_vec(), files: Vec::new() }
@@ -39,6 +39,8 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     };
     selection.files.iter().try_for_each(|file| loader.claim(file))?;
     if args.test {
+        context.invocation.refuse(&["format"], "with --test, which prints text")?;
+        output::named(&args.output.output, &[])?;
         return test(&selection, args, context);
     } else if args.measures {
         args.output.report(&Measures::default(), context)?;
@@ -67,7 +69,7 @@ fn test(selection: &Selection, args: &Args, context: &Context) -> Result<Outcome
         );
     }
     output::stream(args.output.output.as_deref(), context, |out| {
-        failures.iter().try_for_each(|failure| writeln!(out, "{}", plain(&failure.to_string())))?;
+        failures.iter().try_for_each(|failure| writeln!(out, "{}", inert(&plain(&failure.to_string()))))?;
         let passed = examples - failures.len();
         Ok(writeln!(out, "{passed} of {} passed, in both forms and both orders.", counted(examples, "example"))?)
     })?;

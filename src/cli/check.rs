@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::inputs::{Loader, rename_clashes};
 use super::options::{Judging, Relevance, Sources, choice, count, floor, share};
-use super::output::{GATE_FORMATS, Output};
+use super::output::{GATE_ENDINGS, GATE_FORMATS, Output};
 use super::{Context, Outcome};
 use crate::analyses::check::{Check, Policy, check};
 use crate::analyses::effectiveness::Metric;
@@ -75,7 +75,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.files())?;
+    let mut loader = Loader::new(context, args.output.files(GATE_ENDINGS)?)?;
+    if args.baseline.is_none() && !args.floor.is_empty() {
+        let of_drift = ["warn", "allow", "deny", "min-effect", "alpha", "measure"];
+        context.invocation.refuse(&of_drift, "without --baseline: a floor is met or it fails the run")?;
+    }
     let paths: Vec<_> = args.baseline.iter().chain([&args.run]).cloned().collect();
     let mut runs = paths.iter().map(|path| loader.run(path, &args.sources)).collect::<Result<Vec<_>>>()?;
     rename_clashes(&mut runs, &paths);

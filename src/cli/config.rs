@@ -7,84 +7,83 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::builder::Resettable;
+use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, CommandFactory, Id, Parser, ValueHint};
 use toml::de::{DeTable, DeValue};
 use toml::{Spanned, Value};
 
-use super::Cli;
+use super::invocation::Invocation;
+use super::{Cli, trust};
 use crate::error::{Error, Result, quote};
 use crate::formats::source::Lines;
 use crate::formats::toml_file;
-use crate::http;
 
 const NAME: &str = "exir.toml";
 /// Options that make up a policy. The command line overrules their items one by one, so that
 /// accepting one change does not drop the rest of the file's policy.
 const POLICY: [&[&str]; 2] = [&["allow", "warn", "deny"], &["floor"]];
-/// Options that change where or how a result is written, and not the result.
-const INCIDENTAL: &[&str] = &["--threads", "--output", "--format"];
+/// Options that name the files of a collection.
+const COLLECTION_FILES: [&str; 3] = ["docs", "topics", "qrels"];
 
-/// The command as it was finally understood.
-pub struct Invocation {
-    /// With the file's options added.
-    arguments: Vec<OsString>,
-    /// The settings file and its text.
-    pub file: Option<(PathBuf, String)>,
-}
-
-impl Invocation {
-    /// A command that gives the same result, ready for a shell.
-    pub fn command(&self) -> String {
-        let mut words = vec!["exir".to_owned()];
-        let mut arguments = self.arguments.iter().skip(1).map(|argument| argument.to_string_lossy());
-        while let Some(argument) = arguments.next() {
-            match argument.split_once('=') {
-                _ if INCIDENTAL.contains(&&*argument) => drop(arguments.next()),
-                Some((option, _)) if INCIDENTAL.contains(&option) => {}
-                Some((option, value)) if option.starts_with("--") => words.push(format!("{option}={}", shell(value))),
-                _ => words.push(shell(&argument)),
-            }
-        }
-        words.join(" ")
-    }
-
-    /// Places an error on the line of the settings file that holds this word, if one does.
-    pub fn place(&self, error: Error, word: &str) -> Error {
-        let holds = |line: &str| line.split(|c: char| "\"',[]= ".contains(c)).any(|other| other == word);
-        match self.file.as_ref().and_then(|(path, text)| Some((path, text.lines().position(holds)?))) {
-            Some((path, line)) => error.at_line(path, line as u64 + 1),
-            None => error,
-        }
-    }
-}
-
-/// A word as a shell needs it. An address loses its query string, which can hold a key.
-pub fn shell(word: &str) -> String {
-    let word = if http::is_address(word) { http::shown(word) } else { word.to_owned() };
-    shlex::try_quote(&word).unwrap_or_default().into_owned()
-}
-
-/// Parses the command line and the settings file. Flags win.
-pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Cli, Invocation)> {
+/// Parses the command line, which `invocation` holds, and the settings file. Flags win.
+pub fn resolve(invocation: &mut Invocation) -> Result<Cli> {
     let mut root = lenient(Cli::command());
     root.build();
-    let matches =
-        root.clone().try_get_matches_from(&arguments).unwrap_or_else(|_| Cli::command().get_matches_from(&arguments));
+    let Ok(matches) = root.clone().try_get_matches_from(&invocation.arguments) else { return parse(invocation) };
     let (mut command, mut given, mut section) = (&root, &matches, None);
     while let Some((name, inner)) = given.subcommand() {
         (command, given) = (command.find_subcommand(name).unwrap_or(command), inner);
         section.get_or_insert(name);
     }
-    let mut file = None;
+    let typed = command.get_arguments().filter(|arg| is_typed(arg, given));
+    invocation.typed = typed.filter_map(Arg::get_long).map(String::from).collect();
+    let paths = |option: &str| given.try_get_raw(option).into_iter().flatten().flatten().map(PathBuf::from);
+    invocation.collection_files = COLLECTION_FILES.into_iter().chain(["ca_cert"]).flat_map(paths).collect();
+    invocation.collections = paths("collection").collect();
     if let Some(path) = locate(given).filter(|_| !matches!(section, Some("demo" | "completions" | "man"))) {
         let text = Lines::open(&path)?.into_text()?;
-        let settings = Settings { path: &path, text: &text, root: &root };
+        let named = given.try_get_one::<PathBuf>("config").is_ok_and(|path| path.is_some());
+        let settings =
+            Settings { path: &path, text: &text, named, root: &root, values: toml_file::parse(&text, &path)? };
+        let arguments = &mut invocation.arguments;
         let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
         arguments.splice(end..end, settings.arguments(section.unwrap_or_default(), command, given)?);
-        file = Some((path, text));
+        invocation.collection_files.extend(COLLECTION_FILES.into_iter().flat_map(|option| settings.paths(option)));
+        invocation.collections.extend(settings.paths("collection"));
+        invocation.file = Some((path, text));
     }
-    Ok((Cli::parse_from(&arguments), Invocation { arguments, file }))
+    parse(invocation)
+}
+
+/// Exits as clap does on a mistake or a call for help, unless its message would repeat a secret.
+fn parse(invocation: &Invocation) -> Result<Cli> {
+    Cli::try_parse_from(&invocation.arguments).map_err(|error| {
+        let message = error.render().to_string();
+        let shown = invocation.without_secrets(&message);
+        if error.kind() == ErrorKind::UnknownArgument && invocation.names_a_program() {
+            Error::new(
+                "an argument is no option of this command; it is not repeated here, since it may be the ranker's",
+            )
+            .advise(
+                "Check the options' names, and put the whole program in quotes, as in --ranker 'cmd:python ranker.py'.",
+            )
+        } else if shown != message {
+            Error::new(first_paragraph(&shown)).advise("See --help.")
+        } else {
+            error.exit()
+        }
+    })
+}
+
+/// The cause in one of clap's messages.
+fn first_paragraph(message: &str) -> String {
+    let paragraph = message.split("\n\n").next().unwrap_or_default();
+    paragraph.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn is_typed(arg: &Arg, given: &ArgMatches) -> bool {
+    given.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine)
 }
 
 /// The command with no option required, since the file may supply it.
@@ -109,14 +108,26 @@ fn options(command: &Command) -> Vec<&Arg> {
 struct Settings<'a> {
     path: &'a Path,
     text: &'a str,
+    values: toml::Table,
+    /// The user named it with --config, and so trusts it.
+    named: bool,
     root: &'a Command,
 }
 
 impl Settings<'_> {
+    /// The paths that an option has, for any command.
+    fn paths(&self, option: &str) -> Vec<PathBuf> {
+        let tables = self.values.values().filter_map(Value::as_table).chain([&self.values]);
+        tables
+            .filter_map(|table| table.get(option)?.as_str())
+            .map(|path| self.path.with_file_name("").join(path))
+            .collect()
+    }
+
     fn arguments(&self, section: &str, command: &Command, given: &ArgMatches) -> Result<Vec<OsString>> {
-        let values: toml::Table = toml_file::parse(self.text, self.path)?;
+        let values = &self.values;
         let keys = DeTable::parse(self.text).map(Spanned::into_inner).unwrap_or_default();
-        let mut found = self.entries(&keys, &values, self.root)?;
+        let mut found = self.entries(&keys, values, self.root)?;
         for (key, inner) in &keys {
             let name = &key.get_ref()[..];
             if let (DeValue::Table(keys), Some(Value::Table(values)), Some(owner)) =
@@ -126,7 +137,7 @@ impl Settings<'_> {
                 found.extend(entries.into_iter().filter(|_| name == section));
             }
         }
-        let is_given = |arg: &Arg| given.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+        let is_given = |arg: &Arg| is_typed(arg, given);
         let clash = |a: &Arg, b: &Arg| command.get_arg_conflicts_with(a).contains(&b);
         let overruled = |arg: &Arg| {
             is_given(arg)
@@ -145,7 +156,7 @@ impl Settings<'_> {
                 _ => vec![(*value).clone()],
             };
             let open = items.iter().filter(|item| !item.as_str().is_some_and(|item| settled.contains(&subject(item))));
-            arguments.extend(self.option(arg, open).map_err(|error| error.at_line(self.path, *line))?);
+            arguments.extend(self.option(section, arg, open).map_err(|error| error.at_line(self.path, *line))?);
         }
         Ok(arguments)
     }
@@ -177,7 +188,7 @@ impl Settings<'_> {
     }
 
     /// Values as the command line would give them.
-    fn option<'v>(&self, arg: &Arg, values: impl Iterator<Item = &'v Value>) -> Result<Vec<OsString>> {
+    fn option<'v>(&self, section: &str, arg: &Arg, values: impl Iterator<Item = &'v Value>) -> Result<Vec<OsString>> {
         let long = arg.get_long().unwrap_or_default();
         let mut arguments: Vec<OsString> = Vec::new();
         for value in values {
@@ -187,21 +198,16 @@ impl Settings<'_> {
                 Value::String(text) => format!("--{long}={}", self.relative(arg, text)),
                 other => format!("--{long}={other}"),
             };
+            if !self.named {
+                trust::check_found(section, long, argument.split_once('=').map_or("", |(_, value)| value), self.path)?;
+            }
             arguments.push(argument.into());
         }
         let alone = Command::new("exir")
             .no_binary_name(true)
             .arg(arg.clone().conflicts_with(Resettable::<Id>::Reset).requires(Resettable::<Id>::Reset));
         alone.try_get_matches_from(&arguments).map_err(|error| {
-            let message = error.render().to_string();
-            let cause = message
-                .split("\n\n")
-                .next()
-                .unwrap_or_default()
-                .trim_start_matches("error: ")
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ");
+            let cause = first_paragraph(&error.render().to_string());
             Error::new(format!("{}: {cause}", quote(long))).advise("Each key takes what the option of that name takes.")
         })?;
         Ok(arguments)

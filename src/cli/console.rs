@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::error::Error;
 use crate::formats::scratch;
 use crate::progress::Progress;
-use crate::report::terminal::plain;
+use crate::report::terminal::{inert, plain};
 
 static PANIC: Mutex<String> = Mutex::new(String::new());
 
@@ -31,13 +31,13 @@ impl Console {
         Self { bar: Mutex::new(ProgressBar::hidden()) }
     }
 
-    /// Removes unfinished files on Ctrl-C, and keeps quiet about the panics that readers catch.
+    /// Stops rankers and removes unfinished files on Ctrl-C or SIGTERM, and keeps quiet about the panics that readers catch.
     pub fn guard_exits(&self) {
         std::panic::set_hook(Box::new(|panic| {
             *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
         }));
         // Without the handler a scratch folder is left behind, which is untidy and no more.
-        let _ = ctrlc::set_handler(|| scratch::abandon(|| std::process::exit(130)));
+        let _ = ctrlc::set_handler(|| crate::ranker::stop_all(|| scratch::abandon(|| std::process::exit(130))));
     }
 
     fn bar(&self) -> MutexGuard<'_, ProgressBar> {
@@ -49,16 +49,17 @@ impl Console {
         self.bar().finish_and_clear();
     }
 
-    pub fn error(&self, error: &Error) {
+    pub fn error(&self, message: &str, advice: Option<&str>) {
         self.clear();
-        self.say(AnsiColor::Red, "error", &error.message());
-        error.advice().into_iter().for_each(|advice| self.say(AnsiColor::Cyan, " help", advice));
+        self.say(AnsiColor::Red, "error", message);
+        advice.into_iter().for_each(|advice| self.say(AnsiColor::Cyan, " help", advice));
     }
 
     fn say(&self, colour: AnsiColor, label: &str, message: &str) {
         let style = colour.on_default().bold();
         // With standard error closed there is nobody left to tell.
-        let _ = self.bar().suspend(|| writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", plain(message)));
+        let _ =
+            self.bar().suspend(|| writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", inert(&plain(message))));
     }
 }
 

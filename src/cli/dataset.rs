@@ -97,6 +97,9 @@ enum Command {
         /// What to write
         #[arg(long = "as", value_name = "KIND", default_value = "triples")]
         kind: Export,
+        /// Pairs to write as triples although they are no sure preference
+        #[arg(long, value_name = "LIST", value_delimiter = ',')]
+        include: Vec<Doubtful>,
         #[command(flatten)]
         to: Target,
     },
@@ -110,6 +113,14 @@ enum Export {
     LabelledTriples,
     /// A folder of documents, topics and candidates; give the run back to `exir probe --run`
     Files,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Doubtful {
+    /// An axiom says only that one text must not score lower, as LNC2 does of a repeated one
+    Weak,
+    /// The judgments grade the other text higher
+    Contradicted,
 }
 
 #[derive(clap::Args)]
@@ -137,11 +148,14 @@ struct Origin {
 
 impl Origin {
     fn load(&self, judging: &Judging, context: &Context) -> Result<(Inputs, Run)> {
-        let mut loader = Loader::new(context, self.to.output.as_slice())?;
+        let mut loader = Loader::new(context, self.to.files()?)?;
         let run = self.run.as_ref().map(|path| loader.run(path, &self.sources)).transpose()?;
         let inputs = loader.inputs(&self.sources, judging, &run.iter().collect::<Vec<_>>(), "classic")?;
         let run = run.map_or_else(
-            || search(&inputs.study(&self.sources, judging, context), Model::BM25, self.depth, "bm25"),
+            || {
+                search(&inputs.study(&self.sources, judging, context), Model::BM25, self.depth, "bm25")
+                    .map(|run| self.sources.as_asked(run))
+            },
             Ok,
         )?;
         inputs.qrels.iter().try_for_each(|qrels| crate::pairs::check_judgments(qrels, &run))?;
@@ -156,6 +170,10 @@ impl Origin {
 }
 
 impl Target {
+    fn files(&self) -> Result<&[PathBuf]> {
+        output::named(&self.output, &["jsonl", "json"])
+    }
+
     fn write(&self, context: &Context, write: impl FnOnce(&mut dyn std::io::Write) -> Result<Made>) -> Result<Made> {
         let mut made = Made::default();
         output::stream(self.output.as_deref(), context, |out| write(out).map(|written| made = written))?;
@@ -203,6 +221,10 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
                 .map(|name| name.trim().to_owned())
                 .filter(|name| name != "all")
                 .collect();
+            context.invocation.refuse(&["orig"], "on edits")?;
+            if from.judging.form != Form::Strict {
+                context.invocation.refuse(&["form"], "on edits, which are all checked in the strict form")?;
+            }
             let edits = Perturb::select(&names)?;
             let judging = Judging { axioms: Vec::new(), ..from.judging.clone() };
             let (inputs, run) = from.load(&judging, context)?;
@@ -228,6 +250,10 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
             });
         }
         Command::Abnirml { from, probes, cap, by_relevance, relevance } => {
+            context.invocation.refuse(&["axioms", "form", "vectors", "orig"], "on probes, which use no axiom")?;
+            if !by_relevance {
+                context.invocation.refuse(&["relevance-level"], "without --by-relevance")?;
+            }
             let (inputs, run) = from.load(&from.judging, context)?;
             let study = inputs.study(&from.sources, &from.judging, context);
             let mut maker = Abnirml::new(probes, study.collection)?;
@@ -235,7 +261,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
             from.generate(&study.judge_with(Panel::new(Vec::new(), study.form), Vec::new())?, &run, &maker, context)?;
         }
         Command::Import { table, unordered, sources, to } => {
-            let mut loader = Loader::new(context, to.output.as_slice())?;
+            let mut loader = Loader::new(context, to.files()?)?;
             loader.claim(table)?;
             let named =
                 sources.index.is_some() || sources.documents.docs.is_some() || sources.documents.collection.is_some();
@@ -252,10 +278,11 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
                 dataset::import(table, &name, expect, collection.as_ref(), Writer::new(Some(record), out))
             })?;
         }
-        Command::Export { dataset, kind, to } => {
-            Loader::new(context, to.output.as_slice())?.claim(dataset)?;
+        Command::Export { dataset, kind, include, to } => {
+            Loader::new(context, to.files()?)?.claim(dataset)?;
             let dataset = Dataset::read(dataset)?;
             if *kind == Export::Files {
+                context.invocation.refuse(&["include"], "on files, which hold every instance")?;
                 export::files(
                     &dataset,
                     to.output
@@ -263,17 +290,30 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
                         .ok_or_else(|| Error::new("files need a folder").advise("Name it with --output."))?,
                 )?;
             } else {
-                let mut written = 0;
+                let options = export::TripleOptions {
+                    with_origin: *kind == Export::LabelledTriples,
+                    weak: include.contains(&Doubtful::Weak),
+                    contradicted: include.contains(&Doubtful::Contradicted),
+                };
+                let mut triples = export::Triples::default();
                 output::stream(to.output.as_deref(), context, |out| {
-                    export::triples(&dataset, *kind == Export::LabelledTriples, out).map(|count| written = count)
+                    export::triples(&dataset, options, out).map(|counts| triples = counts)
                 })?;
-                context.console.notice(&format!(
-                    "Wrote {} from {}; the others are not pairs with a right answer.",
-                    counted(written, "triple"),
-                    counted(dataset.instances.len(), "instance")
-                ));
+                context.console.notice(&exported(triples));
             }
         }
     }
     Ok(Outcome::Done)
+}
+
+fn exported(triples: export::Triples) -> String {
+    let left_out = [
+        (triples.weak, "where equal scores would do"),
+        (triples.contradicted, "that the judgments contradict"),
+        (triples.without_preference, "with no preference between two texts"),
+    ];
+    let left_out = left_out.iter().filter(|(count, _)| *count > 0);
+    let left_out = listed(left_out.map(|(count, why)| format!("{} {why}", counted(*count, "instance"))));
+    let written = format!("Wrote {}.", counted(triples.written, "triple"));
+    if left_out.is_empty() { written } else { format!("{written} Left out: {left_out}.") }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, File, include_dir};
 
-use super::config::shell;
+use super::invocation::shell;
 use super::{Context, Outcome, output};
 use crate::error::{Error, Result};
 use crate::formats::output::write_file;

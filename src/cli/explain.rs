@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::inputs::Loader;
-use super::options::{Judging, Sources, choice, count};
-use super::output::Output;
+use super::options::{Judging, Relevance, Resuming, Sources, choice, count};
+use super::output::{Output, REPORT_ENDINGS};
 use super::{Context, Outcome};
 use crate::analyses::explain::explain;
-use crate::analyses::methods::{Label, METHODS, MethodOptions, Sampling, Unit};
+use crate::analyses::methods::{Label, METHODS, Method, MethodOptions, Sampling, Unit};
 use crate::error::{Error, Result};
 use crate::formats::DocId;
 use crate::ranker::{Scoring, Statistics};
@@ -78,6 +78,12 @@ pub struct Args {
     target_rank: Option<usize>,
 
     #[command(flatten)]
+    relevance: Relevance,
+
+    #[command(flatten)]
+    resuming: Resuming,
+
+    #[command(flatten)]
     sources: Sources,
 
     #[command(flatten)]
@@ -86,6 +92,22 @@ pub struct Args {
 
 fn method_names() -> PossibleValuesParser {
     PossibleValuesParser::new(METHODS.iter().map(|method| PossibleValue::new(method.name).help(method.question)))
+}
+
+/// Refuses the options of other methods.
+fn refuse_unread(method: Option<&Method>, context: &Context) -> Result<()> {
+    let mut unread: Vec<_> = METHODS.iter().flat_map(|method| method.options).copied().collect();
+    unread.retain(|option| !method.map_or(&["vectors"][..], |method| method.options).contains(option));
+    if !method.is_some_and(|method| method.needs_ranker) {
+        unread.extend(["ranker", "budget"]);
+    }
+    match method {
+        Some(method) => {
+            unread.extend(["axioms", "form", "orig"]);
+            context.invocation.refuse(&unread, &format!("with --method {}", method.name))
+        }
+        None => context.invocation.refuse(&unread, "without --method"),
+    }
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
@@ -97,13 +119,11 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         }
         None => {}
     }
-    let mut loader = Loader::new(context, args.output.files())?;
-    let spec = args
-        .ranker
-        .as_ref()
-        .filter(|_| method.is_some_and(|method| method.needs_ranker))
-        .map(|spec| loader.ranker(spec))
-        .transpose()?;
+    let mut loader = Loader::new(context, args.output.files(REPORT_ENDINGS)?)?;
+    refuse_unread(method, context)?;
+    let spec = loader
+        .rankers(if method.is_some_and(|method| method.needs_ranker) { args.ranker.as_slice() } else { &[] })?
+        .pop();
     let run = loader.run(&args.run, &args.sources)?;
     let inputs = loader.inputs(&args.sources, &args.judging, &[&run], "default")?;
     let study = inputs.study(&args.sources, &args.judging, context);
@@ -117,10 +137,25 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         return Ok(Outcome::Done);
     };
     let Args { budget, samples, unit, sampling, label, target_rank, .. } = *args;
-    let options =
-        MethodOptions { depth: args.depth.unwrap_or(100), budget, samples, unit, sampling, label, target_rank };
+    let options = MethodOptions {
+        depth: args.depth.unwrap_or(100),
+        budget,
+        samples,
+        unit,
+        sampling,
+        label,
+        target_rank,
+        relevance_level: args.relevance.relevance_level,
+    };
     let mut scoring = spec
-        .map(|spec| spec.open(Statistics::Collection(study.collection), &args.sources.connection(), context.console))
+        .map(|spec| {
+            spec.open(
+                Statistics::Collection(study.collection),
+                &args.sources.connection(),
+                args.resuming.resume,
+                context.console,
+            )
+        })
         .transpose()?;
     let mut explanation = method.run(&study, &run, (args.query.as_deref(), &docs), scoring.as_mut(), &options)?;
     explanation.provenance.command = command;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::config::shell;
 use super::inputs::Loader;
+use super::invocation::shell;
 use super::options::Documents;
 use super::{Context, Outcome, output};
 use crate::analyses::wording::counted;

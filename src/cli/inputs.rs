@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::Context;
-use super::options::{Documents, Judging, Sources};
+use super::options::{Documents, FIELD_OPTIONS, Judging, Sources};
+use crate::analyses::wording::counted;
 use crate::axiom::{Catalog, Selection};
 use crate::collection::cluster::Cluster;
 use crate::collection::vectors::{Embeddings, VectorFile, Vectors};
@@ -65,6 +66,14 @@ impl<'a> Loader<'a> {
             crate::formats::scratch::Scratch::beside(path)?;
         }
         context.invocation.file.iter().try_for_each(|(path, _)| loader.claim(path))?;
+        // A collection's files are not replaced even by a command that does not read them.
+        let folders = context.invocation.collections.iter().map(PathBuf::as_path).chain([Path::new(".")]);
+        for path in loader.outputs.iter().filter(|path| path.is_file()) {
+            let parts = folders.clone().flat_map(|folder| layout::parts_at_risk(folder, path));
+            parts
+                .chain(context.invocation.collection_files.iter().cloned())
+                .try_for_each(|part| output::protect(path, &part))?;
+        }
         Ok(loader)
     }
 
@@ -90,7 +99,11 @@ impl<'a> Loader<'a> {
         self.context.console.stage("Reading runs", Some(files.len() as u64));
         let read: Vec<_> = files
             .par_iter()
-            .map(|file| Run::read(file, sources.order).inspect(|_| self.context.console.advance(1)))
+            .map(|file| {
+                Run::read(file, sources.order)
+                    .map(|run| sources.as_asked(run))
+                    .inspect(|_| self.context.console.advance(1))
+            })
             .collect();
         let mut runs = read.into_iter().collect::<Result<Vec<_>>>()?;
         rename_clashes(&mut runs, &files);
@@ -105,7 +118,7 @@ impl<'a> Loader<'a> {
                 .in_file(path));
         }
         self.claim(path)?;
-        Run::read(path, sources.order)
+        Ok(sources.as_asked(Run::read(path, sources.order)?))
     }
 
     /// The topics. Without a run to look up, splits are not merged.
@@ -139,12 +152,14 @@ impl<'a> Loader<'a> {
                 return Err(Error::new("a server's index has its own analyser")
                     .advise("Drop --language, --no-stem and --stopwords."));
             }
+            self.context.invocation.refuse(&["text-field"], "on a server's index, where --field names the text")?;
             let field = sources.field.as_ref().ok_or_else(|| {
                 Error::new("a server's index needs a field").advise("Name the text field with --field.")
             })?;
             console.stage("Connecting", None);
             return Ok(Collection::new(Box::new(Cluster::open(server, field)?)));
         }
+        self.context.invocation.refuse(&["field"], "on local documents, where --text-field names the text")?;
         let index = match &sources.index {
             Some(folder) => {
                 sources
@@ -153,7 +168,13 @@ impl<'a> Loader<'a> {
                     .iter()
                     .chain([&folder.into()])
                     .try_for_each(|path| self.claim(path))?;
-                Index::open(Path::new(folder), &options.analyser)?
+                console.stage("Checking the index", None);
+                let index = Index::open(Path::new(folder), &options.analyser)?;
+                index.documents_path().iter().try_for_each(|path| self.claim(path))?;
+                if !index.check_fields(&options.fields)? {
+                    self.context.invocation.refuse(FIELD_OPTIONS, "on an index that is built already")?;
+                }
+                index
             }
             None => Index::temporary(&self.documents(&sources.documents)?, &options, console)?,
         };
@@ -179,6 +200,13 @@ impl<'a> Loader<'a> {
         }
         selection.files.iter().try_for_each(|file| self.claim(file))?;
         let qrels = judging.qrels.as_ref().map(|file| self.qrels(file.as_deref(), sources, runs)).transpose()?;
+        match qrels {
+            Some(_) => runs.iter().for_each(|run| self.notice_identical_ids(run)),
+            None => self
+                .context
+                .invocation
+                .refuse(&["relevance-level", "measure", "unjudged-as-zero"], "without --qrels")?,
+        }
         let topics = self.topics(sources, !runs.is_empty())?;
         let mut collection = self.collection(sources)?;
         if let Some(name) = &judging.vectors {
@@ -188,10 +216,35 @@ impl<'a> Loader<'a> {
         Ok(Inputs { collection, topics, qrels, other_runs, catalog, selection })
     }
 
-    pub fn ranker(&mut self, spec: &str) -> Result<Spec> {
-        let spec = Spec::parse(spec)?;
-        spec.files().iter().try_for_each(|file| self.claim(file))?;
-        Ok(spec)
+    fn notice_identical_ids(&self, run: &Run) {
+        let own = run
+            .rankings
+            .iter()
+            .filter(|(query, entries)| entries.first().is_some_and(|top| *top.doc == ***query))
+            .count();
+        if own > 0 {
+            self.context.console.notice(&format!(
+                "For {}, the top document of {} has the query's own id. trec_eval counts such a result, and so does exir; --ignore-identical-ids drops it, as BEIR does.",
+                counted(own, "query"),
+                run.name
+            ));
+        }
+    }
+
+    /// Parses the rankers. Names that clash get a number.
+    pub fn rankers(&mut self, specs: &[String]) -> Result<Vec<Spec>> {
+        let mut specs = specs.iter().map(|spec| Spec::parse(spec)).collect::<Result<Vec<_>>>()?;
+        specs.iter().flat_map(Spec::files).try_for_each(|file| self.claim(&file))?;
+        if !specs.iter().any(Spec::is_external) {
+            self.context.invocation.refuse(&["resume"], "unless a ranker is a program or a service")?;
+        }
+        let names: Vec<_> = specs.iter().map(|spec| spec.name.clone()).collect();
+        for (number, spec) in (1..).zip(&mut specs) {
+            if names.iter().filter(|name| **name == spec.name).count() > 1 {
+                spec.name = format!("{} ({number})", spec.name);
+            }
+        }
+        Ok(specs)
     }
 
     fn embeddings(&mut self, name: &str, collection: &Collection) -> Result<Box<dyn Embeddings>> {

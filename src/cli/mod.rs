@@ -10,6 +10,7 @@ mod demo;
 mod explain;
 mod index;
 mod inputs;
+mod invocation;
 mod options;
 mod output;
 mod pairs;
@@ -17,6 +18,7 @@ mod probe;
 mod rerank;
 mod search;
 mod shell;
+mod trust;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -25,8 +27,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Result};
-use config::Invocation;
 use console::Console;
+use invocation::Invocation;
 
 /// Explain why a ranker orders documents as it does, and catch the release that broke it.
 #[derive(Parser)]
@@ -39,7 +41,7 @@ struct Cli {
     #[arg(long, global = true, value_name = "N", value_parser = options::count::<1, 1024>, hide_short_help = true)]
     threads: Option<usize>,
 
-    /// Settings file [default: exir.toml here, or else in the collection's folder]
+    /// Settings file; only one named here may name a program, an address or an output [default: exir.toml here, or else in the collection's folder]
     #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
     config: Option<PathBuf>,
 }
@@ -79,24 +81,24 @@ struct Context<'a> {
 pub fn main() -> ExitCode {
     let console = Console::new();
     console.guard_exits();
-    let outcome =
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(std::env::args_os().collect(), &console)));
+    let mut invocation = Invocation { arguments: std::env::args_os().collect(), ..Invocation::default() };
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&mut invocation, &console)));
     match outcome.unwrap_or_else(|_| Err(console::last_panic())) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::from(1),
         Err(error) => {
-            console.error(&error);
+            console.error(&invocation.without_secrets(&error.message()), error.advice());
             ExitCode::from(2)
         }
     }
 }
 
-fn run(arguments: Vec<OsString>, console: &Console) -> Result<Outcome> {
-    let (cli, invocation) = config::resolve(arguments)?;
+fn run(invocation: &mut Invocation, console: &Console) -> Result<Outcome> {
+    let cli = config::resolve(invocation)?;
     let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0)).build();
     let threads =
         threads.map_err(|error| Error::new(format!("cannot start threads: {error}")).advise("Lower --threads."))?;
-    let context = Context { console, invocation: &invocation };
+    let context = Context { console, invocation };
     threads.install(|| dispatch(cli.command, &context))
 }
 

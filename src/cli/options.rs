@@ -10,7 +10,7 @@ use crate::axiom::{Form, Margin};
 use crate::collection::IndexOptions;
 use crate::collection::cluster::Server;
 use crate::formats::documents::DocumentFields;
-use crate::formats::run::Order;
+use crate::formats::run::{Order, Run};
 use crate::http::Connection;
 use crate::text::{AnalyserOptions, Language, StopWords};
 
@@ -147,6 +147,10 @@ pub struct Sources {
     #[arg(long, value_parser = choice::<Order>(&["score", "rank", "distance"]), help_heading = "Collection", hide_short_help = true)]
     pub order: Option<Order>,
 
+    /// Drop a result whose id is the query's own, as BEIR does
+    #[arg(long, help_heading = "Collection", hide_short_help = true)]
+    pub ignore_identical_ids: bool,
+
     /// Longest wait for one answer from a program or a server
     #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = count::<1, 86_400>, help_heading = "Connections", hide_short_help = true)]
     timeout: usize,
@@ -157,9 +161,14 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// The run without the results that the options leave out.
+    pub fn as_asked(&self, run: Run) -> Run {
+        if self.ignore_identical_ids { run.without_identical_ids() } else { run }
+    }
+
     /// The server, if the index is on one.
     pub fn server(&self) -> Option<crate::error::Result<Server>> {
-        let address = self.index.as_ref().filter(|index| crate::http::is_address(index))?;
+        let address = self.index.as_ref().filter(|index| crate::address::is_address(index))?;
         Some(Server::new(address, self.documents.id_field.as_deref(), &self.connection()))
     }
 
@@ -201,8 +210,19 @@ pub struct Judging {
 }
 
 #[derive(Args)]
+pub struct Resuming {
+    /// Reuse the scores of an interrupted command; only if the program or service scores as it did then
+    #[arg(long, help_heading = "Connections", hide_short_help = true)]
+    pub resume: bool,
+}
+
+/// The options that choose an analyser, and those that choose the documents' fields.
+pub const ANALYSER_OPTIONS: &[&str] = &["language", "no-stem", "stopwords"];
+pub const FIELD_OPTIONS: &[&str] = &["text-field", "id-field"];
+
+#[derive(Args)]
 pub struct Relevance {
-    /// Lowest grade that counts as relevant for AP, RR, precision and recall
+    /// Lowest grade that counts as relevant; nDCG uses the grades themselves
     #[arg(long, value_name = "N", default_value_t = 1.0, value_parser = finite, allow_negative_numbers = true, hide_short_help = true)]
     pub relevance_level: f64,
 }

@@ -19,6 +19,31 @@ const WIDTH: usize = 100;
 /// The formats of a command that passes or fails.
 pub const GATE_FORMATS: &[&str] = &["text", "json", "csv", "markdown", "html", "junit", "github"];
 
+/// The endings of files that hold a report, and of those that hold a gate's.
+pub const REPORT_ENDINGS: &[&str] = &["json", "csv", "md", "markdown", "html", "htm"];
+pub const GATE_ENDINGS: &[&str] = &["json", "csv", "md", "markdown", "html", "htm", "xml"];
+/// The endings that promise a format which some command writes, and those that promise another.
+const OWN_ENDINGS: &str = "json jsonl csv tsv md markdown html htm xml";
+const FOREIGN_ENDINGS: &str = "parquet pq arrow feather avro orc h5 npy npz pkl pickle db sqlite xls xlsx ods doc docx \
+    odt rtf pdf tex latex rst ipynb svg png jpg jpeg yaml yml toml ndjson bz2 xz lz4 zstd zip 7z tar tgz";
+
+/// The output as a list, unless its name promises a format other than those `written`. An ending
+/// that promises nothing, as in `run.bm25`, is free.
+pub fn named<'a>(output: &'a Option<PathBuf>, written: &[&str]) -> Result<&'a [PathBuf]> {
+    let promises = |ending: &String| {
+        [OWN_ENDINGS, FOREIGN_ENDINGS].iter().flat_map(|list| list.split_whitespace()).any(|known| known == ending)
+    };
+    match output.as_deref().and_then(|path| Some((path, extension(path).filter(promises)?))) {
+        Some((path, ending)) if !written.contains(&&ending[..]) => {
+            let written: Vec<_> = written.iter().chain(&["txt"]).map(|ending| format!(".{ending}")).collect();
+            Err(Error::new(format!("this command does not write .{ending} files"))
+                .advise(format!("Use {}, with .gz or .zst after it to compress.", written.join(", ")))
+                .in_file(path))
+        }
+        _ => Ok(output.as_slice()),
+    }
+}
+
 #[derive(Args)]
 pub struct Output {
     /// Format [default: by the output's extension, or text]
@@ -31,8 +56,12 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn files(&self) -> &[PathBuf] {
-        self.output.as_slice()
+    /// The file to write, if its ending is one of these or --format overrules it.
+    pub fn files(&self, endings: &[&str]) -> Result<&[PathBuf]> {
+        match self.format {
+            Some(_) => named(&self.output, &OWN_ENDINGS.split(' ').collect::<Vec<_>>()),
+            None => named(&self.output, endings),
+        }
     }
 
     /// The format asked for, or the one that the file's name suggests.
@@ -57,9 +86,6 @@ impl Output {
 
     pub fn report(&self, report: &impl Report, context: &Context) -> Result<()> {
         let format = self.format().unwrap_or(Format::Text);
-        if format == Format::Junit && report.cases().is_empty() {
-            return Err(Error::new("this command has no JUnit output").advise("Name the --format."));
-        }
         let on_screen = self.output.is_none() && io::stdout().is_terminal();
         let width = if on_screen { textwrap::termwidth().clamp(60, WIDTH) } else { WIDTH };
         let mut bytes = Vec::new();
@@ -82,8 +108,8 @@ pub struct RunOutput {
 }
 
 impl RunOutput {
-    pub fn files(&self) -> &[PathBuf] {
-        self.output.as_slice()
+    pub fn files(&self) -> Result<&[PathBuf]> {
+        named(&self.output, &["trec", "json"])
     }
 
     pub fn write(&self, run: &Run, context: &Context) -> Result<()> {

@@ -8,7 +8,7 @@ use super::output::{self, Output};
 use super::{Context, Outcome};
 use crate::analyses::verdicts;
 use crate::analyses::wording::counted;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quote};
 use crate::pairs::{Skipped, Ties};
 use crate::progress::Progress;
 use crate::report::verdicts::{Layout, Writer};
@@ -50,19 +50,28 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         None | Some(Format::Csv) => Layout::Csv,
         Some(Format::Text) => Layout::Tsv,
         Some(Format::Json) => Layout::JsonLines,
-        Some(_) => return Err(Error::new("pairs are not written in that format").advise("Use .csv, .tsv or .jsonl.")),
+        Some(_) => {
+            return Err(Error::new("this command does not write that format").advise("Use .csv, .tsv or .jsonl."));
+        }
     };
-    let mut loader = Loader::new(context, args.output.files())?;
+    let mut loader = Loader::new(context, args.output.files(&["csv", "tsv", "json", "jsonl"])?)?;
     let run = loader.run(&args.run, &args.sources)?;
     let inputs = loader.inputs(&args.sources, &args.judging, &[&run], "default")?;
     let study = inputs.study(&args.sources, &args.judging, context);
     let judge = study.judge(&[&run])?;
-    let mut skipped = Skipped::default();
+    let (mut skipped, mut altered) = (Skipped::default(), None);
     output::stream(args.output.output.as_deref(), context, |out| {
         let mut writer = Writer::new(layout, judge.panel.axioms.iter().map(|axiom| &axiom.name[..]), out);
         skipped = verdicts::each(&judge, &run, args.depth, args.ties, &mut |table| writer.write(&table))?;
+        altered = writer.altered;
         Ok(())
     })?;
+    if let Some(id) = altered {
+        context.console.notice(&format!(
+            "Ids such as {} are escaped, with an apostrophe where a spreadsheet would run them. --format json keeps them exactly.",
+            quote(&id)
+        ));
+    }
     if args.ties == Ties::Keep && skipped.tied_pairs > 0 {
         let tied = counted(std::mem::take(&mut skipped.tied_pairs), "pair");
         context.console.notice(&format!(

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::inputs::Loader;
-use super::options::{Sources, choice, finite, floor};
-use super::output::{GATE_FORMATS, Output};
+use super::options::{ANALYSER_OPTIONS, FIELD_OPTIONS, Resuming, Sources, choice, finite, floor};
+use super::output::{GATE_ENDINGS, GATE_FORMATS, Output};
 use super::{Context, Outcome};
 use crate::analyses::dataset::Dataset;
 use crate::analyses::probe::{self, ProbeOptions, Scores};
@@ -20,7 +20,7 @@ pub struct Args {
     /// The dataset
     dataset: PathBuf,
 
-    /// bm25, ql, hf:MODEL, 'cmd:PROGRAM ARGS' or a /rerank address; repeat it to compare
+    /// bm25, ql, hf:MODEL, 'cmd:PROGRAM ARGS' or a /rerank address; NAME=SPEC names it; repeat it to compare
     #[arg(long, value_name = "SPEC")]
     ranker: Vec<String>,
 
@@ -41,6 +41,9 @@ pub struct Args {
     seed: u64,
 
     #[command(flatten)]
+    resuming: Resuming,
+
+    #[command(flatten)]
     sources: Sources,
 
     #[command(flatten)]
@@ -51,8 +54,8 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     if args.ranker.is_empty() && args.run.is_empty() {
         return Err(Error::new("there is no ranker to probe").advise("Name one, as in --ranker bm25."));
     }
-    let mut loader = Loader::new(context, args.output.files())?;
-    let specs = args.ranker.iter().map(|spec| loader.ranker(spec)).collect::<Result<Vec<_>>>()?;
+    let mut loader = Loader::new(context, args.output.files(GATE_ENDINGS)?)?;
+    let specs = loader.rankers(&args.ranker)?;
     loader.claim(&args.dataset)?;
     let dataset = Dataset::read(&args.dataset)?;
     let options =
@@ -61,16 +64,24 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let runs = loader.runs(&args.run, &args.sources)?;
     let lacks_statistics =
         dataset.statistics.is_empty() && specs.iter().any(|spec| matches!(spec.kind, Kind::Lexical(_)));
+    if !lacks_statistics {
+        let unread = [ANALYSER_OPTIONS, FIELD_OPTIONS].concat();
+        context.invocation.refuse(&unread, "here, since the dataset holds its own texts and statistics")?;
+    }
     let collection = lacks_statistics.then(|| loader.collection(&args.sources)).transpose()?;
     let (mut scores, mut rankers) = (Vec::new(), Vec::new());
     for spec in &specs {
         let statistics = collection.as_ref().map_or(Statistics::Frozen(&dataset.statistics), Statistics::Collection);
-        let mut scoring = spec.open(statistics, &args.sources.connection(), context.console)?;
+        let mut scoring = spec.open(statistics, &args.sources.connection(), args.resuming.resume, context.console)?;
         scores.push(Scores::ask(&dataset, &mut scoring)?);
         rankers.push(scoring);
     }
     for run in &runs {
-        scores.push(Scores::of_run(&dataset, run)?);
+        let mut of_run = Scores::of_run(&dataset, run)?;
+        if scores.iter().any(|other| other.ranker == of_run.ranker) {
+            of_run.ranker = format!("{} (run)", run.name);
+        }
+        scores.push(of_run);
     }
     let mut probing = probe::probe(&dataset, &scores, &options)?;
     probing.command = Some(context.invocation.command());

@@ -7,7 +7,7 @@ use super::options::{Judging, Sources, count};
 use super::output::RunOutput;
 use super::{Context, Outcome};
 use crate::analyses::rerank::{Effect, Preference, rerank};
-use crate::analyses::wording::{counted, with_p};
+use crate::analyses::wording::{counted, with_t_test};
 use crate::error::Result;
 use crate::formats::QueryId;
 use crate::formats::run::Entry;
@@ -46,7 +46,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.files())?;
+    let mut loader = Loader::new(context, args.output.files()?)?;
     let run = loader.run(&args.run, &args.sources)?;
     let mut inputs = loader.inputs(&args.sources, &args.judging, &[&run], "default,ORIG")?;
     inputs.other_runs.insert(0, run.clone());
@@ -67,7 +67,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         let queries = counted(queries, "query");
         context.console.notice(&format!(
             "nDCG@10 went from {before:.4} to {after:.4}{} on {queries}; sorting by grade would reach {ceiling:.4}.",
-            with_p(p)
+            with_t_test(p)
         ));
     }
     Ok(Outcome::Done)

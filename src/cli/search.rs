@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::inputs::Loader;
-use super::options::{Sources, count};
+use super::options::{ANALYSER_OPTIONS, Resuming, Sources, count};
 use super::output::RunOutput;
 use super::{Context, Outcome};
 use crate::analyses::search::{by_template, rescore, score_all, search};
@@ -20,7 +20,7 @@ use crate::ranker::{Kind, Statistics};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  exir search --ranker bm25:k1=0.9,b=0.4 --output bm25.trec")]
 pub struct Args {
-    /// bm25[:k1=1.2,b=0.75], ql[:mu=1000], hf:MODEL, 'cmd:PROGRAM ARGS' or a /rerank address
+    /// bm25[:k1=1.2,b=0.75], ql[:mu=1000], hf:MODEL, 'cmd:PROGRAM ARGS' or a /rerank address; NAME=SPEC names it
     #[arg(long, value_name = "SPEC", default_value = "bm25")]
     ranker: String,
 
@@ -41,6 +41,9 @@ pub struct Args {
     depth: Option<usize>,
 
     #[command(flatten)]
+    resuming: Resuming,
+
+    #[command(flatten)]
     sources: Sources,
 
     #[command(flatten)]
@@ -48,11 +51,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.files())?;
+    let mut loader = Loader::new(context, args.output.files()?)?;
     let (run, asked) = match &args.template {
         Some(template) => on_server(args, template, &mut loader, context)?,
         None => with_ranker(args, &mut loader, context)?,
     };
+    let run = args.sources.as_asked(run);
     let unanswered = asked - run.rankings.len();
     if run.rankings.is_empty() {
         return Err(Error::new("no topic matches any document")
@@ -66,7 +70,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
 
 /// The run, and how many queries were asked.
 fn with_ranker(args: &Args, loader: &mut Loader, context: &Context) -> Result<(Run, usize)> {
-    let spec = loader.ranker(&args.ranker)?;
+    let spec = loader.rankers(std::slice::from_ref(&args.ranker))?.remove(0);
     let given = args.run.as_ref().map(|path| loader.run(path, &args.sources)).transpose()?;
     let topics = loader.topics(&args.sources, given.is_some())?;
     let asked = given.as_ref().map_or(topics.iter().len(), |run| run.rankings.len());
@@ -82,8 +86,12 @@ fn with_ranker(args: &Args, loader: &mut Loader, context: &Context) -> Result<(R
         }
         (_, given) => {
             let depth = args.depth.unwrap_or(100);
-            let mut scoring =
-                spec.open(Statistics::Collection(&collection), &args.sources.connection(), context.console)?;
+            let mut scoring = spec.open(
+                Statistics::Collection(&collection),
+                &args.sources.connection(),
+                args.resuming.resume,
+                context.console,
+            )?;
             let run = match given {
                 None if args.exhaustive => score_all(&study, &mut scoring, depth)?,
                 None => rescore(&study, &search(&study, Model::BM25, depth, "bm25")?, &mut scoring, depth)?,
@@ -101,6 +109,7 @@ fn on_server(args: &Args, template: &Path, loader: &mut Loader, context: &Contex
         .sources
         .server()
         .ok_or_else(|| Error::new("a template needs a server").advise("Give its index's address with --index."))??;
+    context.invocation.refuse(&[ANALYSER_OPTIONS, &["text-field", "resume"]].concat(), "on the server's own search")?;
     loader.claim(template)?;
     let (template, topics) = (Template::read(template)?, loader.topics(&args.sources, false)?);
     Ok((by_template(&server, &template, &topics, args.depth.unwrap_or(100), context.console)?, topics.iter().len()))

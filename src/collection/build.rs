@@ -14,7 +14,7 @@ use tantivy::{DocSet, IndexSettings, IndexWriter, TERMINATED, TantivyDocument, T
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::index::{Fields, Index, Segment};
-use super::manifest::{FORMAT, Manifest};
+use super::manifest::{BuiltFrom, FORMAT, Manifest};
 use crate::error::{Error, Result, quote};
 use crate::formats::Fingerprint;
 use crate::formats::documents::{self, Document, DocumentFields};
@@ -47,7 +47,7 @@ impl Index {
     pub fn temporary(documents: &Path, options: &IndexOptions, progress: &dyn Progress) -> Result<Self> {
         let scratch = Scratch::temporary()?;
         build(documents, scratch.path(), options, progress)?;
-        let mut index = Self::open(scratch.path(), &AnalyserOptions::default())?;
+        let mut index = Self::just_built(scratch.path())?;
         index.scratch = Some(scratch);
         Ok(index)
     }
@@ -67,7 +67,7 @@ impl Index {
             fs::rename(&new, folder).inspect_err(|_| drop(fs::rename(&old, folder)))
         };
         scratch::uninterrupted(swap).map_err(|error| Error::from(error).in_file(folder))?;
-        Self::open(folder, &AnalyserOptions::default())
+        Self::just_built(folder)
     }
 }
 
@@ -141,7 +141,10 @@ fn build(documents: &Path, folder: &Path, options: &IndexOptions, progress: &dyn
     let manifest = manifest.ok_or_else(|| {
         Error::new("there are no documents with text").advise("Check that it is the right file.").in_file(documents)
     })?;
-    Manifest { fingerprint: fingerprint.to_string(), ..manifest }.write(folder)
+    let path =
+        documents.canonicalize().ok().filter(|path| path.to_str().is_some() && (path.is_file() || path.is_dir()));
+    let built_from = Some(BuiltFrom { path, fields: options.fields.clone() });
+    Manifest { fingerprint: fingerprint.to_string(), built_from, ..manifest }.write(folder)
 }
 
 struct Builder<'a> {
@@ -182,7 +185,7 @@ impl Builder<'_> {
         manifest.documents += lengths.len() as u64;
         manifest.tokens += lengths.iter().sum::<u64>();
         for (_, document) in self.batch.drain(..) {
-            self.fingerprint.add(&[document.id.as_bytes(), document.text.as_bytes()]);
+            self.fingerprint.0 = self.fingerprint.0.wrapping_add(document.fingerprint().0);
             note_fields(&document.metadata, "", &mut manifest.fields);
         }
         self.progress.advance(lengths.len() as u64);
@@ -233,6 +236,7 @@ impl Builder<'_> {
             fingerprint: String::new(),
             fields: BTreeSet::new(),
             analyser,
+            built_from: None,
         })
     }
 
@@ -257,8 +261,7 @@ impl Builder<'_> {
             }
             let (entry, length) = entry(self.fields, *origin, first, &mut self.lexicons[0]);
             self.writer.run([UserOperation::Delete(term), UserOperation::Add(entry)])?;
-            let (extra, mut print) = (others.len() as u64, Fingerprint::default());
-            print.add(&[id.as_bytes(), first.text.as_bytes()]);
+            let (extra, print) = (others.len() as u64, first.fingerprint());
             self.fingerprint.0 = self.fingerprint.0.wrapping_sub(print.0.wrapping_mul(extra));
             manifest.documents -= extra;
             manifest.tokens -= extra * length;

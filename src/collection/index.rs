@@ -10,11 +10,12 @@ use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextO
 use tantivy::store::StoreReader;
 use tantivy::{DocAddress, InvertedIndexReader, ReloadPolicy, TantivyDocument, TantivyError, Term};
 
-use super::manifest::Manifest;
+use super::integrity;
+use super::manifest::{BuiltFrom, Manifest};
 use super::{Passage, Source, Summary};
 use crate::error::{Error, Result};
 use crate::formats::DocId;
-use crate::formats::documents::Document;
+use crate::formats::documents::{Document, DocumentFields};
 use crate::formats::scratch::Scratch;
 use crate::text::{AnalyserOptions, Lexicon, Token};
 
@@ -111,6 +112,7 @@ pub struct Index {
     pub(super) segments: Vec<Segment>,
     summary: Summary,
     folder: PathBuf,
+    built_from: Option<BuiltFrom>,
     /// Declared last, so that the files are closed before they are removed.
     pub(super) scratch: Option<Scratch>,
 }
@@ -129,7 +131,34 @@ impl Index {
                 .advise("Drop the analyser's options, or build the index again with them.")
                 .in_file(folder));
         }
-        Self::load(folder, manifest).map_err(|error| error.in_file(folder))
+        let sound = || {
+            integrity::check_files(folder)?;
+            Self::load(folder, manifest).and_then(integrity::check_lengths)
+        };
+        sound().map_err(|error| error.in_file(folder))
+    }
+
+    /// Opens an index that nothing has had the time to damage.
+    pub(super) fn just_built(folder: &Path) -> Result<Self> {
+        Self::load(folder, Manifest::read(folder)?).map_err(|error| error.in_file(folder))
+    }
+
+    /// Where its documents were when it was built, if it says.
+    pub(crate) fn documents_path(&self) -> Option<&Path> {
+        self.built_from.as_ref()?.path.as_deref()
+    }
+
+    /// Fails if it was built from other fields than those asked for. False if it does not say.
+    pub(crate) fn check_fields(&self, asked: &DocumentFields) -> Result<bool> {
+        let Some(BuiltFrom { fields, .. }) = &self.built_from else { return Ok(false) };
+        let option = match asked {
+            DocumentFields { id: Some(_), .. } if asked.id != fields.id => "--id-field",
+            DocumentFields { text, .. } if !text.is_empty() && *text != fields.text => "--text-field",
+            _ => return Ok(true),
+        };
+        Err(Error::new(format!("the index was not built with that {option}"))
+            .advise("Drop the option, or build the index again with it.")
+            .in_file(&self.folder))
     }
 
     fn load(folder: &Path, manifest: Manifest) -> Result<Self> {
@@ -147,13 +176,21 @@ impl Index {
         let summary = Summary {
             documents: manifest.documents,
             tokens: manifest.tokens,
+            tokens_per_word: 1.0,
             fields: manifest.fields,
             analysis: manifest.analyser.to_string(),
             analyser: Arc::new(manifest.analyser),
             fingerprint: manifest.fingerprint,
             example: segments.iter().filter_map(first_id).min().unwrap_or_default(),
         };
-        Ok(Self { fields, segments, summary, folder: folder.to_owned(), scratch: None })
+        Ok(Self {
+            fields,
+            segments,
+            summary,
+            folder: folder.to_owned(),
+            built_from: manifest.built_from,
+            scratch: None,
+        })
     }
 
     pub(super) fn document(&self, address: DocAddress) -> Result<Document> {
@@ -223,7 +260,11 @@ impl Source for Index {
         terms.iter().map(frequency).collect()
     }
 
-    fn passages(&self, ids: &[&DocId], lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>> {
+    fn analyse_query(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>> {
+        Ok(lexicon.analyse(text))
+    }
+
+    fn passages(&self, ids: &[&DocId], _query: &str, lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>> {
         let passage = |id: &&DocId| {
             let document = self.address(id)?.map(|address| self.document(address)).transpose()?;
             Ok(document.map(|document| Passage { tokens: lexicon.analyse(&document.text), document }))
@@ -231,7 +272,7 @@ impl Source for Index {
         ids.iter().map(passage).collect()
     }
 
-    fn analyse(&self, texts: &[&str], lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>> {
+    fn analyse(&self, texts: &[&str], _query: &str, lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>> {
         Ok(texts.iter().map(|text| lexicon.analyse(text)).collect())
     }
 
@@ -239,6 +280,13 @@ impl Source for Index {
         self.documents(size)
             .map(|document| document.map(|document| Passage { tokens: lexicon.analyse(&document.text), document }))
             .collect()
+    }
+
+    fn scan(&self, see: &mut dyn FnMut(&Document)) -> Result<()> {
+        for stored in self.segments.iter().flat_map(|segment| segment.store.iter(None)) {
+            see(&self.fields.document(&stored?)?);
+        }
+        Ok(())
     }
 
     fn index(&self) -> Option<&Index> {

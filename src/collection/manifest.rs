@@ -3,16 +3,21 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::formats::Fingerprint;
+use crate::formats::documents::DocumentFields;
 use crate::text::Analyser;
 
-/// Covers the Tantivy schema and what the analyser's code does with a word.
-pub const FORMAT: u32 = 1;
+/// Covers the Tantivy schema and what the analyser's code does with a word. Format 1 has no checksum
+/// and no `built_from`, and its analyser keeps variant letters apart.
+pub const FORMAT: u32 = 2;
 const NAME: &str = "exir-index.json";
+const CHECKSUM: &str = "checksum";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -22,6 +27,14 @@ pub struct Manifest {
     pub fingerprint: String,
     pub fields: BTreeSet<String>,
     pub analyser: Analyser,
+    pub built_from: Option<BuiltFrom>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct BuiltFrom {
+    /// The documents' file or folder, so that no output replaces it. `None` for a pipe.
+    pub path: Option<PathBuf>,
+    pub fields: DocumentFields,
 }
 
 impl Manifest {
@@ -35,23 +48,39 @@ impl Manifest {
             format: u32,
         }
         let rebuild = |cause: String| Error::new(cause).advise("Build it with `exir index`.").in_file(folder);
-        let text = fs::read_to_string(folder.join(NAME)).map_err(|_| match folder.exists() {
+        let bytes = fs::read(folder.join(NAME)).map_err(|_| match folder.exists() {
             true => rebuild(format!("this is not a finished exir index: it has no {NAME}")),
             false => rebuild("there is no index here".to_owned()),
         })?;
         let damaged = |error| rebuild(format!("{NAME} is damaged: {error}"));
-        let Version { format } = serde_json::from_str(&text).map_err(damaged)?;
-        if format != FORMAT {
-            return Err(Error::new(format!("the index has format {format}, and this exir reads format {FORMAT}"))
-                .advise("Upgrade exir, or build the index again.")
-                .in_file(folder));
+        let Version { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if !(1..=FORMAT).contains(&format) {
+            return Err(Error::new(format!(
+                "the index has format {format}, and this exir reads formats 1 to {FORMAT}"
+            ))
+            .advise("Upgrade exir, or build the index again.")
+            .in_file(folder));
         }
-        serde_json::from_str(&text).map_err(damaged)
+        let mut stored: serde_json::Map<String, Value> = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let (stated, stored) = (stored.shift_remove(CHECKSUM), Value::Object(stored));
+        if (format > 1 || stated.is_some()) && stated != Some(checksum(&stored, folder).into()) {
+            return Err(rebuild(format!("the index is damaged: {NAME} or meta.json does not match its checksum")));
+        }
+        serde_json::from_value(stored).map_err(damaged)
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
+        let mut stored = serde_json::to_value(self).map_err(std::io::Error::from)?;
+        stored[CHECKSUM] = checksum(&stored, folder).into();
         let mut file = fs::File::create(folder.join(NAME))?;
-        file.write_all(&serde_json::to_vec_pretty(self).map_err(std::io::Error::from)?)?;
+        file.write_all(format!("{stored:#}").as_bytes())?;
         Ok(file.sync_all()?)
     }
+}
+
+/// Covers the two files that Tantivy's own checksums do not.
+fn checksum(manifest: &Value, folder: &Path) -> String {
+    let mut checksum = Fingerprint::default();
+    checksum.add(&[manifest.to_string().as_bytes(), &fs::read(folder.join("meta.json")).unwrap_or_default()]);
+    checksum.to_string()
 }

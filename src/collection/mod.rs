@@ -4,12 +4,13 @@ mod build;
 pub mod cluster;
 mod cooccurrence;
 mod index;
+mod integrity;
 mod manifest;
 pub mod scoring;
 mod search;
 pub mod vectors;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use build::IndexOptions;
@@ -18,6 +19,7 @@ pub use index::Index;
 
 use crate::error::Result;
 use crate::formats::DocId;
+use crate::formats::column_type::{ColumnType, TypeEvidence};
 use crate::formats::documents::Document;
 use crate::text::{Analyser, Lexicon, Token};
 
@@ -35,8 +37,8 @@ impl Passage {
     }
 
     /// Such passages, as the source analyses them.
-    pub fn analysed(texts: Vec<String>, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Vec<Self>> {
-        let tokens = source.analyse(&texts.iter().map(String::as_str).collect::<Vec<_>>(), lexicon)?;
+    pub fn analysed(texts: Vec<String>, query: &str, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Vec<Self>> {
+        let tokens = source.analyse(&texts.iter().map(String::as_str).collect::<Vec<_>>(), query, lexicon)?;
         Ok(texts.into_iter().zip(tokens).map(|(text, tokens)| Self::loose(text, tokens)).collect())
     }
 }
@@ -46,6 +48,8 @@ impl Passage {
 pub struct Summary {
     pub documents: u64,
     pub tokens: u64,
+    /// Above 1 where a server stacks terms on a word. Its BM25 counts them all in the mean length.
+    pub tokens_per_word: f64,
     /// The names of the documents' metadata fields.
     pub fields: BTreeSet<String>,
     /// Splits and folds words; for an index, it is the whole analysis.
@@ -73,12 +77,21 @@ pub trait Source: Send + Sync {
     fn summary(&self) -> &Summary;
     /// How many documents hold each term.
     fn document_frequencies(&self, terms: &[&str]) -> Result<Vec<u64>>;
-    /// The documents with these ids; `None` for one that is not there.
-    fn passages(&self, ids: &[&DocId], lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>>;
-    /// The tokens of texts that need not be in the collection.
-    fn analyse(&self, texts: &[&str], lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>>;
+    /// Says that these queries are coming, so that a server can be asked about them all at once.
+    fn expect_queries(&self, _texts: &[&str]) -> Result<()> {
+        Ok(())
+    }
+    /// The tokens of a query.
+    fn analyse_query(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>>;
+    /// The documents with these ids; `None` for one that is not there. Where a word has several
+    /// terms, its token has the one that matches `query`.
+    fn passages(&self, ids: &[&DocId], query: &str, lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>>;
+    /// Such tokens for texts that need not be in the collection.
+    fn analyse(&self, texts: &[&str], query: &str, lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>>;
     /// About this many documents, the same ones each time.
     fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>>;
+    /// Shows `see` every document or, if they are on a server, a sample.
+    fn scan(&self, see: &mut dyn FnMut(&Document)) -> Result<()>;
     /// The local index, for work that needs postings.
     fn index(&self) -> Option<&Index> {
         None
@@ -97,6 +110,10 @@ pub struct Word<'a> {
 pub trait Similarity: Send + Sync {
     /// Where it comes from, for reports.
     fn name(&self) -> String;
+    /// A hash of what it holds, unless that follows from the documents.
+    fn fingerprint(&self) -> Option<String> {
+        None
+    }
     fn knows(&self, word: Word) -> bool;
     /// For each of `words` in turn, its similarity to each of `query`.
     fn table(&self, query: &[Word], words: &[Word]) -> Vec<f64>;
@@ -137,6 +154,10 @@ impl Collection {
         self.vectors.is_some()
     }
 
+    pub(crate) fn vectors_fingerprint(&self) -> Option<String> {
+        self.vectors.as_ref()?.fingerprint()
+    }
+
     /// The word vectors if there are any, or else co-occurrence in a local index.
     pub(crate) fn similarity(&self) -> Result<Option<&dyn Similarity>> {
         match (&self.vectors, self.source.index()) {
@@ -148,6 +169,19 @@ impl Collection {
             }
             (None, None) => Ok(None),
         }
+    }
+
+    /// The type of each of these metadata fields.
+    pub(crate) fn column_types(&self, fields: &BTreeSet<String>) -> Result<BTreeMap<String, ColumnType>> {
+        let mut columns: Vec<_> = fields.iter().map(|field| (field, TypeEvidence::default())).collect();
+        if !columns.is_empty() {
+            self.source.scan(&mut |document| {
+                for (field, evidence) in &mut columns {
+                    document.field(field).into_iter().for_each(|value| evidence.add(&document.id, value));
+                }
+            })?;
+        }
+        columns.into_iter().map(|(field, evidence)| Ok((field.clone(), evidence.decide(field)?))).collect()
     }
 
     /// Lends a lexicon that no other thread is using. Its tokens mean nothing once `work` ends.

@@ -69,7 +69,7 @@ pub struct Scorer {
 
 impl Scorer {
     pub fn new(model: Model, query: &str, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Self> {
-        let tokens = source.analyse(&[query], lexicon)?.concat();
+        let tokens = source.analyse_query(query, lexicon)?;
         Self::of_terms(model, tokens.iter().map(|token| lexicon.string(token.term)), source)
     }
 

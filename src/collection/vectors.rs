@@ -13,6 +13,8 @@ use crate::text::Analyser;
 /// Gives a vector for a word in lower case.
 pub trait Embeddings: Send + Sync {
     fn vector(&self, word: &str) -> Option<Vec<f32>>;
+    /// A hash of all the vectors.
+    fn fingerprint(&self) -> String;
 }
 
 /// The vectors of a text file.
@@ -36,6 +38,15 @@ impl Embeddings for VectorFile {
     fn vector(&self, word: &str) -> Option<Vec<f32>> {
         self.0.get(word).map(|vector| vector.to_vec())
     }
+
+    fn fingerprint(&self) -> String {
+        let mut fingerprint = formats::Fingerprint::default();
+        for (word, vector) in &self.0 {
+            fingerprint
+                .add(&[word.as_bytes(), &vector.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()]);
+        }
+        fingerprint.to_string()
+    }
 }
 
 pub struct Vectors {
@@ -56,6 +67,10 @@ impl Vectors {
 impl Similarity for Vectors {
     fn name(&self) -> String {
         format!("the vectors {}", self.name)
+    }
+
+    fn fingerprint(&self) -> Option<String> {
+        Some(self.embeddings.fingerprint())
     }
 
     fn knows(&self, word: Word) -> bool {

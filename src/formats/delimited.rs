@@ -3,7 +3,7 @@
 use csv_core::ReadRecordResult;
 
 use super::source::{LINE_LIMIT, Lines, too_long};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quote};
 
 /// How many filled lines may stand above a header.
 const TITLE_ROWS: usize = 20;
@@ -13,8 +13,8 @@ const TITLE_ROWS: usize = 20;
 pub enum Separator {
     /// Any run of spaces and tabs; no quoting.
     Blanks,
-    /// Tabs, and a quote is text, as in MS MARCO.
-    Tabs,
+    /// This byte, and a quote is text, as in MS MARCO.
+    Plain(u8),
     /// This byte, with CSV's quoting.
     Quoted(u8),
 }
@@ -22,7 +22,7 @@ pub enum Separator {
 impl Separator {
     /// For tabs without a header. Only a spreadsheet puts quotes around an id.
     pub fn tabs(head: &str) -> Self {
-        if head.trim_start().starts_with('"') { Self::Quoted(b'\t') } else { Self::Tabs }
+        if head.trim_start().starts_with('"') { Self::Quoted(b'\t') } else { Self::Plain(b'\t') }
     }
 }
 
@@ -49,6 +49,43 @@ pub fn find_header(head: &str, blanks: bool, is_header: &dyn Fn(&[&str]) -> bool
         }
     }
     None
+}
+
+struct TopRow<'a> {
+    number: u64,
+    line: &'a str,
+    id: String,
+    has_text: bool,
+}
+
+/// Fails if a table without a header starts with a row whose id, in `column`, is unlike those below:
+/// a title, or a header of unknown names.
+pub fn refuse_title(lines: &Lines, separator: Separator, column: usize) -> Result<()> {
+    let mut splitter = Splitter::new(separator);
+    let filled = (1..).zip(lines.head().lines()).filter(|(_, line)| line.contains(char::is_alphanumeric));
+    let row = |(number, line)| {
+        let cells = splitter.split(line);
+        let has_text = cells.iter().filter(|cell| !cell.trim().is_empty()).count() > 1;
+        TopRow { number, line, id: cells.get(column).map_or("", |id| id.trim()).to_owned(), has_text }
+    };
+    let rows: Vec<_> = filled.take(2 * TITLE_ROWS).map(row).collect();
+    let [first, _, _, ..] = &rows[..] else { return Ok(()) };
+    // A title can take several rows, so the first is held against the later half.
+    let below = &rows[rows.len() / 2..];
+    let only_first = |odd: &dyn Fn(&str) -> bool| odd(&first.id) && !below.iter().any(|row| odd(&row.id));
+    let letters = |id: &str| id.replace(|c: char| c.is_ascii_digit(), "");
+    let unlike = only_first(&|id| id.contains(' '))
+        || only_first(&|id| letters(id) == id)
+        || !first.has_text && only_first(&|id| letters(id) != letters(&below[0].id));
+    if unlike {
+        return Err(Error::new(format!(
+            "{} looks like a title or a header, since its id is unlike those below it",
+            quote(first.line.trim())
+        ))
+        .advise("Remove it, or put a header above the data that names the columns `id` and `text`.")
+        .at_line(lines.path(), first.number));
+    }
+    Ok(())
 }
 
 /// Calls `row` with the line number and cells of every row that is not empty, after line `skip`.
@@ -136,7 +173,7 @@ impl Splitter {
     fn split<'a>(&'a mut self, line: &'a str) -> Vec<&'a str> {
         match self.separator {
             Separator::Blanks => line.split_ascii_whitespace().collect(),
-            Separator::Tabs => line.split('\t').collect(),
+            Separator::Plain(byte) => line.split(char::from(byte)).collect(),
             Separator::Quoted(byte) if !line.contains('"') => line.split(char::from(byte)).collect(),
             Separator::Quoted(byte) => self.unquote(line, byte),
         }

@@ -2,19 +2,18 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::DocId;
 use super::delimited::{self, Separator};
 use super::fields::{self, Record, Role};
+use super::ids::ID_LIMIT;
 use super::markup::{self, Piece};
 use super::records::{Cells, Records, Shape};
 use super::source::{Lines, Source};
 use super::topics::column;
+use super::{DocId, Fingerprint};
 use crate::error::{Error, Result, quote};
-
-/// The longest id, in bytes.
-const ID_LIMIT: usize = 4096;
 
 const ID: Role = Role {
     what: "document id",
@@ -39,8 +38,38 @@ pub struct Document {
     pub metadata: Record,
 }
 
+impl Document {
+    /// A metadata field, by a name in any case. `a.b` is the field `b` inside `a`, and BEIR's
+    /// `metadata` object need not be named.
+    pub fn field(&self, name: &str) -> Option<&Value> {
+        fn find<'a>(record: &'a Record, name: &str) -> Option<&'a Value> {
+            let alike = || record.iter().find(|(key, _)| fields::same_name(key, name)).map(|(_, value)| value);
+            record.get(name).or_else(alike).or_else(|| {
+                let (outer, inner) = name.split_once('.')?;
+                find(find(record, outer)?.as_object()?, inner)
+            })
+        }
+        find(&self.metadata, name)
+            .or_else(|| find(self.metadata.get("metadata")?.as_object()?, name))
+            .filter(|value| !value.is_null())
+    }
+
+    /// A hash of all that it says. A number and its digits are the same, and so are a blank field and
+    /// none, so the form of the file does not show.
+    pub fn fingerprint(&self) -> Fingerprint {
+        let filled = self.metadata.iter().filter(|(_, value)| !value.is_null() && *value != "");
+        let mut metadata: Vec<_> = filled.map(|(name, value)| (name, fields::text(value))).collect();
+        metadata.sort();
+        let mut parts = vec![self.id.as_bytes(), self.text.as_bytes()];
+        parts.extend(metadata.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
+        let mut fingerprint = Fingerprint::default();
+        fingerprint.add(&parts);
+        fingerprint
+    }
+}
+
 /// Where a file keeps its documents' ids and texts, if not under the usual names.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct DocumentFields {
     /// The field, or the column number, of the id.
     pub id: Option<String>,
@@ -138,6 +167,7 @@ fn columns(mut lines: Lines, fields: &DocumentFields, sink: Sink) -> Result<()> 
     let second = filled().next().and_then(|line| line.split('\t').nth(1)).unwrap_or_default();
     let ms_marco = second.starts_with("http") && filled().next().is_some_and(|line| line.split('\t').count() == 4);
     let separator = Separator::tabs(lines.head());
+    delimited::refuse_title(&lines, separator, id)?;
     delimited::rows(&mut lines, separator, 0, &mut |line, cells| {
         let mut document = Document { id: cells.get(id).map_or("", |id| id.trim()).into(), ..Document::default() };
         match *cells {

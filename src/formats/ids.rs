@@ -8,6 +8,20 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::error::{Error, Result, quote};
+
+/// The longest id, in bytes.
+pub const ID_LIMIT: usize = 4096;
+
+/// Fails if one of these ids is over the limit.
+pub fn check_lengths(ids: &[&str]) -> Result<()> {
+    match ids.iter().find(|id| id.len() > ID_LIMIT) {
+        Some(id) => Err(Error::new(format!("the id {} is over the limit of 4,096 bytes", quote(id)))
+            .advise("Check that the ids and the texts are not exchanged.")),
+        None => Ok(()),
+    }
+}
+
 macro_rules! identifier {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*

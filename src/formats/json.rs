@@ -36,7 +36,9 @@ pub fn records(mut lines: Lines, sink: Sink) -> Result<()> {
     let head = lines.head().trim_start();
     if head.starts_with('[') {
         let mut failure = None;
-        let mut json = serde_json::Deserializer::from_reader(lines.into_reader());
+        let (reader, ends) = lines.into_reader();
+        let mut json = serde_json::Deserializer::from_reader(reader);
+        let sink: Sink = &mut |number, record| sink(number, record).inspect(|()| ends.mark());
         let read = de::Deserializer::deserialize_seq(&mut json, Array { sink, failure: &mut failure });
         return read.and_then(|()| json.end()).map_err(|error| match failure {
             Some((number, error)) => error.at(format_args!("{}, record {number}", path.display())),
@@ -49,8 +51,9 @@ pub fn records(mut lines: Lines, sink: Sink) -> Result<()> {
         && first.len() < HEAD / 2
         && !first.ends_with("},")
     {
-        let records = serde_json::Deserializer::from_reader(lines.into_reader()).into_iter();
-        for (number, record) in (1..).zip(records) {
+        let (reader, ends) = lines.into_reader();
+        for (number, record) in (1..).zip(serde_json::Deserializer::from_reader(reader).into_iter()) {
+            ends.mark();
             let record = record.map_err(|error| broken(&error).at_line(&path, error.line() as u64))?;
             sink(number, record).map_err(|error| error.at(format_args!("{}, record {number}", path.display())))?;
         }
@@ -68,8 +71,10 @@ pub fn records(mut lines: Lines, sink: Sink) -> Result<()> {
 /// Reads `{"query": {"document": number}}`, also as MTEB wraps it in a subset and a split.
 pub fn nested(lines: Lines, sink: &mut dyn FnMut(&str, &str, f64) -> Result<()>) -> Result<()> {
     let path = lines.path().to_owned();
+    let (reader, ends) = lines.into_reader();
+    let sink = &mut |query: &str, doc: &str, number| sink(query, doc, number).inspect(|()| ends.mark());
     let mut state = Nested { keys: Vec::new(), wrapper: None, sink, failure: None };
-    let mut json = serde_json::Deserializer::from_reader(lines.into_reader());
+    let mut json = serde_json::Deserializer::from_reader(reader);
     let read = (&mut state).deserialize(&mut json).and_then(|()| json.end());
     read.map_err(|error| state.failure.unwrap_or_else(|| broken(&error)).at_line(&path, error.line() as u64))
 }

@@ -80,6 +80,15 @@ impl Part {
     }
 }
 
+/// The parts of the collection in a folder that writing `output` must not change.
+pub fn parts_at_risk(folder: &Path, output: &Path) -> Vec<PathBuf> {
+    // A project's manual is also called docs, and a report may well be kept there.
+    let is_report = output.extension().is_some_and(|ending| ending == "html" || ending == "md");
+    let parts =
+        [Part::Documents, Part::Topics, Part::Qrels].into_iter().filter_map(|part| part.candidates(folder).ok());
+    parts.flatten().filter(|part| !(is_report && part.is_dir())).collect()
+}
+
 /// Whether the files are a data set's train, dev and test splits, each once.
 fn are_splits(files: &[PathBuf]) -> bool {
     let split = |path: &PathBuf| {

@@ -1,5 +1,6 @@
 //! Files: reading them in the forms people have, and writing them whole.
 
+pub mod column_type;
 mod delimited;
 pub mod documents;
 pub mod fields;
@@ -10,7 +11,9 @@ mod markup;
 mod number;
 pub mod output;
 mod parquet;
+mod parquet_values;
 pub mod qrels;
+mod rank_scores;
 pub mod records;
 pub mod run;
 mod run_order;

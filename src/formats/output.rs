@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use same_file::Handle;
+
 use super::scratch::Scratch;
 use crate::error::{Error, Result};
 
@@ -32,9 +34,16 @@ pub fn write_file<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T
     if path.is_dir() {
         return Err(Error::new("this is a folder").advise("Give --output a file's name.").in_file(path));
     }
-    // A pipe or a device cannot be replaced by renaming.
-    if path.exists() && !path.is_file() {
-        return encode(&File::create(path).map_err(failed)?, path, write);
+    if let Some(stream) = standard_stream(path) {
+        return encode(stream.as_file(), path, write);
+    }
+    // A pipe or a device cannot be replaced by renaming, and what the shell opened is not ours to replace.
+    let is_descriptor = path
+        .parent()
+        .and_then(|parent| parent.canonicalize().ok())
+        .is_some_and(|parent| parent.ends_with("fd") && (parent.starts_with("/proc") || parent.starts_with("/dev")));
+    if path.exists() && (!path.is_file() || is_descriptor) {
+        return encode(&File::options().append(true).open(path).map_err(failed)?, path, write);
     }
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let scratch = Scratch::beside(&target)?;
@@ -46,6 +55,12 @@ pub fn write_file<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T
     }
     file.sync_all().and_then(|()| fs::rename(&partial, &target)).map_err(failed)?;
     Ok(written)
+}
+
+/// Standard output or standard error, if it goes to this file, as it does for `/dev/stdout`.
+fn standard_stream(path: &Path) -> Option<Handle> {
+    let file = path.is_file().then(|| Handle::from_path(path).ok())??;
+    [Handle::stdout(), Handle::stderr()].into_iter().flatten().find(|stream| *stream == file)
 }
 
 fn not_written(error: io::Error, path: &Path) -> Error {
@@ -72,7 +87,7 @@ fn encode<T>(file: &File, path: &Path, write: impl FnOnce(&mut dyn Write) -> Res
         Ok((out.into_inner().map_err(io::IntoInnerError::into_error)?, written))
     }
     let file = Named(file, path);
-    let finished = match path.extension().and_then(|ending| ending.to_str()) {
+    let finished = match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
         Some("gz") => {
             let (out, written) = buffered(flate2::write::GzEncoder::new(file, flate2::Compression::default()), write)?;
             out.finish().map(|_| written)

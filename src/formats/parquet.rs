@@ -5,12 +5,17 @@ use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use parquet::column::reader::ColumnReader;
 use parquet::file::reader::{FileReader, SerializedFileReader};
-use serde_json::Value;
+use parquet::record::Field;
 
 use super::json::Sink;
-use super::source::check_expansion;
+use super::parquet_values::Values;
+use super::source::{LINE_LIMIT, check_expansion, too_long};
 use crate::error::{Error, Result};
+
+/// What an item of a list counts for, however small it is in the file.
+const ITEM_BYTES: u64 = 16;
 
 /// Calls `sink` with each row and its number.
 pub fn records(mut reader: Box<dyn Read>, path: &Path, sink: Sink) -> Result<()> {
@@ -27,12 +32,61 @@ pub fn records(mut reader: Box<dyn Read>, path: &Path, sink: Sink) -> Result<()>
     let table = guarded(|| SerializedFileReader::new(file))?;
     let unpacked = table.metadata().row_groups().iter().map(|group| group.total_byte_size().unsigned_abs());
     check_expansion(size, unpacked.fold(0, u64::saturating_add))?;
+    check_lists(&table, size)?;
+    let values = Values::of(table.metadata().file_metadata().schema_descr());
     let mut rows = guarded(|| table.get_row_iter(None))?;
-    let mut number = 0;
+    // A dictionary repeats its entries for free, so the sizes that the file states are not those of its rows.
+    let (mut number, mut unpacked) = (0, 0);
     while let Some(row) = guarded(|| rows.next().transpose())? {
         number += 1;
-        if let Value::Object(record) = row.to_json_value() {
-            sink(number, record).map_err(|error| error.at(format_args!("{}, row {number}", path.display())))?;
+        let here = |error: Error| error.at(format_args!("{}, row {number}", path.display()));
+        let bytes: usize = row.get_column_iter().map(|(_, field)| bytes_in(field)).sum();
+        if bytes > LINE_LIMIT {
+            return Err(here(too_long()));
+        }
+        unpacked += bytes as u64;
+        check_expansion(size, unpacked)?;
+        sink(number, guarded(|| Ok(values.record(&row, &mut Vec::new())))?).map_err(here)?;
+    }
+    Ok(())
+}
+
+fn bytes_in(field: &Field) -> usize {
+    match field {
+        Field::Str(text) => text.len(),
+        Field::Bytes(bytes) => bytes.len(),
+        Field::Group(row) => row.get_column_iter().map(|(_, field)| bytes_in(field)).sum(),
+        Field::ListInternal(list) => list.elements().iter().map(bytes_in).sum(),
+        Field::MapInternal(map) => map.entries().iter().map(|(key, value)| bytes_in(key) + bytes_in(value)).sum(),
+        _ => 1,
+    }
+}
+
+/// A list can repeat one entry any number of times in a single row, so lists are measured before a row is built.
+fn check_lists(table: &dyn FileReader, size: u64) -> Result<()> {
+    for group in 0..table.num_row_groups() {
+        let group = guarded(|| table.get_row_group(group))?;
+        let lists = group
+            .metadata()
+            .columns()
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| column.column_descr().max_rep_level() > 0);
+        for (at, column) in lists {
+            check_expansion(size, column.num_values().unsigned_abs().saturating_mul(ITEM_BYTES))?;
+            let ColumnReader::ByteArrayColumnReader(mut reader) = guarded(|| group.get_column_reader(at))? else {
+                continue;
+            };
+            loop {
+                let mut items = Vec::new();
+                if guarded(|| reader.read_records(1, Some(&mut Vec::new()), Some(&mut Vec::new()), &mut items))?.0 == 0
+                {
+                    break;
+                }
+                if items.iter().map(|item| item.len()).sum::<usize>() > LINE_LIMIT {
+                    return Err(too_long());
+                }
+            }
         }
     }
     Ok(())

@@ -111,6 +111,7 @@ impl Reader<'_> {
     }
 
     fn push(&mut self, query: &str, doc: &str, grade: f64) -> Result<()> {
+        super::ids::check_lengths(&[query, doc])?;
         match self.qrels.queries.entry(query.into()).or_default().insert(doc.into(), grade) {
             Some(earlier) if earlier != grade => Err(Error::new(format!(
                 "query {} grades document {} both {earlier} and {grade}",

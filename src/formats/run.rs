@@ -11,10 +11,15 @@ use super::number::Numbers;
 use super::records::{self, Cells, Shape};
 use super::run_order::{self, Columns, Row, Rows};
 use super::source::Source;
-use super::{DocId, Fingerprint, QueryId, json, ties};
+use super::{DocId, Fingerprint, QueryId, json, rank_scores, ties};
 use crate::error::{Error, Result, quote};
 
 const DISTANCE: Role = Role { what: "distance", names: &[&["distance"]], option: None };
+const SYSTEM: Role = Role {
+    what: "system",
+    names: &[&["system"], &["run", "run_id", "run_name", "run_tag"], &["ranker"]],
+    option: None,
+};
 
 /// What orders a run's documents, for a file that leaves it open.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -44,7 +49,7 @@ pub struct Entry {
 pub struct Run {
     /// What reports call it.
     pub name: String,
-    /// False if the file gave only ranks.
+    /// False if there are only ranks, or scores that follow from them.
     pub scored: bool,
     /// Each query's documents, best first.
     pub rankings: BTreeMap<QueryId, Vec<Entry>>,
@@ -62,7 +67,7 @@ impl Run {
         let filled = scores.into_iter().filter(|(_, scored)| !scored.is_empty());
         let mut rankings = filled.map(|(query, scored)| (query, rank(scored))).collect();
         ties::mark(&mut rankings);
-        Self { name: name.to_owned(), scored: true, rankings }
+        Self { name: name.to_owned(), scored: !rank_scores::restate_ranks(&rankings), rankings }
     }
 
     /// Reads a run in any of the forms that the manual lists.
@@ -96,7 +101,23 @@ impl Run {
             .rows
             .into_iter()
             .map(|(query, rows)| (query, rows.iter().map(|row| (row.doc.clone(), score(row))).collect()));
-        Ok(Self { scored: order != Order::Rank, ..Self::new(&name(path, reader.tag), scores) })
+        let run = Self::new(&name(path, reader.tag), scores);
+        Ok(Self { scored: run.scored && order != Order::Rank, ..run })
+    }
+
+    /// The run without the results whose id is their query's. BEIR drops them, since some of its
+    /// collections hold the queries as documents.
+    #[must_use]
+    pub fn without_identical_ids(self) -> Self {
+        let others = self.rankings.into_iter().map(|(query, entries)| {
+            let others = entries
+                .into_iter()
+                .filter(|entry| *entry.doc != *query)
+                .map(|entry| (entry.doc, entry.score))
+                .collect();
+            (query, others)
+        });
+        Self { scored: self.scored, ..Self::new(&self.name, others) }
     }
 
     /// A query's documents down to `depth`; none if the run does not answer it.
@@ -190,10 +211,21 @@ impl Reader {
         };
         let score = self.scores.parse(score, "score")?;
         let rank = if rank.is_empty() { f32::NAN } else { parse_rank(rank)? };
-        if self.tag.is_none() {
-            self.tag = cells.get(5).map(|&tag| tag.to_owned());
-        }
+        cells.get(5).map_or(Ok(()), |tag| self.name_system(tag))?;
         self.push(columns, cells[0], Row { doc: doc.into(), score, rank, line: line as u32 })
+    }
+
+    /// Fails if an earlier row named another system.
+    fn name_system(&mut self, system: &str) -> Result<()> {
+        match self.tag.get_or_insert_with(|| system.to_owned()) {
+            first if first == system => Ok(()),
+            first => Err(Error::new(format!(
+                "the file holds the results of two systems, {} and {}",
+                quote(first),
+                quote(system)
+            ))
+            .advise("Save each in a file of its own. If they are parts of one run, give all rows the same name.")),
+        }
     }
 
     /// A run may have a document called `0`, but not twice under a query, and not with a word for a rank.
@@ -203,6 +235,7 @@ impl Reader {
     }
 
     fn record(&mut self, line: u64, record: &Record) -> Result<()> {
+        SYSTEM.find(record)?.map_or(Ok(()), |(_, system)| self.name_system(&fields::text(system)))?;
         let rank = RANK.find(record)?.map(|(_, rank)| fields::text(rank));
         let (columns, score) = match (SCORE.find(record)?, DISTANCE.find(record)?) {
             (Some((_, score)), _) => (Columns::Score, Some(score)),
@@ -224,6 +257,7 @@ impl Reader {
     }
 
     fn push(&mut self, columns: Columns, query: &str, row: Row) -> Result<()> {
+        super::ids::check_lengths(&[query, &row.doc])?;
         if *self.columns.get_or_insert(columns) != columns {
             return Err(
                 Error::new("some rows have a score and others do not").advise("Give every row the same fields.")

@@ -38,6 +38,9 @@ pub fn judgments_given() -> Error {
 /// The order to use: the one asked for, or the only one that fits the file.
 pub fn settle(rows: &mut Rows, columns: Columns, asked: Option<Order>, path: &Path) -> Result<Order> {
     refuse_repeats(rows, path)?;
+    if asked.is_none() {
+        refuse_second_lists(rows, path)?;
+    }
     let order = match (columns, asked) {
         (Columns::Rank, _) => Order::Rank,
         (_, Some(order)) => order,
@@ -71,6 +74,27 @@ fn refuse_repeats(rows: &Rows, path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Fails if a query's ranks count up, and then start again and count up, as two systems' do under one name.
+fn refuse_second_lists(rows: &Rows, path: &Path) -> Result<()> {
+    for (query, rows) in rows {
+        let lists: Vec<_> = rows.chunk_by(|above, below| below.rank == above.rank + 1.0).collect();
+        let starts_at_the_top = |list: &&&[Row]| list.len() > 1 && list[0].rank <= 1.0;
+        if let Some(second) = lists
+            .iter()
+            .filter(starts_at_the_top)
+            .find(|list| list[0].rank == rows[0].rank && list[0].doc != rows[0].doc)
+        {
+            return Err(Error::new(format!(
+                "the ranks of query {} start again here, as if the file held two systems",
+                quote(query)
+            ))
+            .advise("Save each in a file of its own. If the scores make one ranking, pass --order score.")
+            .at_line(path, second[0].line.into()));
+        }
+    }
+    Ok(())
+}
+
 fn by_score(rows: &Rows, columns: Columns) -> Result<Order> {
     let (mut rises, mut falls) = (0, 0);
     let mut count = |steps: &[(f32, f64)]| {
@@ -90,8 +114,8 @@ fn by_score(rows: &Rows, columns: Columns) -> Result<Order> {
         return Err(Error::new("the ranks contradict the scores: the first rank has the lowest score, as with distances")
             .advise("Pass --order distance if lower is better, --order score if higher is, or --order rank to use the ranks alone."));
     }
-    if columns == Columns::Unnamed && rises >= 20 && falls == 0 {
-        return Err(Error::new("every query's scores rise down the file, as distances do")
+    if columns == Columns::Unnamed && rises > 9 * falls {
+        return Err(Error::new("the scores rise down the file, as distances do")
             .advise("Pass --order distance if lower is better, or --order score if higher is."));
     }
     let graded = |row: &Row| row.score.fract() == 0.0 && (-2.0..=4.0).contains(&row.score);

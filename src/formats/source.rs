@@ -135,9 +135,32 @@ impl Lines {
         Ok(text)
     }
 
-    /// All that is left, for a parser that streams.
-    pub fn into_reader(self) -> impl BufRead {
-        self.reader
+    /// All that is left, for a parser that streams. It fails on a record over the limit, so the parser
+    /// must say where each one ends.
+    pub fn into_reader(self) -> (impl BufRead, RecordEnds) {
+        let ends = RecordEnds(Rc::default());
+        let counted = Counted { inner: Box::new(self.reader), bytes: Rc::clone(&ends.0) };
+        (BufReader::new(Bounded(counted)), ends)
+    }
+}
+
+/// Holds how many bytes were read since a record ended.
+pub struct RecordEnds(Rc<Cell<u64>>);
+
+impl RecordEnds {
+    pub fn mark(&self) {
+        self.0.set(0);
+    }
+}
+
+struct Bounded(Counted);
+
+impl Read for Bounded {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.bytes.get() > LINE_LIMIT as u64 {
+            return Err(io::Error::other(too_long()));
+        }
+        self.0.read(buffer)
     }
 }
 

@@ -33,7 +33,10 @@ fn hides_ties(rankings: &BTreeMap<QueryId, Vec<Entry>>) -> bool {
     heads.sort_unstable_by(f64::total_cmp);
     heads.dedup();
     let on_grid = |&&score: &&f64| (score - (score * 1e4).round() / 1e4).abs() <= f32_step(score) + 1e-9;
-    heads.len() >= MANY && heads.iter().filter(on_grid).count() * 100 >= heads.len() * 95
+    let share_on_grid = heads.iter().filter(on_grid).count() as f64 / heads.len() as f64;
+    // Scores that crowd around one point, as tiny ones do around 0, are no grid.
+    heads.dedup_by_key(|score| (*score * 1e4).round());
+    heads.len() >= MANY && share_on_grid >= 0.95
 }
 
 /// From 256 up, an f32 step is too near the grid's own to tell them apart.

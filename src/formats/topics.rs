@@ -78,6 +78,7 @@ impl Topics {
 
     /// Adds a topic. An exact repeat is harmless.
     pub fn insert(&mut self, id: &str, text: &str) -> Result<()> {
+        super::ids::check_lengths(&[id])?;
         if text.len() > TEXT_LIMIT {
             return Err(Error::new(format!("query {} is over the limit of 64 KiB", quote(id)))
                 .advise("Check that the file holds topics, not documents."));
@@ -103,7 +104,7 @@ impl Topics {
         match Shape::of(source, path, Cells::Texts, &is_header) {
             Shape::Records(records) => records.read(&mut |_, record| self.record(&record, id, text))?,
             Shape::Nested(lines) => {
-                let topics: BTreeMap<String, Record> = serde_json::from_reader(lines.into_reader())
+                let topics: BTreeMap<String, Record> = serde_json::from_reader(lines.into_reader().0)
                     .map_err(|error| json::broken(&error).at_line(path, error.line() as u64))?;
                 let mut add = |(id, record): (&String, _)| self.insert(id, &fields::text(text.require(record)?.1));
                 topics.iter().try_for_each(&mut add).map_err(|error| error.in_file(path))?;
@@ -138,17 +139,12 @@ impl Topics {
     }
 
     fn columns(&mut self, mut lines: Lines, fields: &TopicFields) -> Result<()> {
-        let first = lines.head().lines().find(|line| line.contains(char::is_alphanumeric)).unwrap_or_default().trim();
-        let (separator, joint) = match first.find([',', ';', ' ']).map(|at| first.as_bytes()[at]) {
-            _ if first.contains('\t') => (Separator::tabs(first), "\t"),
-            Some(b',') => (Separator::Quoted(b','), ","),
-            Some(b';') => (Separator::Quoted(b';'), ";"),
-            _ => (Separator::Blanks, " "),
-        };
+        let (separator, joint) = separator(lines.head()).map_err(|error| error.in_file(lines.path()))?;
         // `ir_datasets export` writes the description and the narrative after the title.
         let wide =
             joint == "\t" && lines.head().lines().all(|line| line.trim().is_empty() || line.matches('\t').count() > 1);
         let (id, text) = (column(fields.id.as_deref())?, column(fields.text.as_deref())?);
+        delimited::refuse_title(&lines, separator, id.unwrap_or(0))?;
         delimited::rows(&mut lines, separator, 0, &mut |_, cells| {
             let text = match text.or(wide.then_some(1)) {
                 Some(column) => cells.get(column).map(|&text| text.to_owned()),
@@ -194,6 +190,39 @@ impl Topics {
         }
         self.insert(&id, text)
     }
+}
+
+/// What stands between the id and the text in topics without a header, and how it is written.
+fn separator(head: &str) -> Result<(Separator, &'static str)> {
+    let lines: Vec<_> =
+        head.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).take(100).collect();
+    let first = lines.first().copied().unwrap_or_default();
+    if first.contains('\t') || lines.iter().filter(|line| line.contains('\t')).count() * 2 > lines.len() {
+        return Ok((Separator::tabs(first), "\t"));
+    }
+    let marks = [',', ';', '|', ' '];
+    let first_words: Vec<_> = lines.iter().map(|line| line.split(marks).next().unwrap_or_default()).collect();
+    // `1:cedar canoe` has the id 1, but in `web:1 cedar canoe` the colon is a part of the id.
+    let numbered = |word: &&str| word.split_once(':').is_some_and(|(id, _)| id.ends_with(|c: char| c.is_ascii_digit()));
+    let has_text = |word: &&str| word.split_once(':').is_some_and(|(_, rest)| rest.parse::<u64>().is_err());
+    let by_colon = first_words.iter().all(numbered) && first_words.iter().any(has_text);
+    let prioritised = |word: &&str| {
+        word.split(':').count() > 2 && word.split(':').nth(1).is_some_and(|cell| cell.parse::<u8>().is_ok())
+    };
+    if by_colon && !first_words.iter().all(prioritised) {
+        return Ok((Separator::Plain(b':'), ":"));
+    }
+    let is_id = |word: &&str| word.contains(|c: char| c.is_ascii_digit()) && word.ends_with(char::is_alphanumeric);
+    if by_colon || first_words.iter().map(|word| word.trim_matches('"')).filter(is_id).count() * 2 < lines.len() {
+        return Err(Error::new(format!("there is no telling where the id ends in lines such as {}", quote(first)))
+            .advise("Write each topic as `id<TAB>text`, or add a header with qid and query."));
+    }
+    Ok(match first.find(marks).map(|at| first.as_bytes()[at]) {
+        Some(b',') => (Separator::Quoted(b','), ","),
+        Some(b';') => (Separator::Quoted(b';'), ";"),
+        Some(b'|') => (Separator::Plain(b'|'), "|"),
+        _ => (Separator::Blanks, " "),
+    })
 }
 
 /// The index of a column that an option gave by number, from 1.

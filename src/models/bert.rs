@@ -11,7 +11,7 @@ pub struct Config {
     num_hidden_layers: usize,
     num_attention_heads: usize,
     intermediate_size: usize,
-    pub max_position_embeddings: usize,
+    max_position_embeddings: usize,
     type_vocab_size: usize,
     layer_norm_eps: f64,
 }

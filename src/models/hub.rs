@@ -40,6 +40,8 @@ impl<'a> Files<'a> {
         }
         let endpoint = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
         let client = Client::new(
+            &endpoint,
+            crate::address::shown(&endpoint),
             Credentials::token("Bearer", "HF_TOKEN"),
             &Connection { timeout: Duration::from_secs(3600), authority: None },
         )?;
@@ -51,6 +53,10 @@ impl<'a> Files<'a> {
             progress,
             hash: Xxh3::new(),
         })
+    }
+
+    pub fn name(&self) -> &str {
+        self.name
     }
 
     pub fn fingerprint(&self) -> String {
@@ -103,7 +109,7 @@ impl<'a> Files<'a> {
                 .get("X-Repo-Commit")
                 .filter(|commit| commit.as_bytes().iter().all(u8::is_ascii_hexdigit))
                 .cloned();
-            let mut body = if missing { None } else { Some(client.succeeded(&address, response)?.into_reader()) };
+            let mut body = if missing { None } else { Some(client.succeeded(response)?.into_reader()) };
             fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
             output::write_file(if missing { &absent } else { &path }, |out| {
                 Ok(body.as_mut().map(|body| std::io::copy(body, out)).transpose()?)

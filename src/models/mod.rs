@@ -3,6 +3,8 @@
 mod bert;
 mod hub;
 mod ranker;
+mod reader;
+mod settings;
 mod table;
 
 pub use ranker::ModelRanker;

@@ -12,6 +12,7 @@ pub struct EmbeddingTable {
     tokenizer: Tokenizer,
     rows: Vec<Vec<f32>>,
     unknown: Option<u32>,
+    fingerprint: String,
 }
 
 impl EmbeddingTable {
@@ -29,11 +30,15 @@ impl EmbeddingTable {
         let table: Tensor =
             weights.load(&name.ok_or_else(|| files.unsupported("has no table of word embeddings"))?, &Device::Cpu)?;
         let unknown = ["[UNK]", "<unk>"].into_iter().find_map(|token| tokenizer.token_to_id(token));
-        Ok(Self { tokenizer, rows: table.to_dtype(DType::F32)?.to_vec2()?, unknown })
+        Ok(Self { tokenizer, rows: table.to_dtype(DType::F32)?.to_vec2()?, unknown, fingerprint: files.fingerprint() })
     }
 }
 
 impl Embeddings for EmbeddingTable {
+    fn fingerprint(&self) -> String {
+        self.fingerprint.clone()
+    }
+
     /// The sum of the word's pieces.
     fn vector(&self, word: &str) -> Option<Vec<f32>> {
         let encoded = self.tokenizer.encode_fast(word, false).ok()?;

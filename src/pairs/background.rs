@@ -14,13 +14,15 @@ const COMMON: u64 = 250_000;
 
 pub fn add(pool: &mut Pool, index: &Index, lexicon: &mut Lexicon) -> Result<()> {
     let (summary, terms) = (index.summary(), &pool.query.terms);
-    let held = |idf: f64| idf < summary.idf(0);
-    let rarest = terms.iter().map(|term| term.idf).filter(|&idf| held(idf)).fold(0.0, f64::max);
+    let rarest = terms.iter().filter(|term| term.in_collection).map(|term| term.idf).fold(0.0, f64::max);
     let searched = terms.iter().filter(|term| term.idf >= summary.idf(COMMON.min(summary.documents)).min(rarest));
     let found =
         index.search(&Scorer::bm25(searched.map(|term| (&term.term[..], term.count, term.idf)), summary), WITNESSES)?;
-    let witnesses: Vec<_> =
-        index.passages(&found.iter().map(|(doc, _)| doc).collect::<Vec<_>>(), lexicon)?.into_iter().flatten().collect();
+    let witnesses: Vec<_> = index
+        .passages(&found.iter().map(|(doc, _)| doc).collect::<Vec<_>>(), &pool.query.text, lexicon)?
+        .into_iter()
+        .flatten()
+        .collect();
     pool.add_background(&witnesses, |term| {
         lexicon.noted(term, |term| Ok(summary.idf(index.document_frequencies(&[term])?[0])))
     })

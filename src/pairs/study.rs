@@ -1,5 +1,6 @@
 //! Brings a collection, topics and axioms together, a query at a time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -10,6 +11,7 @@ use super::Lineup;
 use crate::axiom::{Axiom, Form, Needs, Panel, Pool, Query};
 use crate::collection::{Collection, Passage, Similarity};
 use crate::error::{Error, Result, quote};
+use crate::formats::column_type::ColumnType;
 use crate::formats::fields::same_name;
 use crate::formats::qrels::Qrels;
 use crate::formats::run::{Entry, Run};
@@ -54,7 +56,7 @@ pub struct Unavailable {
 impl Unavailable {
     /// A sentence for each thing that is lacking.
     pub fn notes(axioms: &[Self]) -> Vec<String> {
-        let mut by_reason = std::collections::BTreeMap::<_, Vec<_>>::new();
+        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
         axioms.iter().for_each(|axiom| by_reason.entry(&axiom.reason).or_default().push(&axiom.name[..]));
         by_reason
             .into_iter()
@@ -103,7 +105,8 @@ impl<'a> Study<'a> {
             self.progress.stage("Relating words", None);
         }
         let similarity = if panel.needs.similarity { self.collection.similarity()? } else { None };
-        Ok(Judge { study: self, panel, unavailable, similarity })
+        let column_types = self.collection.column_types(&panel.needs.numbers)?;
+        Ok(Judge { study: self, panel, unavailable, similarity, column_types })
     }
 
     /// Splits axioms into those that can be served, at least one, and those that cannot.
@@ -171,6 +174,9 @@ impl<'a> Study<'a> {
     ) -> Result<Vec<T>> {
         let mut results = Vec::with_capacity(queries.len());
         for batch in queries.chunks(64 * rayon::current_num_threads()) {
+            self.collection
+                .source()
+                .expect_queries(&batch.iter().filter_map(|query| self.topics.get(query)).collect::<Vec<_>>())?;
             let done: Vec<_> = batch
                 .par_iter()
                 .with_max_len(1)
@@ -202,6 +208,7 @@ pub struct Judge<'a> {
     pub panel: Panel,
     pub unavailable: Vec<Unavailable>,
     pub similarity: Option<&'a dyn Similarity>,
+    column_types: BTreeMap<String, ColumnType>,
 }
 
 impl Judge<'_> {
@@ -227,7 +234,11 @@ impl Judge<'_> {
         ids.sort_unstable();
         ids.dedup();
         let pool = self.study.collection.with_lexicon(|lexicon| {
-            let passages = self.study.collection.source().passages(&ids, lexicon)?;
+            let passages = self.study.collection.source().passages(
+                &ids,
+                self.study.topics.get(query).unwrap_or_default(),
+                lexicon,
+            )?;
             self.pool_of(query, passages.into_iter().flatten().collect(), lexicon)
         })?;
         let slots: HashMap<_, _> = pool.documents.iter().map(|profile| &profile.passage.document.id).zip(0..).collect();
@@ -245,11 +256,12 @@ impl Judge<'_> {
         let source = study.collection.source();
         let query = Query::new(study.topics.get(id).unwrap_or_default(), source, lexicon)?;
         let mut pool = Pool::new(query, passages, lexicon, self.similarity);
+        pool.column_types.clone_from(&self.column_types);
         if let Some(index) = source.index().filter(|_| needs.background) {
             super::background::add(&mut pool, index, lexicon)?;
         }
         for field in &needs.texts {
-            let passages = Passage::analysed(pool.field_texts(field), source, lexicon)?;
+            let passages = Passage::analysed(pool.field_texts(field), &pool.query.text, source, lexicon)?;
             pool.add_field(field, passages, lexicon, self.similarity);
         }
         let scores = |run: &'_ Run| -> HashMap<DocId, f64> {

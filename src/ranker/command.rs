@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -12,14 +12,40 @@ use serde_json::json;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Keeping, Ranker};
+use crate::address::struck_out;
 use crate::error::{Error, Result, quote};
 
-const ANSWER_LIMIT: u64 = 1 << 20;
+const ANSWER_LIMIT: u64 = 4 << 20;
 /// A larger file is known by its size and time alone.
 const HASHED_LIMIT: u64 = 64 << 20;
 const PROTOCOL: &str = "It must answer each line with one line like {\"scores\": [1.5, 0.2]}, flush it, and print anything else to standard error.";
 
+/// The process ids of the programs that are running.
+static LIVE: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+fn live() -> MutexGuard<'static, Vec<u32>> {
+    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Kills every program and all that it started, then calls `exit` before another can start.
+pub fn stop_all(exit: impl FnOnce()) {
+    let live = live();
+    live.iter().copied().for_each(kill_group);
+    exit();
+}
+
+/// Each program leads a process group, so that its children end with it.
+fn kill_group(leader: u32) {
+    #[cfg(unix)]
+    if let Some(group) = rustix::process::Pid::from_raw(leader.cast_signed()) {
+        // It fails if they have all ended.
+        let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+    }
+}
+
 pub struct Program {
+    /// Struck out of whatever the program says.
+    arguments: Vec<String>,
     running: Mutex<Running>,
     identity: String,
     timeout: Duration,
@@ -56,13 +82,16 @@ impl Program {
             std::env::current_dir().ok(),
             files(words).iter().map(|path| describe(path)).collect::<Vec<_>>()
         );
-        let mut child =
-            Command::new(&words[0]).args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(
-                |error| {
-                    Error::new(format!("cannot start {}: {error}", quote(&words[0])))
-                        .advise("There is no shell: name a program and its arguments, as in 'cmd:python ranker.py'.")
-                },
-            )?;
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut live = live();
+        let mut child = command.spawn().map_err(|error| {
+            Error::new(format!("cannot start {}: {error}", quote(&words[0])))
+                .advise("There is no shell: name a program and its arguments, as in 'cmd:python ranker.py'.")
+        })?;
+        live.push(child.id());
         let ((requests, to_write), (read, answers)) = (mpsc::channel::<String>(), mpsc::sync_channel(1));
         if let (Some(mut input), Some(output)) = (child.stdin.take(), child.stdout.take()) {
             std::thread::spawn(move || to_write.iter().try_for_each(|line| input.write_all(line.as_bytes())));
@@ -75,7 +104,13 @@ impl Program {
                 }
             });
         }
-        Ok(Self { running: Mutex::new(Running { child, requests: Some(requests), answers }), identity, timeout })
+        let running = Mutex::new(Running { child, requests: Some(requests), answers });
+        Ok(Self { arguments: words[1..].to_vec(), running, identity, timeout })
+    }
+
+    /// A line of the program's, as a message may show it.
+    fn said(&self, line: &str) -> String {
+        quote(&struck_out(line.trim(), self.arguments.iter().flat_map(|argument| argument.split_whitespace())))
     }
 }
 
@@ -86,6 +121,10 @@ impl Running {
         let deadline = Instant::now() + Duration::from_secs(2);
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(5));
+        }
+        let mut live = live();
+        if let Some(at) = live.iter().position(|&id| id == self.child.id()) {
+            kill_group(live.swap_remove(at));
         }
         // Killing a program that has ended does nothing.
         let _ = self.child.kill();
@@ -108,7 +147,7 @@ impl Ranker for Program {
         let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
         // A line that was not asked for would be taken for the next answer.
         if let Ok(line) = running.answers.try_recv() {
-            return Err(Error::new(format!("the program printed {} unasked", quote(line.trim()))).advise(PROTOCOL));
+            return Err(Error::new(format!("the program printed {} unasked", self.said(&line))).advise(PROTOCOL));
         }
         // If the program has gone, the missing answer says so.
         let _ = running
@@ -122,7 +161,7 @@ impl Ranker for Program {
                 } else {
                     "something other than scores"
                 };
-                Error::new(format!("the program answered with {what}: {}", quote(line.trim()))).advise(PROTOCOL)
+                Error::new(format!("the program answered with {what}: {}", self.said(&line))).advise(PROTOCOL)
             }),
             Err(RecvTimeoutError::Timeout) => {
                 Err(Error::new(format!("the program did not answer within {} s", self.timeout.as_secs()))

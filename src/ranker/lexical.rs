@@ -17,6 +17,8 @@ use crate::text::{Analyser, Language, Lexicon, Token};
 pub struct Frozen {
     language: Language,
     stem: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    merge_variants: bool,
     /// Only where they are not the language's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     stop_words: Option<std::collections::BTreeSet<String>>,
@@ -37,8 +39,8 @@ impl Frozen {
         Ok(Some(Self {
             language: analyser.language,
             stem: analyser.stem,
-            stop_words: (analyser.stop_words != Analyser::of(analyser.language).stop_words)
-                .then(|| analyser.stop_words.clone()),
+            merge_variants: analyser.merge_variants,
+            stop_words: analyser.has_own_stop_words().then(|| analyser.stop_words.clone()),
             mean_length: bm25.mean_length,
             terms: bm25
                 .terms
@@ -62,12 +64,8 @@ impl Frozen {
     }
 
     fn analyser(&self) -> Analyser {
-        let own = Analyser::of(self.language);
-        Analyser {
-            language: self.language,
-            stem: self.stem,
-            stop_words: self.stop_words.clone().unwrap_or(own.stop_words),
-        }
+        let own = Analyser::with_variants(self.language, self.merge_variants);
+        Analyser { stem: self.stem, stop_words: self.stop_words.clone().unwrap_or(own.stop_words), ..own }
     }
 }
 
@@ -95,7 +93,7 @@ impl Ranker for Lexical<'_> {
                 let scorer = Scorer::new(self.model, query, collection.source(), lexicon)?;
                 Ok(collection
                     .source()
-                    .analyse(texts, lexicon)?
+                    .analyse(texts, query, lexicon)?
                     .iter()
                     .map(|tokens| score(&scorer, tokens, lexicon))
                     .collect())

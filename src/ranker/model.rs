@@ -9,6 +9,10 @@ impl Ranker for ModelRanker {
         self.scores(query, texts)
     }
 
+    fn truncated(&self, query: &str, texts: &[&str]) -> usize {
+        self.too_long(query, texts)
+    }
+
     fn keeping(&self) -> Keeping {
         Keeping::Always(self.identity())
     }

@@ -5,10 +5,25 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 
 use super::{Keeping, Ranker};
+use crate::address;
 use crate::error::Result;
 use crate::http::{Client, Connection, Credentials, JSON};
 
 pub const KEY: &str = "EXIR_API_KEY";
+
+/// The model's name follows the address, as in `https://host/v2/rerank#model=NAME`.
+fn split(spec: &str) -> (&str, Option<&str>) {
+    spec.split_once('#').map_or((spec, None), |(address, model)| (address, Some(model.trim_start_matches("model="))))
+}
+
+/// What reports call a service.
+pub fn name(spec: &str) -> String {
+    let shown = address::shown_with(spec, |last| last == "rerank");
+    match spec.split_once("#model=").filter(|(_, model)| !model.contains(['&', '#', '?', '@'])) {
+        Some((_, model)) => format!("{shown}#model={model}"),
+        None => shown,
+    }
+}
 
 pub struct Service {
     client: Client,
@@ -18,21 +33,18 @@ pub struct Service {
 }
 
 impl Service {
-    /// The model's name follows the address, as in `https://host/v2/rerank#model=NAME`.
     pub fn new(spec: &str, connection: &Connection) -> Result<Self> {
-        let (address, model) = spec
-            .split_once('#')
-            .map_or((spec, None), |(address, model)| (address, Some(model.trim_start_matches("model=").to_owned())));
-        let path = crate::http::parse(address, KEY)?.path().to_owned();
+        let (address, model) = split(spec);
+        let path = address::parse(address, KEY)?.path().to_owned();
         Ok(Self {
-            client: Client::new(Credentials::token("Bearer", KEY), connection)?,
+            client: Client::new(spec, name(spec), Credentials::token("Bearer", KEY), connection)?,
             address: if path == "/" && !address.contains('?') {
                 format!("{}/rerank", address.trim_end_matches('/'))
             } else {
                 address.to_owned()
             },
             cohere: AtomicBool::new(model.is_some() || path.contains("/v1/") || path.contains("/v2/")),
-            model,
+            model: model.map(String::from),
         })
     }
 
@@ -49,12 +61,14 @@ impl Service {
 
 impl Ranker for Service {
     fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
-        let mut response = self.client.send(&self.address, Some((JSON, &self.request(query, texts).to_string())))?;
+        let request = self.request(query, texts).to_string();
+        let mut response = self.client.send(&self.address, Some((JSON, &request)))?;
         // Servers of both shapes answer at a plain /rerank.
         if [400, 422].contains(&response.status().as_u16()) && !self.cohere.swap(true, Ordering::Relaxed) {
             response = self.client.send(&self.address, Some((JSON, &self.request(query, texts).to_string())))?;
         }
-        let answer = self.client.json(&self.address, response)?;
+        // An answer may repeat the texts, with escapes of up to six bytes for one.
+        let answer = self.client.json(response, (4 << 20) + 6 * request.len() as u64)?;
         // Results come best first, each with the index of its text.
         let results = answer.as_array().or(answer["results"].as_array()).map_or(&[][..], Vec::as_slice);
         let score = |index: usize| {
@@ -65,7 +79,7 @@ impl Ranker for Service {
         };
         (0..texts.len()).map(score).collect::<Option<_>>().filter(|_| results.len() == texts.len()).ok_or_else(|| {
             let cause = format!("the answer does not hold one score for each of {} texts: {answer}", texts.len());
-            self.client.error(&self.address, &cause).advise("Check that the address is that of a /rerank service.")
+            self.client.error(&cause).advise("Check that the address is that of a /rerank service.")
         })
     }
 

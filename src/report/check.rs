@@ -4,9 +4,9 @@ use super::Report;
 use super::cases::{Case, Status};
 use super::diagnosis::left_out;
 use super::page::{Block, Page, Span, Table, Tone, decimal, exact, p_value, signed};
-use crate::analyses::check::{Check, Comparison, Flipped, Gate, Outcome};
-use crate::analyses::wording::{listed, number};
-use crate::axiom::Level;
+use crate::analyses::check::{Cause, Check, Comparison, Flipped, Gate, Outcome};
+use crate::analyses::wording::{counted, listed, number};
+use crate::axiom::{Form, Level};
 
 impl Report for Gate {
     const TEMPLATE: &str = "check.html";
@@ -90,12 +90,14 @@ impl Report for Gate {
         for test in &self.tests {
             let finding = self.findings.iter().find(|finding| test.fell && finding.axiom == test.axiom);
             let [before, after] = [test.baseline, test.candidate].map(|rate| decimal(rate, 2).text);
+            let p = (test.fall() > 0.0).then(|| format!(" (corrected p for a fall: {})", p_value(test.p).text));
+            let p = p.unwrap_or_default();
             let (status, message) = match test.p {
                 None if test.too_few => (Status::Skipped, "Too few pairs to tell.".to_owned()),
                 None => (Status::Skipped, "The policy allows it to fall.".to_owned()),
                 Some(_) => (
                     status(finding.map(|finding| finding.level)),
-                    format!("Agreement went from {before} to {after} (p {}). {}", p_value(test.p).text, test.meaning),
+                    format!("Agreement went from {before} to {after}{p}. {}", test.meaning),
                 ),
             };
             cases.push(Case {
@@ -119,9 +121,13 @@ impl Gate {
         match &self.causes[..] {
             [] => (!self.passed && self.drifted()).then(|| "No known cause fits this change.".to_owned()),
             [first, others @ ..] => {
-                let others = others.iter().map(|cause| format!(" Also fits ({}): {}", cause.id, cause.message));
-                let label = if self.passed { "What changed" } else { "Likely cause" };
-                Some(format!("{label} ({}): {}{}", first.id, first.message, others.collect::<String>()))
+                let stated = |label: &str, cause: &Cause| {
+                    let queries = counted(self.queries, "query");
+                    format!("{label} ({}): {} It fits {} of {queries}.", cause.id, cause.message, number(cause.queries))
+                };
+                let first = stated(if self.passed { "What changed" } else { "Likely cause" }, first);
+                let others = others.iter().map(|cause| stated("Also fits", cause));
+                Some([first].into_iter().chain(others).collect::<Vec<_>>().join(" "))
             }
         }
     }
@@ -143,7 +149,8 @@ impl Gate {
         super::floors(&self.floors, page);
         if !self.findings.is_empty() {
             page.heading("Axioms that fell");
-            let mut table = Table::new(&["Axiom", "Level", ">Depth", ">Before", ">After", ">Pairs", ">p", "Meaning"]);
+            let mut table =
+                Table::new(&["Axiom", "Level", ">Depth", ">Before", ">After", ">Pairs", ">p (fall)", "Meaning"]);
             for finding in &self.findings {
                 let numbers = [
                     exact(Some(finding.depth)),
@@ -209,7 +216,7 @@ impl Gate {
                 )
             });
             notes.push(format!(
-                "{} tests over queries, corrected together at α = {}; a finding needs a fall of {}.{}",
+                "{} one-sided randomisation tests over queries, corrected together at α = {}; a finding needs a fall of {}.{}",
                 tested.len(),
                 self.alpha,
                 self.min_effect,
@@ -224,6 +231,7 @@ impl Gate {
         untested.dedup();
         notes.extend((!untested.is_empty()).then(|| format!("Too few pairs to test {}.", listed(untested))));
         notes.extend(crate::pairs::Unavailable::notes(&self.unavailable));
+        notes.extend((self.provenance.form == Form::Strict).then(|| super::STRICT_FORM.to_owned()));
         notes.push(format!("Analyser: {}. Axioms: {} form.", self.provenance.analyser, self.provenance.form.name()));
         notes
     }

@@ -17,11 +17,13 @@ impl From<csv::Error> for Error {
     }
 }
 
-/// A cell's text, with an apostrophe before anything that a spreadsheet would take for a formula.
+/// A cell's text, with an apostrophe before anything that a spreadsheet or a CI runner would run.
 pub fn cell(text: &str) -> Cow<'_, str> {
     let text = plain(text);
     let formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse::<f64>().is_ok_and(f64::is_finite);
-    if formula { format!("'{text}").into() } else { text }
+    // One generated id in 64 starts with a hyphen. Without brackets or a bar it can call nothing.
+    let is_id = text.starts_with('-') && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    if formula && !is_id || text.trim_start().starts_with("::") { format!("'{text}").into() } else { text }
 }
 
 pub fn write(table: &Table, out: &mut dyn Write) -> Result<()> {

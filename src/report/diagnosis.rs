@@ -6,6 +6,7 @@ use crate::analyses::agreement::{AxiomReport, FEW_PAIRS};
 use crate::analyses::diagnosis::{Diagnosis, RunReport};
 use crate::analyses::fidelity::{Curve, Protocol};
 use crate::analyses::wording::{counted, listed, number, percent};
+use crate::axiom::Form;
 use crate::pairs::Skipped;
 
 /// With more runs than this, they become rows and the axioms columns.
@@ -166,7 +167,10 @@ impl Diagnosis {
         }
         let unscored: Vec<_> = self.runs.iter().filter(|run| !run.scored).map(|run| &run.name).collect();
         notes.extend((!unscored.is_empty()).then(|| {
-            format!("Fidelity by score gap is not available for {}: there are ranks but no scores.", listed(unscored))
+            format!(
+                "Fidelity by score gap is not available for {}: there are only ranks, or scores that follow from them.",
+                listed(unscored)
+            )
         }));
         notes.extend(crate::pairs::Unavailable::notes(&self.unavailable));
         if let Some(similarity) = &self.similarity {
@@ -187,6 +191,7 @@ impl Diagnosis {
             provenance.form.name(),
             provenance.seed
         ));
+        notes.extend((provenance.form == Form::Strict).then(|| super::STRICT_FORM.to_owned()));
         notes.push("Fidelity shows that the axioms predict the order, not that the ranker uses them.".to_owned());
         notes
     }
@@ -215,12 +220,12 @@ fn name(axiom: &AxiomReport) -> Span {
     format!("{}{}", axiom.name, if axiom.ours { "†" } else { "" }).into()
 }
 
-/// An agreement, in colour where its interval excludes chance.
+/// An agreement, in colour where it can be told from chance.
 fn agreement(axiom: &AxiomReport, few: &str) -> Span {
-    let tone = match axiom.interval {
-        Some([low, _]) if low > 0.5 => Tone::Good,
-        Some([_, high]) if high < 0.5 => Tone::Bad,
-        _ => Tone::Plain,
+    let tone = match axiom.agreement.filter(|_| axiom.significant) {
+        Some(rate) if rate > 0.5 => Tone::Good,
+        Some(_) => Tone::Bad,
+        None => Tone::Plain,
     };
     axiom.reliable_agreement().map_or_else(|| Tone::Faint.of(few), |rate| tone.of(format!("{rate:.2}")))
 }
@@ -280,7 +285,7 @@ fn axioms(run: &RunReport, page: &mut Page) {
     if families.len() > 1 {
         page.paragraph(format!("Importance by family: {}.", families.join(", ")));
     }
-    page.note("An axiom decides a pair when it prefers one document; agreement is among those. Weight is the logistic regression's and importance the forest's; a minus means that the model does the opposite.");
+    page.note("An axiom decides a pair when it prefers one document; agreement is among those. Weight is the logistic regression's and importance the forest's; a minus means that the model does the opposite. Neither shows that an axiom is needed; --drop-importance tests that.");
 }
 
 fn fidelity(run: &RunReport, page: &mut Page) {
@@ -313,10 +318,13 @@ fn fidelity(run: &RunReport, page: &mut Page) {
         found.into_iter().for_each(|found| row(name, estimate(found.overall), found.shuffled, shape(found)));
     }
     page.table(table);
+    let best =
+        run.axioms.iter().find(|axiom| axiom.significant && Some(&axiom.name) == fidelity.best_axiom_name.as_ref());
+    let best = format!("the best single axiom{}", best.map_or_else(String::new, |axiom| format!(" ({})", axiom.name)));
     let others = [
         ("logistic regression", fidelity.logistic.mean),
         ("a plain vote", fidelity.vote),
-        ("the best single axiom", fidelity.best_axiom),
+        (&best, fidelity.best_axiom),
     ];
     let others = listed(others.into_iter().filter_map(|(name, mean)| Some(format!("{name} {:.3}", mean?))));
     let leak = if paper {
@@ -368,7 +376,8 @@ fn side_by_side(runs: &[RunReport], page: &mut Page) {
         ">No topic",
         ">No pair",
         ">No match",
-        "Leans on",
+        ">Depth",
+        ">Shared with first",
     ]);
     for run in runs {
         let (fidelity, skipped) = (&run.fidelity, &run.skipped);
@@ -377,14 +386,6 @@ fn side_by_side(runs: &[RunReport], page: &mut Page) {
         table.row(
             [(&run.name).into()].into_iter().chain(estimate(fidelity.query.overall)).chain(rates).chain([shape.into()]),
         );
-        let mut leading: Vec<_> =
-            run.axioms.iter().filter_map(|axiom| Some((axiom.importance?, axiom.direction?, &axiom.name))).collect();
-        leading.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let leading: Vec<_> = leading
-            .iter()
-            .take(2)
-            .map(|(_, sign, name)| format!("{}{name}", if *sign < 0 { "not " } else { "" }))
-            .collect();
         let left_out = [
             skipped.tied_pairs,
             skipped.documents_without_text,
@@ -397,7 +398,7 @@ fn side_by_side(runs: &[RunReport], page: &mut Page) {
             [run.name.clone(), number(run.queries), number(run.pairs)]
                 .into_iter()
                 .chain(left_out)
-                .chain([leading.join(", ")])
+                .chain([number(run.depth), run.overlap_with_first.map(percent).unwrap_or_default()])
                 .map(Into::into),
         );
     }

@@ -68,7 +68,7 @@ fn line(parts: &[Span]) -> String {
     let line = line.trim();
     let digits = line.bytes().take_while(u8::is_ascii_digit).count();
     let marker = if digits == 0 {
-        line.starts_with(['-', '+', '='])
+        line.starts_with(['-', '+', '=', ':'])
     } else {
         line[digits..].starts_with(". ") || line[digits..].starts_with(") ")
     };

@@ -26,6 +26,9 @@ use crate::analyses::check::floors::Floor;
 
 use crate::error::{Error, Result};
 
+/// The limit of what a strict instance shows.
+const STRICT_FORM: &str = "Strict conditions are exact for exir's analyser. A ranker with other stop words or stems counts other lengths and matches, so a violation is a fact about it only if it analyses text the same way.";
+
 /// A form that a result can be written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]

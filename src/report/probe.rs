@@ -82,7 +82,7 @@ impl Probing {
         ]);
         for probe in &self.probes {
             let counts = [probe.positive, probe.negative, probe.neutral].map(|count| number(count).into());
-            let rest = [some(probe.skipped as u64), signed(probe.median_difference, 3), p_value(probe.p)];
+            let rest = [some(probe.skipped as u64), signed(probe.median_difference, 3), p_value(probe.query_p)];
             table.row(
                 [(&probe.name).into(), tendency(probe), interval(probe.interval)].into_iter().chain(counts).chain(rest),
             );
@@ -95,6 +95,14 @@ impl Probing {
         for ranker in &self.rankers {
             let [unseen, unscored] = [|axiom: &AxiomScore| axiom.unseen, |axiom: &AxiomScore| axiom.unscored]
                 .map(|count| self.axioms.iter().filter(|axiom| axiom.ranker == *ranker).map(count).sum::<u64>());
+            if let Some(band) = self.tie_bands.get(ranker) {
+                notes.push(format!(
+                    "{ranker} does not repeat its scores exactly, so usual scores within {band:.1e} count as tied."
+                ));
+            }
+            if self.listwise.contains(ranker) {
+                notes.push(format!("{ranker} scores a text by the others in the request, so it got each query's texts at once, in both orders."));
+            }
             notes.extend((unseen > 0).then(|| {
                 format!(
                     "{ranker} stops reading before the texts of {} differ; those are left out.",
@@ -111,8 +119,9 @@ impl Probing {
                     .map(|probe| format!("δ is {:.4} for {ranker}.", probe.delta)),
             );
         }
-        notes.extend((!self.probes.is_empty()).then(|| "A probe's score is the share of pairs where the first or edited text gains more than δ, less the share where it loses more. p tests the mean difference, corrected for the number of tests. * is p < 0.01 and an interval without 0.".to_owned()));
+        notes.extend((!self.probes.is_empty()).then(|| "A probe's score is the share of pairs where the first or edited text gains more than δ, less the share where it loses more. p is that of a two-sided randomisation test of the score over queries, corrected for the number of probes. * is p < 0.01 and a score of 0.05 or more either way.".to_owned()));
         notes.extend((!self.axioms.is_empty()).then(|| "A tie satisfies only a weak axiom, such as LNC1. An axiom score describes a ranker and does not grade it.".to_owned()));
+        notes.extend(self.strict.then(|| super::STRICT_FORM.to_owned()));
         notes.push(format!("Dataset: {}, fingerprint {}.", counted(self.instances, "instance"), self.fingerprint));
         notes
     }
@@ -163,9 +172,10 @@ impl Report for Probing {
             "score_low",
             "score_high",
             "p",
+            "query_p",
         ]);
-        let mut row = |names: [&str; 3], counts: [u64; 4], score, interval: Option<[f64; 2]>, p| {
-            let rates = [score, interval.map(|ends| ends[0]), interval.map(|ends| ends[1]), p].map(exact);
+        let mut row = |names: [&str; 3], counts: [u64; 4], score, interval: Option<[f64; 2]>, p, query_p| {
+            let rates = [score, interval.map(|ends| ends[0]), interval.map(|ends| ends[1]), p, query_p].map(exact);
             table.row(names.map(Span::from).into_iter().chain(counts.map(Some).map(exact)).chain(rates));
         };
         for axiom in &self.axioms {
@@ -175,6 +185,7 @@ impl Report for Probing {
                 axiom.score,
                 axiom.interval,
                 None,
+                axiom.p,
             );
         }
         for probe in &self.probes {
@@ -184,6 +195,7 @@ impl Report for Probing {
                 probe.score,
                 probe.interval,
                 probe.p,
+                probe.query_p,
             );
         }
         table

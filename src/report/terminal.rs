@@ -28,6 +28,19 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     text.chars().map(shown).collect::<String>().into()
 }
 
+/// Lines that a CI runner cannot take for its own commands. GitHub reads `::` at the start of a line,
+/// after any indent, and it, Azure and TeamCity read `##` anywhere.
+pub fn inert(lines: &str) -> String {
+    let line = |line: &str| {
+        let starts_a_command = anstream::adapter::strip_str(line).to_string().trim_start().starts_with("::");
+        let line = if starts_a_command { line.replacen(':', "\\:", 1) } else { line.to_owned() };
+        ["[", "vso[", "teamcity["]
+            .iter()
+            .fold(line, |line, rest| line.replace(&format!("##{rest}"), &format!("#\\#{rest}")))
+    };
+    lines.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
 fn style(tone: Tone) -> Style {
     match tone {
         Tone::Plain => Style::new(),
@@ -86,7 +99,7 @@ pub fn write(page: &Page, width: usize, out: &mut dyn Write) -> Result<()> {
             }
             Block::Table(table) => self::table(table, width),
         };
-        writeln!(out, "{text}")?;
+        writeln!(out, "{}", inert(&text))?;
     }
     Ok(())
 }

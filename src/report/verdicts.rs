@@ -18,17 +18,23 @@ pub struct Writer<'a> {
     /// Each axiom's name, as a JSON key or a cell.
     names: Vec<String>,
     started: bool,
+    /// An id that a cell could not hold as it is.
+    pub altered: Option<String>,
     out: &'a mut dyn Write,
 }
 
 impl<'a> Writer<'a> {
     pub fn new<'n>(layout: Layout, axioms: impl Iterator<Item = &'n str>, out: &'a mut dyn Write) -> Self {
-        Self { layout, names: axioms.map(|name| quoted(layout, name)).collect(), started: false, out }
+        Self { layout, names: axioms.map(|name| quoted(layout, name)).collect(), started: false, altered: None, out }
     }
 
     pub fn write(&mut self, table: &Verdicts) -> Result<()> {
         let query = quoted(self.layout, &table.query);
         let docs: Vec<_> = table.entries.iter().map(|entry| quoted(self.layout, &entry.doc)).collect();
+        if self.layout != Layout::JsonLines && self.altered.is_none() {
+            let mut ids = table.entries.iter().map(|entry| &*entry.doc).chain([&*table.query]);
+            self.altered = ids.find(|&id| cell(id) != id).map(String::from);
+        }
         let separator = if self.layout == Layout::Tsv { "\t" } else { "," };
         if !std::mem::replace(&mut self.started, true) && self.layout != Layout::JsonLines {
             writeln!(

@@ -1,7 +1,7 @@
 //! Lays out a word-level explanation: weights on a text, a set of terms, or an edit.
 
 use super::Report;
-use super::page::{Page, Table, Tone, bar, decimal, exact, signed};
+use super::page::{Page, Table, Tone, bar, decimal, exact, p_value, signed};
 use crate::analyses::methods::{Piece, WordExplanation};
 use crate::analyses::wording::counted;
 
@@ -31,7 +31,7 @@ impl Report for WordExplanation {
             page.passage(&text.doc, text.pieces.iter().map(span));
         }
         if !found.terms.is_empty() {
-            page.heading("Weights");
+            page.heading(if self.beats_random { "Weights" } else { "Weights, which did not pass their test" });
             let largest = found.terms.iter().fold(0.0, |largest, term| term.weight.abs().max(largest));
             let long = found.terms.iter().any(|term| term.term.len() > 40);
             let mut table =
@@ -55,22 +55,26 @@ impl Report for WordExplanation {
         }
         if !found.faithfulness.is_empty() {
             page.heading("Faithfulness");
-            let mut table = Table::new(&["Measure", ">Explanation", ">Random", ">Query alone", "Better is"]);
+            let mut table =
+                Table::new(&["Measure", ">Explanation", ">Random", ">Query alone", ">Trials", ">p", "Better is"]);
             for test in &found.faithfulness {
                 let numbers = [Some(test.value), Some(test.random), test.query_alone].map(|value| decimal(value, 3));
                 table.row(
-                    [(&test.measure).into()].into_iter().chain(numbers).chain([if test.higher_is_better {
-                        "higher"
-                    } else {
-                        "lower"
-                    }
-                    .into()]),
+                    [(&test.measure).into()]
+                        .into_iter()
+                        .chain(numbers)
+                        .chain([exact(Some(test.trials)), p_value(Some(test.p))])
+                        .chain([if test.higher_is_better { "higher" } else { "lower" }.into()]),
                 );
             }
             page.table(table);
         }
         let calls = self.ranker.as_ref().map(|ranker| format!(" {} to {ranker}.", counted(self.calls, "call")));
-        page.note(format!("{}{}", found.tested_on, calls.unwrap_or_default()));
+        page.note(format!(
+            "{} p is that of a two-sided randomisation test over the trials, and the first measure decides.{}",
+            found.tested_on,
+            calls.unwrap_or_default()
+        ));
         page
     }
 

@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use rayon::prelude::*;
 use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use super::{Seed, mean, quantile};
 
@@ -112,7 +113,15 @@ impl Bootstrap {
 
     fn estimate(&self, groups: usize, statistic: impl Fn(&[Ratio]) -> Option<f64>) -> Estimate {
         let mut values: Vec<_> = self.resampled.iter().filter_map(|totals| statistic(totals)).collect();
-        let interval = quantile(&mut values, 0.025).zip(quantile(&mut values, 0.975)).filter(|_| groups > 1);
+        let interval = tail(groups).and_then(|tail| quantile(&mut values, tail).zip(quantile(&mut values, 1.0 - tail)));
         Estimate { mean: statistic(&self.observed), interval: interval.map(<[f64; 2]>::from) }
     }
+}
+
+/// The share of resamples beyond each end. With few groups 2.5% gives too narrow an interval, so it
+/// is expanded as Hesterberg (2015) does. `None` with fewer than two groups.
+fn tail(groups: usize) -> Option<f64> {
+    let freedom = groups as f64 - 1.0;
+    let reach = StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.975) * (groups as f64 / freedom).sqrt();
+    Some(Normal::standard().sf(reach))
 }

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use foldhash::HashSet;
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::mean;
 
@@ -43,24 +44,64 @@ pub fn spearman(x: &[f64], y: &[f64]) -> Option<f64> {
     pearson(&ranks(x), &ranks(y))
 }
 
-/// The pairs that both series order alike, less those they order oppositely; and the pairs that each orders.
-fn concordance(x: &[f64], y: &[f64]) -> [f64; 3] {
-    let order =
-        |values: &[f64], a: usize, b: usize| f64::from(values[a] > values[b]) - f64::from(values[a] < values[b]);
-    let pairs = (0..x.len()).flat_map(|a| (0..a).map(move |b| (order(x, a, b), order(y, a, b))));
+/// About how often two unrelated orders of `count` items have a Spearman correlation this low.
+pub fn chance_of_spearman(correlation: f64, count: usize) -> f64 {
+    let freedom = count as f64 - 2.0;
+    let deviate = correlation * (freedom / (1.0 - correlation * correlation).max(f64::EPSILON)).sqrt();
+    let of_one_order = (1..=count).fold(1.0, |chance, place| chance / place as f64);
+    StudentsT::new(0.0, 1.0, freedom).map_or(1.0, |distribution| distribution.cdf(deviate).max(of_one_order))
+}
+
+/// The pairs of one item that both series order alike, less those they order oppositely; and the pairs that each orders.
+fn concordance(x: &[f64], y: &[f64], item: usize) -> [f64; 3] {
+    let order = |values: &[f64], other: usize| {
+        f64::from(values[item] > values[other]) - f64::from(values[item] < values[other])
+    };
+    let pairs = (0..x.len()).map(|other| (order(x, other), order(y, other)));
     pairs.fold([0.0; 3], |[lead, in_x, in_y], (x, y)| [lead + x * y, in_x + x.abs(), in_y + y.abs()])
 }
 
-/// The share of the reference's untied pairs that the other orders alike; a tie there counts half.
-pub fn pair_fidelity(reference: &[f64], other: &[f64]) -> Option<f64> {
-    let [lead, ordered, _] = concordance(reference, other);
-    (ordered > 0.0).then(|| 0.5 + 0.5 * lead / ordered)
+/// A statistic of pairs, from those three counts.
+#[derive(Debug, Clone, Copy)]
+pub enum Concordance {
+    /// The share of the reference's untied pairs that the other orders alike; a tie there counts half.
+    PairFidelity,
+    /// Kendall's τ-b. If the other ties everything, it is 0.
+    Kendall,
 }
 
-/// Kendall's τ-b. If the other ties everything, it is 0.
-pub fn kendall(reference: &[f64], other: &[f64]) -> Option<f64> {
-    let [lead, ordered, by_other] = concordance(reference, other);
-    (ordered > 0.0).then(|| lead / (ordered * by_other.max(1.0)).sqrt())
+impl Concordance {
+    fn of_counts(self, [lead, ordered, by_other]: [f64; 3]) -> Option<f64> {
+        (ordered > 0.0).then(|| match self {
+            Self::PairFidelity => 0.5 + 0.5 * lead / ordered,
+            Self::Kendall => lead / (ordered * by_other.max(1.0)).sqrt(),
+        })
+    }
+
+    /// `None` if the reference ties everything.
+    pub fn of(self, reference: &[f64], other: &[f64]) -> Option<f64> {
+        self.of_counts(counts(reference, other).0)
+    }
+
+    /// A jackknife pseudo-value for each item, shifted so that their mean is the statistic. Pairs
+    /// share items, so a test must be over these.
+    pub fn by_item(self, reference: &[f64], other: &[f64]) -> Vec<f64> {
+        let (total, by_item) = counts(reference, other);
+        let Some(whole) = self.of_counts(total) else { return Vec::new() };
+        let without = |own: &[f64; 3]| self.of_counts([0, 1, 2].map(|at| total[at] - own[at])).unwrap_or(whole);
+        let without: Vec<_> = by_item.iter().map(without).collect();
+        residual(&without, &[]).iter().map(|change| whole - (without.len() - 1) as f64 * change).collect()
+    }
+}
+
+/// The counts over all pairs, and over each item's.
+fn counts(x: &[f64], y: &[f64]) -> ([f64; 3], Vec<[f64; 3]>) {
+    let by_item: Vec<_> = (0..x.len()).map(|item| concordance(x, y, item)).collect();
+    ([0, 1, 2].map(|at| by_item.iter().map(|counts| counts[at]).sum::<f64>() / 2.0), by_item)
+}
+
+pub fn pair_fidelity(reference: &[f64], other: &[f64]) -> Option<f64> {
+    Concordance::PairFidelity.of(reference, other)
 }
 
 /// The top-weighted τ_AP of Yilmaz et al. 2008. A pair that only one series ties counts half.

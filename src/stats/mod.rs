@@ -4,6 +4,7 @@ pub mod bootstrap;
 pub mod correlation;
 pub mod forest;
 pub mod logistic;
+mod randomisation;
 pub mod ridge;
 mod rows;
 mod seed;

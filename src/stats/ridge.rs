@@ -62,9 +62,11 @@ impl Linear {
     }
 }
 
-/// The share of the targets' variance that predictions account for. Each pair is a target and its prediction.
-pub fn r_squared(pairs: &[(f64, f64)]) -> Option<f64> {
-    let level = mean(pairs.iter().map(|pair| pair.0))?;
-    let variance: f64 = pairs.iter().map(|pair| (pair.0 - level).powi(2)).sum();
-    (variance > 1e-18).then(|| 1.0 - pairs.iter().map(|pair| (pair.0 - pair.1).powi(2)).sum::<f64>() / variance)
+/// Each observation's term in R², which is their mean. Each pair is a target and its prediction.
+/// Empty if the targets do not vary.
+pub fn r_squared_terms(pairs: &[(f64, f64)]) -> Vec<f64> {
+    let level = mean(pairs.iter().map(|pair| pair.0)).unwrap_or_default();
+    let variance = mean(pairs.iter().map(|pair| (pair.0 - level).powi(2))).unwrap_or_default();
+    let term = |(target, prediction): &(f64, f64)| 1.0 - (target - prediction).powi(2) / variance;
+    pairs.iter().filter(|_| variance > 1e-18 * level * level).map(term).collect()
 }

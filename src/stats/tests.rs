@@ -6,11 +6,11 @@ use smartcore::linalg::basic::matrix::DenseMatrix;
 use smartcore::linear::logistic_regression::{LogisticRegression, LogisticRegressionParameters};
 
 use super::bootstrap::Bootstrap;
-use super::correlation::{kendall, pair_fidelity, rank_biased_overlap, tau_ap};
+use super::correlation::{Concordance, pair_fidelity, rank_biased_overlap, tau_ap};
 use super::forest::{Forest, Settings};
 use super::logistic::Logistic;
 use super::ridge::{Linear, Point};
-use super::significance::{PairedTest, holm};
+use super::significance::{Standard, Test};
 use super::{Examples, Ratio, Row, Seed};
 
 const FEATURES: usize = 6;
@@ -102,12 +102,53 @@ fn a_bootstrap_interval_has_the_width_that_theory_gives() {
 
 #[test]
 fn the_paired_test_gives_students_own_result() {
-    let sleep = PairedTest::new(&[1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4]).unwrap();
-    assert!((sleep.p_two_sided() - 0.002833).abs() < 1e-6 && sleep.p_lower() > 0.99);
-    assert_eq!(PairedTest::new(&[-1.0; 4]).unwrap().p_lower(), 0.0625);
-    assert_eq!(PairedTest::new(&[0.0; 4]).unwrap().p_two_sided(), 1.0);
-    assert_eq!(PairedTest::new(&[1.0]), None);
-    assert_eq!(holm(&[0.04, 0.01, 0.03]), [0.06, 0.03, 0.06]);
+    let sleep = Test::student(&[1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4]).unwrap();
+    assert!((sleep.p - 0.002833).abs() < 1e-6 && sleep.for_a_fall().p == 1.0);
+    assert_eq!(Test::student(&[-1.0; 4]).unwrap().for_a_fall().p, 0.0625);
+    assert_eq!(Test::student(&[0.0; 4]).unwrap().p, 1.0);
+    assert_eq!(Test::student(&[1.0]), None);
+}
+
+#[test]
+fn a_claim_needs_a_corrected_p_and_the_least_effect() {
+    let tests = [Some((1.0, 0.04)), Some((1.0, 0.01)), None, Some((1.0, 0.03)), Some((0.01, 0.0))];
+    let decided =
+        Standard::with_least_effect(0.1).decide_all(&tests.map(|test| test.map(|(effect, p)| Test { effect, p })));
+    let found: Vec<_> = decided.iter().map(|decision| decision.map(|found| (found.p, found.significant))).collect();
+    assert_eq!(found, [Some((0.06, false)), Some((0.03, true)), None, Some((0.06, false)), Some((0.0, false))]);
+}
+
+#[test]
+fn tests_of_rates_hold_their_level_on_few_and_uneven_groups() {
+    let (mut rng, standard) = (fastrand::Rng::with_seed(0), Standard::with_least_effect(0.0));
+    for groups in [5, 8, 15, 50] {
+        let mut claims = [0, 0];
+        for _ in 0..1000 {
+            let [first, second] = [(); 2].map(|()| {
+                let group = |_| {
+                    let whole = (1.0 / (0.002 + rng.f64())).ceil();
+                    Ratio::new(rng.u32(..=whole as u32), whole)
+                };
+                (0..groups).map(group).collect::<Vec<_>>()
+            });
+            for (claims, test) in
+                claims.iter_mut().zip([Test::of_rate(&first, 0.5), Test::between_rates(&first, &second)])
+            {
+                *claims += u32::from(standard.decide(test.unwrap()).significant);
+            }
+        }
+        assert!(claims.iter().all(|&claims| claims <= 65), "{claims:?} at {groups}");
+    }
+}
+
+#[test]
+fn an_interval_from_five_groups_holds_the_true_rate_nine_times_in_ten() {
+    let mut rng = fastrand::Rng::with_seed(0);
+    let covers = |_: &u32| {
+        let groups: Vec<_> = (0..5).map(|_| Ratio::new(rng.f64(), 1)).collect();
+        Bootstrap::of(groups, Seed(0)).interval.is_some_and(|[low, high]| low < 0.5 && high > 0.5)
+    };
+    assert!((0..400).filter(covers).count() >= 360);
 }
 
 #[test]
@@ -126,7 +167,8 @@ fn rank_correlations_give_the_known_values() {
     for (order, scores, expected) in
         [(b"BACD", [3.0, 4.0, 2.0, 1.0], "0.667 0.333 0.709"), (b"ABDC", [4.0, 3.0, 1.0, 2.0], "0.667 0.778 0.921")]
     {
-        let (tau, top_weighted) = (kendall(&reference, &scores).unwrap(), tau_ap(&reference, &scores).unwrap());
+        let (tau, top_weighted) =
+            (Concordance::Kendall.of(&reference, &scores).unwrap(), tau_ap(&reference, &scores).unwrap());
         assert_eq!(format!("{tau:.3} {top_weighted:.3} {:.3}", rank_biased_overlap(b"ABCD", order, 4)), expected);
     }
     assert_eq!((pair_fidelity(&reference, &[0.0; 4]), pair_fidelity(&[0.0; 4], &reference)), (Some(0.5), None));

@@ -46,12 +46,21 @@ pub struct Analyser {
     pub language: Language,
     pub stem: bool,
     pub stop_words: BTreeSet<String>,
+    /// Whether letters that the language writes in two ways are one. What was stored without it stays so.
+    #[serde(default)]
+    pub merge_variants: bool,
 }
 
 impl Analyser {
     /// A language's own stems and stop words.
     pub fn of(language: Language) -> Self {
-        let mut analyser = Self { language, stem: language.stemmer().is_some(), stop_words: BTreeSet::new() };
+        Self::with_variants(language, language.has_variants())
+    }
+
+    /// As `of`, for an analyser that was stored.
+    pub fn with_variants(language: Language, merge_variants: bool) -> Self {
+        let stem = language.stemmer().is_some();
+        let mut analyser = Self { language, stem, stop_words: BTreeSet::new(), merge_variants };
         analyser.stop_words = analyser.folded(&language.stop_words().join(" "));
         analyser
     }
@@ -72,6 +81,11 @@ impl Analyser {
             }
         }
         Ok(analyser)
+    }
+
+    /// Whether its stop words are the user's, not the language's.
+    pub fn has_own_stop_words(&self) -> bool {
+        self.stop_words != Self::with_variants(self.language, self.merge_variants).stop_words
     }
 
     /// A word in lower case and composed form.
@@ -98,18 +112,31 @@ impl Analyser {
 
     /// The term for a folded word; none for a stop word.
     pub fn term<'a>(&self, folded: &'a str) -> Option<Cow<'a, str>> {
-        if self.stop_words.contains(folded) {
+        let word = self.merged(folded);
+        if self.stop_words.contains(&*word) {
             return None;
         }
-        let algorithm = self.language.stemmer().filter(|_| self.stem && folded.len() <= LONGEST_STEMMED);
+        let algorithm = self.language.stemmer().filter(|_| self.stem && word.len() <= LONGEST_STEMMED);
         // rust-stemmers panics on some Greek words; those stay as they are.
-        let stem = algorithm.and_then(|algorithm| catch_unwind(|| Stemmer::create(algorithm).stem(folded)).ok());
-        Some(stem.filter(|stem| !stem.is_empty()).unwrap_or(Cow::Borrowed(folded)))
+        let stem = algorithm.and_then(|algorithm| catch_unwind(|| Stemmer::create(algorithm).stem(&word)).ok());
+        match stem.filter(|stem| !stem.is_empty() && *stem != word) {
+            Some(stem) => Some(Cow::Owned(stem.into_owned())),
+            None => Some(word),
+        }
+    }
+
+    /// A folded word in the spelling that the stop words and the stemmer know.
+    fn merged<'a>(&self, folded: &'a str) -> Cow<'a, str> {
+        if !self.merge_variants {
+            return Cow::Borrowed(folded);
+        }
+        let merged: String = folded.chars().filter_map(|letter| self.language.usual_variant(letter)).collect();
+        if merged.is_empty() { Cow::Borrowed(folded) } else { Cow::Owned(merged) }
     }
 
     fn folded(&self, text: &str) -> BTreeSet<String> {
         let mut folded = BTreeSet::new();
-        words(text, |span| _ = folded.insert(self.fold(&text[span])));
+        words(text, |span| _ = folded.insert(self.merged(&self.fold(&text[span])).into_owned()));
         folded
     }
 }

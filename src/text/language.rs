@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use rust_stemmers::Algorithm;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 use whatlang::Lang;
 
 use crate::error::Error;
@@ -71,6 +72,25 @@ impl Language {
 
     pub(super) fn stemmer(self) -> Option<Algorithm> {
         LANGUAGES[self.0].2
+    }
+
+    pub(super) fn has_variants(self) -> bool {
+        ["ar", "el", "ro", "ru"].contains(&self.code())
+    }
+
+    /// One spelling of a lower-case letter that has two. `None` for a mark that writers mostly leave out.
+    pub(super) fn usual_variant(self, letter: char) -> Option<char> {
+        match (self.code(), letter) {
+            ("ru", 'ё') => Some('е'),
+            // The stemmer knows only the letters with a cedilla, which the ones with a comma replaced.
+            ("ro", 'ș') => Some('ş'),
+            ("ro", 'ț') => Some('ţ'),
+            // Capitals have no accents, and nor do most of the stop words.
+            ("el", '\u{370}'..='\u{3ff}' | '\u{1f00}'..='\u{1fff}') => letter.nfd().next(),
+            // Vowel marks, and the stroke that stretches a word.
+            ("ar", '\u{640}' | '\u{64b}'..='\u{652}') => None,
+            _ => Some(letter),
+        }
     }
 
     pub(super) fn stop_words(self) -> Vec<&'static str> {

@@ -21,6 +21,21 @@ fn each_language_has_its_own_stems_stop_words_and_case() {
 }
 
 #[test]
+fn two_ways_to_write_a_letter_are_one() {
+    assert_eq!(terms("ru", "Ёлки зелёные, её"), terms("ru", "Елки зеленые, ее"));
+    assert_eq!(terms("ro", "și națiunile știința"), terms("ro", "naţiunile ştiinţa"));
+    assert_eq!(terms("ro", "națiunile"), terms("ro", "națiune"));
+    assert_eq!(terms("el", "αυτό είναι από τους ΔΡΟΜΟΥΣ"), terms("el", "δρόμους"));
+    assert_eq!(terms("ar", "فِي الكتاب"), terms("ar", "الكتاب"));
+}
+
+#[test]
+fn an_analyser_that_was_stored_without_merging_them_keeps_them_apart() {
+    let stored: Analyser = serde_json::from_str(r#"{"language": "ru", "stem": false, "stop_words": []}"#).unwrap();
+    assert_eq!(stored.with(&Default::default()).unwrap().term("ёж").unwrap(), "ёж");
+}
+
+#[test]
 fn scripts_without_spaces_are_cut_into_words() {
     assert_eq!(terms("zh", "我们喜欢音乐2024年"), ["我们", "喜欢", "音乐", "2024", "年"]);
     assert_eq!(terms("th", "ทุกสองสัปดาห์"), ["ทุก", "สอง", "สัปดาห์"]);

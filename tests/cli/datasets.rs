@@ -51,7 +51,7 @@ fn the_same_seed_gives_the_same_bytes_and_the_cap_holds() {
     let mined = instances(&folder, "mined");
     assert_eq!(
         (mined.len(), &mined[0]["made"]["command"], &mined[1]["format"]),
-        (3 * 32, &"exir dataset mine --axioms DIV --cap 3".into(), &1.into())
+        (3 * 32, &"exir dataset mine --axioms DIV --cap 3".into(), &2.into())
     );
 }
 
@@ -159,8 +159,8 @@ fn floors_make_a_probe_a_gate() {
     folder.ok("dataset perturb --depth 3 --output edits");
     let code = |options: &str| folder.run(&format!("probe edits --ranker bm25 {options}")).code;
     assert_eq!(["--floor LNC1=1", "--floor TP=0.5", "--floor LNC3=0.5"].map(code), [0, 1, 2]);
-    folder.write("newer", "{\"format\": 2}");
-    folder.refuses("probe newer --ranker bm25", &["newer, line 1", "format 2"]);
+    folder.write("newer", "{\"format\": 3}");
+    folder.refuses("probe newer --ranker bm25", &["newer, line 1", "format 3"]);
 }
 
 #[test]

@@ -102,6 +102,20 @@ impl Folder {
         parts.iter().for_each(|part| assert!(finished.err.contains(part), "{arguments}\n{}", finished.err));
     }
 
+    /// Writes a ranker that answers with this Python expression of `query` and `texts`, and returns its
+    /// option. `noise(text)` is a number from 0 to 1 that follows from the text alone.
+    pub fn ranker(&self, name: &str, scores: &str) -> String {
+        let lines = [
+            "import hashlib, json, os, random, sys, time",
+            "noise = lambda text: int(hashlib.md5(text.encode()).hexdigest()[:8], 16) / 2**32",
+            "for number, line in enumerate(sys.stdin):",
+            "    query, texts = json.loads(line)['query'], json.loads(line)['documents']",
+            &format!("    print(json.dumps({{'scores': {scores}}}), flush=True)"),
+        ];
+        self.write(format!("{name}.py"), lines.join("\n"));
+        format!("--ranker '{name}=cmd:python3 {name}.py'")
+    }
+
     /// A TREC run's lines as query, document and score.
     pub fn results(&self, name: &str) -> Vec<(String, String, f64)> {
         let result = |line: &str| {

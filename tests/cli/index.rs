@@ -48,7 +48,10 @@ fn an_output_never_replaces_an_input_or_a_folder_of_other_files() {
     let run = folder.read("runs/bm25.trec");
     std::fs::hard_link(folder.path.join("runs/bm25.trec"), folder.path.join("link")).unwrap();
     for output in ["./runs/../runs/bm25.trec", "link", "qrels.txt", "topics.tsv", "docs.jsonl"] {
-        folder.refuses(&format!("axioms --run runs/bm25.trec --qrels --output {output}"), &["would change the input"]);
+        folder.refuses(
+            &format!("axioms --run runs/bm25.trec --qrels --format text --output {output}"),
+            &["would change the input"],
+        );
     }
     folder.refuses("axioms --run runs --output runs/report.txt", &["would change the input"]);
     folder.refuses("index --index runs", &["something other than an exir index"]);

@@ -2,6 +2,7 @@
 
 mod axioms;
 mod check;
+mod claims;
 mod cluster;
 mod datasets;
 mod explain;
@@ -9,10 +10,14 @@ mod faults;
 mod harness;
 mod index;
 mod inputs;
+mod leaks;
+mod limits;
 mod manual;
+mod misreads;
 mod mock;
 mod own_axioms;
 mod rankers;
+mod real_cluster;
 mod real_data;
 mod settings;
 mod stored;

@@ -46,7 +46,11 @@ fn the_tutorials_axiom_catches_a_ranker_that_ignores_its_field() {
             )["agreement"]
         ) > 0.6
     );
-    assert!(folder.ok("dataset mine --axioms newer.toml --cap 1").starts_with("{\"format\":1,\"axiom\":\"NEWER\""));
+    assert!(
+        folder
+            .ok("dataset mine --axioms newer.toml --cap 1")
+            .starts_with("{\"format\":2,\"line\":1,\"axiom\":\"NEWER\"")
+    );
 }
 
 #[test]

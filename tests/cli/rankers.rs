@@ -15,13 +15,13 @@ fn with_edits() -> Folder {
 }
 
 /// Writes a ranker whose answer is this Python expression of `texts`. It logs every text, and dies
-/// at its tenth request while a file `die` exists.
+/// at its twentieth request while a file `die` exists.
 fn program(folder: &Folder, answer: &str) {
     let lines = [
         "import json, os, sys, time",
         "for number, line in enumerate(sys.stdin):",
         "    texts, query = json.loads(line)['documents'], json.loads(line)['query']",
-        "    if number == 9 and os.path.exists('die'): sys.exit(3)",
+        "    if number == 19 and os.path.exists('die'): sys.exit(3)",
         "    open('log', 'a').write('.' * len(texts))",
         &format!("    print(json.dumps({{'scores': {answer}}}), flush=True)"),
     ];
@@ -53,38 +53,85 @@ fn a_program_that_misbehaves_gets_a_clear_error() {
         ("print('loading')", "`loading`"),
     ] {
         program(&folder, answer);
-        folder.refuses(&format!("probe edits {PROGRAM} --timeout 2"), &["ranker `cmd:python3 ranker.py`", expected]);
+        folder.refuses(&format!("probe edits {PROGRAM} --timeout 2"), &["ranker `cmd:python3`", expected]);
     }
     folder.refuses("probe edits --ranker cmd:no-such-program", &["cannot start"]);
 }
 
 #[test]
-fn interrupted_scoring_resumes_but_never_for_a_changed_program() {
+fn interrupted_scoring_resumes_only_on_request_and_never_for_a_changed_program() {
     let folder = with_edits();
-    let probe = format!("probe edits {PROGRAM} --format json");
-    let answer = "[len(text) * float(open('weight').read()) for text in texts]";
+    let search = format!("search --depth 5 {PROGRAM}");
+    // A query's scores change when its text is in the file `changed`.
+    let answer = "[len(text) * (-1 if query in open('changed').read() else 1) for text in texts]";
     let interrupt = || {
         program(&folder, answer);
-        folder.write("weight", "1");
+        folder.write("changed", "");
         let die = folder.write("die", "");
-        folder.refuses(&probe, &["ended before"]);
+        folder.refuses(&search, &["ended before", "--resume goes on"]);
         std::fs::remove_file(die).unwrap();
         folder.write("log", "");
     };
-    let finish =
-        || (named(&folder.ok(&probe).parse::<Value>().unwrap()["axioms"], "LNC1").clone(), folder.read("log").len());
+    let finish = |options: &str| (folder.ok(&format!("{search} {options}")), folder.read("log").len());
     interrupt();
-    let resumed = finish();
-    folder.write("log", "");
-    let fresh = finish();
-    assert!(resumed.0 == fresh.0 && resumed.1 + 30 < fresh.1, "{} of {}", resumed.1, fresh.1);
+    let fresh = finish("");
+    interrupt();
+    let resumed = finish("--resume");
+    assert!(resumed.0 == fresh.0 && resumed.1 + 40 < fresh.1, "{} of {}", resumed.1, fresh.1);
 
+    let negative = |run: &str| run.lines().filter(|line| line.contains(" -")).count();
     interrupt();
-    folder.write("weight", "-1");
-    assert_eq!(finish().0["score"], 1.0);
+    folder.write("changed", folder.read("topics.tsv").lines().find(|line| line.starts_with("12\t")).unwrap());
+    assert_eq!(negative(&finish("").0), 5);
     interrupt();
-    program(&folder, &format!("[-score for score in {answer}]"));
-    assert_eq!(finish().0["score"], 1.0);
+    folder.write("changed", folder.read("topics.tsv"));
+    assert_eq!(negative(&finish("--resume").0), 160);
+}
+
+/// Matches less a little for length: LNC1 holds, and TP ties.
+const LEXICAL: &str = "20 + sum(word in query for word in text.lower().split()) - len(text) / 100";
+
+fn scores_on(folder: &Folder, ranker: &str) -> (Vec<Value>, Value) {
+    folder.ok("dataset perturb --depth 20 --axioms LNC1,TP --output edits");
+    let report = folder.json(&format!("probe edits {ranker}"));
+    (["LNC1", "TP"].map(|axiom| named(&report["axioms"], axiom)["score"].clone()).into(), report)
+}
+
+#[test]
+fn noise_in_a_rankers_scores_is_a_tie_and_no_violation() {
+    let folder = Folder::demo();
+    let counting = "sum(text.lower().count(word) for word in query.split())";
+    let (steady, report) = scores_on(&folder, &folder.ranker("steady", &format!("[{counting} for text in texts]")));
+    assert!(number(&steady[0]) > 0.7 && number(&steady[1]) < 0.1, "{steady:?}");
+    assert!(report["tie_bands"]["steady"].is_null() && report["listwise"] == json!([]));
+    // Half precision errs by the batch, and a sampling model by chance.
+    for noise in ["noise(text + str(texts))", "random.random()"] {
+        let scores = format!("[{counting} * (1 + 0.003 * ({noise} - 0.5)) for text in texts]");
+        let (noisy, report) = scores_on(&folder, &folder.ranker("noisy", &scores));
+        assert!(noisy == steady && report["tie_bands"]["noisy"].is_number(), "{noisy:?} {steady:?}");
+    }
+}
+
+#[test]
+fn a_listwise_ranker_gets_a_querys_texts_at_once_or_is_refused() {
+    let folder = Folder::demo();
+    let pointwise = folder.ranker("pointwise", &format!("[round({LEXICAL}, 6) for text in texts]"));
+    let order = format!("sorted(range(len(texts)), key=lambda at: (lambda text: round({LEXICAL}, 6))(texts[at]))");
+    let by_rank = folder.ranker("ranks", &format!("list(map({order}.index, range(len(texts))))"));
+    let (listwise, report) = scores_on(&folder, &by_rank);
+    assert_eq!((listwise, &report["listwise"]), (scores_on(&folder, &pointwise).0, &json!(["ranks"])));
+
+    let shares = folder.ranker("shares", "[noise(text) / sum(map(noise, texts)) for text in texts]");
+    let hashed = folder.ranker("hashed", "[noise(text) for text in texts]");
+    let [shares_order, hashed_order] = [&shares, &hashed].map(|ranker| {
+        folder.ok(&format!("search --run runs/minilm.trec {ranker} --output scored"));
+        folder.results("scored").into_iter().map(|(query, doc, _)| (query, doc)).collect::<Vec<_>>()
+    });
+    assert!(shares_order == hashed_order);
+    folder.refuses(
+        &format!("explain --run scored --query 1 --doc d013 --method occlusion {shares}"),
+        &["depends on the others"],
+    );
 }
 
 #[test]
@@ -197,4 +244,43 @@ fn models_give_the_scores_of_sentence_transformers() {
     let report = Folder::demo()
         .json("axioms --run runs/minilm.trec --axioms SOFT-EARLY --vectors hf:sentence-transformers/all-MiniLM-L6-v2");
     assert!(number(&report["runs"][0]["axioms"][0]["agreement"]) > 0.65 && report["similarity"]["known"] == 1.0);
+}
+
+/// Each case of the fixture is a model with some settings changed, and what sentence-transformers then scores.
+#[test]
+#[cfg(feature = "models")]
+#[ignore = "downloads models"]
+fn a_models_settings_are_applied_or_refused() {
+    let folder = Folder::copy("tests/fixtures/models");
+    let with_settings = |model: &str, changes: &Value| {
+        folder.ok(&format!("search --exhaustive --ranker hf:{model}"));
+        let copy = Folder::copy(&format!("{}/models/{}", env!("CARGO_TARGET_TMPDIR"), model.replace('/', "--")));
+        for (file, changes) in changes.as_object().unwrap() {
+            let mut settings =
+                std::fs::read_to_string(copy.path.join(file)).map_or(json!({}), |text| text.parse().unwrap());
+            settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+            copy.write(file, settings.to_string());
+        }
+        copy
+    };
+    let cases: Value = folder.read("settings.json").parse().unwrap();
+    for case in items(&cases) {
+        let copy = with_settings(case["model"].as_str().unwrap(), &case["changes"]);
+        let name =
+            if case["changes"] == json!({}) { case["model"].as_str().unwrap() } else { copy.path.to_str().unwrap() };
+        let prompts = case["given"].as_str().unwrap_or_default();
+        let finished = folder.run(&format!("search --exhaustive --ranker 'hf:{name}{prompts}' --output scored"));
+        assert!(finished.code == 0 && finished.err.contains(" of 12 texts"), "{case}\n{}", finished.err);
+        for (query, doc, score) in folder.results("scored") {
+            let expected = &case["scores"][query.parse::<usize>().unwrap()][doc[1..].parse::<usize>().unwrap()];
+            assert!((score - number(expected)).abs() < 1e-3, "{score} for {query} {doc} in {case}");
+        }
+    }
+    for (changes, setting) in [
+        (json!({"config.json": {"is_decoder": true}}), "is_decoder"),
+        (json!({"sentence_bert_config.json": {"query_expansion": {"length": 32}}}), "query_expansion"),
+    ] {
+        let copy = with_settings("sentence-transformers/all-MiniLM-L6-v2", &changes);
+        folder.refuses(&format!("search --ranker hf:{}", copy.path.display()), &["unsupported", setting]);
+    }
 }

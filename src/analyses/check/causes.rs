@@ -5,22 +5,25 @@
 //! cause fits if those are the documents that did move, beyond what the baseline's order and sound
 //! BM25 already predict. Only the direction of moves is compared, so the ranker need not be BM25.
 
+use foldhash::HashSet;
 use serde::Serialize;
 
 use super::FIRST_PAGE;
-use super::drift::{ABSENT, Standings};
+use super::drift::Standings;
 use super::lists::{Change, UPENDED};
-use crate::analyses::wording::counted;
 use crate::axiom::{Pool, Profile};
 use crate::formats::QueryId;
-use crate::stats::correlation::{pearson, ranks, residual, spearman};
-use crate::stats::significance::PairedTest;
+use crate::stats::correlation::{chance_of_spearman, pearson, ranks, residual, spearman};
+use crate::stats::significance::{Standard, Test};
 
 /// A fault is named if its moves correlate with the real ones at least this well. A different
 /// ranker altogether resembles some fault a little, which must not be called its cause.
 const FITS: f64 = 0.4;
 /// A further fault is named if it fits nearly as well as the first.
 const NEARLY: f64 = 0.95;
+/// A list is upside down if it correlates with what it should be below this.
+const UPSIDE_DOWN: f64 = -0.7;
+const REVERSED: &str = "The order is upside down. Check the direction of the sort, and whether scores are distances.";
 
 /// A likely cause.
 #[derive(Debug, Clone, Serialize)]
@@ -29,6 +32,10 @@ pub struct Cause {
     pub message: String,
     /// From 0 to 1: how well it accounts for the change.
     pub fit: f64,
+    /// The queries that it fits, each taken alone.
+    pub queries: usize,
+    /// Of a test over queries, corrected for all the causes tried.
+    pub p: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,7 +106,7 @@ impl Fault {
             ),
             Self::Boolean => (
                 "term-frequency",
-                "Every matched term now counts the same, however often it occurs. Check for a boolean similarity or a constant score.",
+                "Every matched term now counts the same, however often it occurs, however rare it is and however long the document. Check for a boolean similarity or a constant score.",
             ),
             Self::LastTermsDropped(_) => {
                 ("query-terms", "The end of the query is ignored. Check query parsing and any limit on its length.")
@@ -155,10 +162,15 @@ pub struct Clues {
     /// For each fault, the partial correlation; `None` if the query did not change.
     fits: Option<Vec<f64>>,
     reversed: bool,
+    /// How likely an order drawn at random would be to look reversed.
+    reversed_by_chance: f64,
+    /// How likely it would be to look as reversed as this one does.
+    as_reversed_by_chance: Option<f64>,
 }
 
 impl Clues {
-    pub fn of(pool: &Pool, standings: &Standings) -> Self {
+    /// The pool holds both runs' top `depth`.
+    pub fn of(pool: &Pool, standings: &Standings, depth: usize) -> Self {
         if pool.query.terms.is_empty() || pool.documents.len() < 5 {
             return Self::default();
         }
@@ -173,53 +185,73 @@ impl Clues {
         let fit = |&fault: &Fault| pearson(&moves, &residual(&ranks(&scores(fault)), &known)).unwrap_or(0.0);
 
         // Upside down: among the candidate's own results, against the baseline or, for new results, against BM25.
-        let opposes = |reference: &[f64], keep: &dyn Fn(usize) -> bool| {
-            let (after, reference): (Vec<_>, Vec<_>) =
-                (0..after.len()).filter(|&at| keep(at)).map(|at| (after[at], reference[at])).unzip();
-            after.len() >= 5 && spearman(&after, &reference).is_some_and(|correlation| correlation < -0.7)
+        // A document below `depth` is in the pool only for being high in the other run, so it would always look so.
+        let in_top = |run: usize, depth: usize, at: usize| (standings.ranks[run][at] as usize) < depth;
+        let in_both = |depth: usize| -> Vec<_> {
+            (0..after.len()).filter(|&at| in_top(0, depth, at) && in_top(1, depth, at)).collect()
         };
-        let within = |at: usize, depth: u32| standings.ranks.iter().all(|ranks| ranks[at] < depth);
-        let reversed = [FIRST_PAGE as u32, ABSENT].into_iter().any(|depth| opposes(&before, &|at| within(at, depth)))
-            || opposes(&sound, &|at| standings.ranks[1][at] != ABSENT);
-        Self { fits: (before != after).then(|| FAULTS.iter().map(fit).collect()), reversed }
+        let returned = (0..after.len()).filter(|&at| in_top(1, depth, at)).collect();
+        let views = [(&before, in_both(FIRST_PAGE.min(depth))), (&before, in_both(depth)), (&sound, returned)];
+        let mut clues = Self { fits: (before != after).then(|| FAULTS.iter().map(fit).collect()), ..Self::default() };
+        let looks = views.len() as f64;
+        for (reference, documents) in views {
+            let (after, reference): (Vec<_>, Vec<_>) =
+                documents.into_iter().map(|at| (after[at], reference[at])).unzip();
+            if let Some(correlation) = spearman(&after, &reference).filter(|_| after.len() >= 5) {
+                clues.reversed |= correlation < UPSIDE_DOWN;
+                clues.reversed_by_chance += chance_of_spearman(UPSIDE_DOWN, after.len());
+                if correlation < UPSIDE_DOWN {
+                    let levels =
+                        |values: &[f64]| values.iter().map(|value| value.to_bits()).collect::<HashSet<_>>().len();
+                    let chance = looks * chance_of_spearman(correlation, levels(&after).min(levels(&reference)));
+                    clues.as_reversed_by_chance = Some(chance.min(clues.as_reversed_by_chance.unwrap_or(1.0)));
+                }
+            }
+        }
+        clues
     }
 }
 
-/// The causes that fit, the likeliest first.
+/// The causes that fit, the likeliest first. Each is tested on its own evidence.
 pub fn likely(clues: &[(&QueryId, &Clues)], changes: &[Change]) -> Vec<Cause> {
-    let upended: foldhash::HashSet<_> =
+    let upended: HashSet<_> =
         changes.iter().filter(|change| change.overlap < UPENDED).map(|change| &change.query).collect();
-    let reversed = clues.iter().filter(|(query, clues)| clues.reversed && upended.contains(query)).count();
-    if reversed * 2 > upended.len() {
-        let message = format!(
-            "The order is upside down for {}. Check the direction of the sort, and whether scores are distances.",
-            counted(reversed, "query")
-        );
-        return vec![Cause { id: "reversed", message, fit: reversed as f64 / upended.len() as f64 }];
+    let suspects: Vec<_> = clues.iter().filter(|(query, _)| upended.contains(query)).map(|(_, clues)| *clues).collect();
+    let reversed = suspects.iter().filter(|clues| clues.reversed).count();
+    let chances: Vec<_> = suspects.iter().map(|clues| clues.reversed_by_chance).collect();
+    // Many short lists that look reversed are evidence, and so is a single long one.
+    let clearest = suspects.iter().filter_map(|clues| clues.as_reversed_by_chance).fold(1.0, f64::min);
+    let reversal = Test::of_count(reversed, &chances).map(|many| Test {
+        effect: reversed as f64 / suspects.len() as f64,
+        p: (2.0 * many.p.min(clearest * clues.len() as f64)).min(1.0),
+    });
+
+    // Every fault would fit a reversed list, or none, so those say nothing about the other causes.
+    let others = clues.iter().filter(|(query, clues)| !(clues.reversed && upended.contains(query)));
+    let others: Vec<_> = others.filter_map(|(_, clues)| clues.fits.as_ref()).collect();
+    let fits = |fault: usize| others.iter().map(|fits| fits[fault]).collect::<Vec<_>>();
+    let tests: Vec<_> = (0..FAULTS.len()).map(|fault| Test::student(&fits(fault))).chain([reversal]).collect();
+    let mut decisions = Standard::with_least_effect(0.0).decide_all(&tests);
+    let reversal = decisions.pop().flatten().filter(|decision| decision.is_gain());
+
+    let mut fitting = Vec::new();
+    for (at, decision) in decisions.into_iter().enumerate() {
+        if let Some(decision) = decision.filter(|decision| decision.is_gain() && decision.effect >= FITS) {
+            let ((id, message), queries) = (FAULTS[at].cause(), fits(at).iter().filter(|&&fit| fit >= FITS).count());
+            fitting.push(Cause { id, message: message.to_owned(), fit: decision.effect, queries, p: decision.p });
+        }
     }
-    let cause = |(at, fault): (usize, &Fault)| {
-        let fits: Vec<_> = clues.iter().filter_map(|(_, clues)| Some(clues.fits.as_ref()?[at])).collect();
-        let test = PairedTest::new(&fits).filter(|test| test.mean >= FITS && test.p_two_sided() < 0.01)?;
-        let (id, message) = fault.cause();
-        Some(Cause { id, message: message.to_owned(), fit: test.mean })
-    };
-    let mut fitting: Vec<_> = FAULTS.iter().enumerate().filter_map(cause).collect();
     fitting.sort_by(|a, b| b.fit.total_cmp(&a.fit));
-    // A boolean similarity loses idf and length too.
-    if let Some(fit) = fitting.first().filter(|cause| cause.message == Fault::Boolean.cause().1).map(|cause| cause.fit)
-    {
-        let also = [Fault::IdfDropped, Fault::LengthIgnored].map(Fault::cause).map(|(id, message)| Cause {
-            id,
-            message: message.to_owned(),
-            fit,
-        });
-        fitting.splice(1..1, also);
-    }
     let mut causes: Vec<Cause> = Vec::new();
     for cause in fitting {
         if causes.iter().all(|earlier| earlier.id != cause.id && cause.fit >= NEARLY * earlier.fit) {
             causes.push(cause);
         }
+    }
+    if let Some(decision) = reversal {
+        let (fit, message) = (decision.effect, REVERSED.to_owned());
+        let place = causes.iter().take_while(|cause| cause.queries > reversed).count();
+        causes.insert(place, Cause { id: "reversed", message, fit, queries: reversed, p: decision.p });
     }
     causes
 }

@@ -7,11 +7,11 @@ use crate::analyses::agreement::FEW_PAIRS;
 use crate::axiom::{Level, Measured, Panel, Verdict};
 use crate::formats::DocId;
 use crate::pairs::{self, Lineup};
-use crate::stats::mean;
-use crate::stats::significance::{PairedTest, holm};
+use crate::stats::Ratio;
+use crate::stats::significance::Test;
 
 /// The place of a document that a run did not return: below all that it did.
-pub const ABSENT: u32 = u32::MAX;
+const ABSENT: u32 = u32::MAX;
 
 /// Where each document of a pool stands in both runs, down to their common depth.
 pub struct Standings {
@@ -47,6 +47,13 @@ pub struct Tally {
     /// For each run, those it agrees on less those it violates.
     lead: [i32; 2],
     pub worst: Option<Flip>,
+}
+
+impl Tally {
+    /// A run's agreement, where a pair that it ties counts half.
+    fn agreement(&self, run: usize) -> Ratio {
+        Ratio::new(f64::midpoint(self.pairs.into(), self.lead[run].into()), self.pairs)
+    }
 }
 
 /// A pair that the baseline orders as an axiom does, and the candidate the other way.
@@ -98,7 +105,7 @@ pub fn tallies(measured: &Measured, lineups: &[Lineup], standings: &Standings, d
     measured.judge(&pairs).into_iter().map(tally).collect()
 }
 
-/// One axiom at one depth, in both runs. Agreement is the mean over queries.
+/// One axiom at one depth, in both runs. Agreement is pooled over pairs, as in a diagnosis.
 #[derive(Debug, Clone, Serialize)]
 pub struct Comparison {
     pub axiom: String,
@@ -107,7 +114,8 @@ pub struct Comparison {
     pub candidate: Option<f64>,
     pub queries: usize,
     pub pairs: u64,
-    /// For a fall, corrected for the number of tests. `None` if it was not tested.
+    /// Of a one-sided randomisation test over queries for a fall, corrected for the number of tests.
+    /// `None` if it was not tested.
     pub p: Option<f64>,
     /// What a finding does to the release.
     pub level: Level,
@@ -129,11 +137,6 @@ impl Comparison {
     }
 }
 
-/// With fewer queries, even a fall on every one could be chance, given the number of tests.
-pub fn queries_needed(tests: usize, alpha: f64) -> usize {
-    (tests.max(1) as f64 / alpha).log2().floor() as usize + 1
-}
-
 /// Compares the runs on each axiom and depth. `by_query` has tallies by depth, then by axiom.
 pub fn compare(
     panel: &Panel,
@@ -142,18 +145,18 @@ pub fn compare(
     policy: &Policy,
     needed: usize,
 ) -> Vec<Comparison> {
-    let mut comparisons = Vec::new();
+    let (mut comparisons, mut tests) = (Vec::new(), Vec::new());
     for (axiom_at, axiom) in panel.axioms.iter().enumerate() {
         for (depth_at, &depth) in depths.iter().enumerate() {
             let tallies: Vec<_> =
                 by_query.iter().map(|tallies| &tallies[depth_at][axiom_at]).filter(|tally| tally.pairs > 0).collect();
-            let agreement = |tally: &Tally, run: usize| 0.5 + 0.5 * f64::from(tally.lead[run]) / f64::from(tally.pairs);
-            let [baseline, candidate] = [0, 1].map(|run| mean(tallies.iter().map(|tally| agreement(tally, run))));
-            let differences: Vec<_> = tallies.iter().map(|tally| agreement(tally, 1) - agreement(tally, 0)).collect();
+            let [before, after] =
+                [0, 1].map(|run| tallies.iter().map(|tally| tally.agreement(run)).collect::<Vec<_>>());
+            let [baseline, candidate] = [&before, &after].map(|rates| rates.iter().copied().sum::<Ratio>().value());
             let (level, pairs) = (policy.of_axiom(axiom), tallies.iter().map(|tally| u64::from(tally.pairs)).sum());
             let too_few = tallies.len() < needed || pairs < FEW_PAIRS;
-            let p =
-                PairedTest::new(&differences).filter(|_| !too_few && level != Level::Allow).map(PairedTest::p_lower);
+            let test = Test::between_rates(&after, &before).filter(|_| !too_few && level != Level::Allow);
+            tests.push(test.map(Test::for_a_fall));
             let (axiom, meaning) = (axiom.name.clone(), axiom.meaning.clone());
             comparisons.push(Comparison {
                 axiom,
@@ -162,7 +165,7 @@ pub fn compare(
                 candidate,
                 queries: tallies.len(),
                 pairs,
-                p,
+                p: None,
                 level,
                 meaning,
                 too_few,
@@ -172,15 +175,9 @@ pub fn compare(
             });
         }
     }
-    let corrected = holm(&comparisons.iter().filter_map(|comparison| comparison.p).collect::<Vec<_>>());
-    comparisons
-        .iter_mut()
-        .filter_map(|comparison| comparison.p.as_mut())
-        .zip(corrected)
-        .for_each(|(p, corrected)| *p = corrected);
-    for comparison in &mut comparisons {
-        comparison.fell =
-            comparison.p.is_some_and(|p| p < policy.alpha) && comparison.fall() >= policy.min_effect - 1e-9;
+    for (comparison, decision) in comparisons.iter_mut().zip(policy.standard().decide_all(&tests)) {
+        comparison.p = decision.map(|decision| decision.p);
+        comparison.fell = decision.is_some_and(|decision| decision.significant);
     }
     comparisons
 }

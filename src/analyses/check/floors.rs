@@ -31,20 +31,14 @@ impl Floor {
     }
 }
 
-/// The run's score on every judged query; 0 where it gives no answer.
-pub fn scores(study: &Study, run: &Run, metric: Metric, level: f64) -> Option<Vec<f64>> {
-    Some(
-        study
-            .qrels?
-            .queries
-            .iter()
-            .map(|(query, grades)| metric.score(run.top(query, usize::MAX), grades, level))
-            .collect(),
-    )
+/// The run's score on each judged query that `asked` answers; 0 where it gives no answer itself.
+pub fn scores(study: &Study, run: &Run, asked: &Run, metric: Metric, level: f64) -> Option<Vec<f64>> {
+    let judged = study.qrels?.queries.iter().filter(|(query, _)| asked.rankings.contains_key(*query));
+    Some(judged.map(|(query, grades)| metric.score(run.top(query, usize::MAX), grades, level)).collect())
 }
 
 /// Each floor's outcome. A floor that cannot be measured is an error, never a pass.
-pub fn measure(study: &Study, run: &Run, axioms: &[AxiomReport], policy: &Policy) -> Vec<Result<Floor>> {
+pub fn measure(study: &Study, run: &Run, asked: &Run, axioms: &[AxiomReport], policy: &Policy) -> Vec<Result<Floor>> {
     let floor = |(name, &floor): (&String, &f64)| match (
         axioms.iter().find(|axiom| same_name(&axiom.name, name)),
         name.parse::<Metric>(),
@@ -58,7 +52,7 @@ pub fn measure(study: &Study, run: &Run, axioms: &[AxiomReport], policy: &Policy
                 .advise("Add queries, raise --depth, or remove the floor.")
             })
         }
-        (None, Ok(metric)) => scores(study, run, metric, policy.relevance_level)
+        (None, Ok(metric)) => scores(study, run, asked, metric, policy.relevance_level)
             .and_then(mean)
             .map(|value| Floor::new(&metric.to_string(), floor, value))
             .ok_or_else(|| Error::new(format!("the floor for {metric} needs judgments")).advise("Pass --qrels.")),

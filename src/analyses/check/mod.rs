@@ -9,7 +9,8 @@ mod verdict;
 
 use serde::Serialize;
 
-use causes::{Cause, Clues};
+pub use causes::Cause;
+use causes::Clues;
 pub use drift::Comparison;
 use drift::{Standings, Tally};
 use floors::Floor;
@@ -25,7 +26,7 @@ use crate::error::{Error, Result};
 use crate::formats::QueryId;
 use crate::formats::run::Run;
 use crate::pairs::{self, Coverage, Judge, Skipped, Study, Ties, Unavailable};
-use crate::stats::significance::PairedTest;
+use crate::stats::significance::{Standard, Test};
 use crate::stats::{Seed, mean};
 
 const FIRST_PAGE: usize = 10;
@@ -49,6 +50,9 @@ pub struct Gate {
     pub causes: Vec<Cause>,
     pub checks: Vec<Outcome>,
     pub effectiveness: Option<Effectiveness>,
+    /// Judged queries that were not asked, and so count in no measure: those that the baseline lacks or,
+    /// with floors alone, the run.
+    pub judged_not_asked: Option<usize>,
     pub floors: Vec<Floor>,
     pub changed_queries: Vec<Change>,
     /// Every axiom at every depth.
@@ -74,7 +78,7 @@ pub struct Outcome {
     pub queries: Vec<QueryId>,
 }
 
-/// Both runs on the judgments, with unanswered queries as 0.
+/// Both runs on the baseline's judged queries. One that the candidate does not answer scores 0.
 #[derive(Debug, Clone, Serialize)]
 pub struct Effectiveness {
     pub measure: String,
@@ -83,6 +87,8 @@ pub struct Effectiveness {
     pub queries: usize,
     /// Of a two-sided paired t-test.
     pub p: Option<f64>,
+    /// The change can be told from none.
+    pub significant: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -136,7 +142,7 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
 
     let compared: Vec<_> = queries.iter().copied().zip(&seen).filter(|(_, seen)| !seen.tallies.is_empty()).collect();
     let tested = judge.panel.axioms.iter().filter(|axiom| policy.of_axiom(axiom) != Level::Allow).count();
-    let needed = drift::queries_needed(tested * depths.len(), policy.alpha);
+    let needed = policy.standard().units_needed(tested * depths.len());
     let by_query: Vec<_> = compared.iter().map(|(_, seen)| &seen.tallies[..]).collect();
     let tests = baseline.map_or_else(Vec::new, |_| drift::compare(&judge.panel, &depths, &by_query, policy, needed));
     let mut findings: Vec<_> = tests.iter().filter(|test| test.fell).cloned().collect();
@@ -158,8 +164,13 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
     changes.truncate(CHANGED);
 
     let counts: Vec<_> = seen.iter().filter_map(|seen| seen.counts.clone()).collect();
-    let floors =
-        floors::measure(study, candidate, &AxiomReport::all(&judge.panel.axioms, &counts, Seed(study.seed)), policy);
+    let floors = floors::measure(
+        study,
+        candidate,
+        runs[0],
+        &AxiomReport::all(&judge.panel.axioms, &counts, Seed(study.seed)),
+        policy,
+    );
     let mut gate = Gate {
         schema: SCHEMA,
         passed: false,
@@ -172,6 +183,9 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
         causes,
         checks,
         effectiveness: baseline.and_then(|baseline| effectiveness(study, [baseline, candidate], policy)),
+        judged_not_asked: study
+            .qrels
+            .map(|qrels| qrels.queries.keys().filter(|query| !runs[0].rankings.contains_key(*query)).count()),
         floors: floors.iter().flatten().cloned().collect(),
         changed_queries: changes,
         tests,
@@ -209,7 +223,7 @@ fn see(
         let standings = Standings::new(&measured, whole.map(|entries| &entries[..common]));
         seen.tallies =
             depths.iter().map(|&depth| drift::tallies(&measured, &lineups[..2], &standings, depth)).collect();
-        seen.clues = Clues::of(&pool, &standings);
+        seen.clues = Clues::of(&pool, &standings, common.min(policy.depth));
     }
     if own_depth > 0 {
         let mut ranks = pairs::sampled_pairs(tops[2].len(), Seed(judge.study.seed).named(query).named("pairs"));
@@ -221,15 +235,18 @@ fn see(
 }
 
 fn effectiveness(study: &Study, runs: [&Run; 2], policy: &Policy) -> Option<Effectiveness> {
-    let [before, after] = runs.map(|run| floors::scores(study, run, policy.metric, policy.relevance_level));
+    let [before, after] = runs.map(|run| floors::scores(study, run, runs[0], policy.metric, policy.relevance_level));
     let (before, after) = before.zip(after)?;
     let differences: Vec<_> = before.iter().zip(&after).map(|(before, after)| after - before).collect();
+    let decision =
+        Test::student(&differences).map(|test| Standard { least_effect: 0.0, ..policy.standard() }.decide(test));
     Some(Effectiveness {
         measure: policy.metric.to_string(),
         queries: before.len(),
         baseline: mean(before)?,
         candidate: mean(after)?,
-        p: PairedTest::new(&differences).map(PairedTest::p_two_sided),
+        p: decision.map(|decision| decision.p),
+        significant: decision.is_some_and(|decision| decision.significant),
     })
 }
 

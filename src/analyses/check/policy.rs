@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::analyses::effectiveness::Metric;
 use crate::axiom::{Axiom, Level};
 use crate::formats::fields::same_name;
+use crate::stats::significance::Standard;
 
 /// A check that needs no axiom.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -69,6 +70,11 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// What a fall in agreement takes.
+    pub(super) fn standard(&self) -> Standard {
+        Standard { alpha: self.alpha, least_effect: self.min_effect }
+    }
+
     fn named(&self, name: &str) -> Option<Level> {
         self.levels.iter().find(|(other, _)| same_name(other, name)).map(|(_, &level)| level)
     }

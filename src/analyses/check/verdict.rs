@@ -3,7 +3,7 @@
 use super::policy::{Check, Policy};
 use super::{Gate, Outcome};
 use crate::analyses::agreement::FEW_PAIRS;
-use crate::analyses::wording::{counted, listed, with_p};
+use crate::analyses::wording::{counted, listed, with_t_test};
 use crate::axiom::Level;
 use crate::error::{Error, Result};
 
@@ -36,6 +36,9 @@ pub fn decide(gate: &mut Gate, policy: &Policy, needed: usize, unmeasured: Optio
     summary.extend(breached.iter().map(|floor| floor.breach()));
     let reported = |outcome: &&Outcome| outcome.level == Some(Level::Deny) || outcome.check == Check::Effectiveness;
     summary.extend(gate.checks.iter().filter(reported).map(|outcome| outcome.message.clone()));
+    if let Some(count) = gate.judged_not_asked.filter(|&count| count > 0) {
+        summary.push(format!("Left out of the measures: {} not asked.", counted(count, "judged query")));
+    }
     let level = if fallen(Level::Deny).next().is_some() { Level::Deny } else { Level::Warn };
     if let Some(first) = fallen(level).next() {
         let others = fallen(level).count() - 1;
@@ -62,7 +65,7 @@ pub fn decide(gate: &mut Gate, policy: &Policy, needed: usize, unmeasured: Optio
 /// Adds the outcome of the judgments, if there are any. Returns whether the candidate is significantly better.
 fn judge_effectiveness(gate: &mut Gate, policy: &Policy) -> bool {
     let Some(found) = &gate.effectiveness else { return false };
-    let significant = found.p.is_some_and(|p| p < policy.alpha);
+    let significant = found.significant;
     let (rose, fell) =
         (significant && found.candidate > found.baseline, significant && found.candidate < found.baseline);
     let verb = if rose {
@@ -72,7 +75,7 @@ fn judge_effectiveness(gate: &mut Gate, policy: &Policy) -> bool {
     } else {
         "did not change significantly, going"
     };
-    let p = with_p(found.p);
+    let p = with_t_test(found.p);
     let message = format!("{} {verb} from {:.4} to {:.4}{p}.", found.measure, found.baseline, found.candidate);
     let level = fell.then(|| policy.of_check(Check::Effectiveness));
     gate.checks.push(Outcome { check: Check::Effectiveness, level, message, queries: Vec::new() });

@@ -169,7 +169,7 @@ fn candidates(collection: &Collection, query: &str) -> Result<Vec<String>> {
         let ids: Vec<&DocId> = found.iter().map(|(doc, _)| doc).collect();
         Ok(collection
             .source()
-            .passages(&ids, lexicon)?
+            .passages(&ids, query, lexicon)?
             .into_iter()
             .flatten()
             .map(|passage| passage.document.text)

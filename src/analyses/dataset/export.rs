@@ -22,28 +22,53 @@ pub fn doc_id(text: &str) -> String {
     format!("d{:016x}", xxh3_64(text.as_bytes()))
 }
 
-/// Writes each pair with a right answer as a triple. sentence-transformers takes every column for an
-/// input, so the origin is added only on request. Returns how many were written.
-pub fn triples(dataset: &Dataset, with_origin: bool, out: &mut dyn Write) -> Result<usize> {
-    let pairs: Vec<_> = dataset
-        .instances
-        .iter()
-        .filter(|instance| matches!(instance.expect, Expect::Higher | Expect::NotLower))
-        .collect();
+/// Which triples to write, and how.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct TripleOptions {
+    /// sentence-transformers takes every column for an input, so the origin is added only on request.
+    pub with_origin: bool,
+    /// Also the pairs where an axiom says only that one text must not score lower.
+    pub weak: bool,
+    /// Also the pairs where the judgments grade the other text higher.
+    pub contradicted: bool,
+}
+
+/// How many instances became triples, and why the others did not.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Triples {
+    pub written: usize,
+    pub weak: usize,
+    pub contradicted: usize,
+    /// Probes, and instances of three texts.
+    pub without_preference: usize,
+}
+
+/// Writes each strict preference that no judgment contradicts as a triple.
+pub fn triples(dataset: &Dataset, options: TripleOptions, out: &mut dyn Write) -> Result<Triples> {
+    let (mut pairs, mut counts) = (Vec::new(), Triples::default());
+    for instance in &dataset.instances {
+        let contradicted = instance.preferred.grade.zip(instance.other.grade).is_some_and(|(own, other)| own < other);
+        match instance.expect {
+            Expect::SmallerGain | Expect::Tendency | Expect::Change => counts.without_preference += 1,
+            Expect::NotLower if !options.weak => counts.weak += 1,
+            _ if contradicted && !options.contradicted => counts.contradicted += 1,
+            Expect::Higher | Expect::NotLower => pairs.push(instance),
+        }
+    }
     if pairs.is_empty() {
-        return Err(Error::new("the dataset has no pair with a right answer to train on")
-            .advise("Export one from `exir dataset mine` or `exir dataset perturb`."));
+        return Err(Error::new("the dataset has no strict preference to train on, or judgments contradict them all")
+            .advise("Export one from `exir dataset mine` or `exir dataset perturb`, or see --include."));
     }
     for instance in &pairs {
         let mut triple =
             json!({"query": instance.query, "preferred": instance.preferred.text, "other": instance.other.text});
-        if with_origin {
+        if options.with_origin {
             (triple["axiom"], triple["form"], triple["origin"]) =
                 (json!(instance.axiom), json!(instance.form), json!(instance.origin));
         }
         writeln!(out, "{triple}")?;
     }
-    Ok(pairs.len())
+    Ok(Triples { written: pairs.len(), ..counts })
 }
 
 /// Writes `docs.jsonl`, `topics.tsv` and `candidates.trec` into a new folder. The candidates' order says nothing.

@@ -12,8 +12,8 @@ use crate::formats::source::Lines;
 use crate::formats::{DocId, QueryId};
 use crate::ranker::Frozen;
 
-/// The version of the format. A line that names none has this one.
-const FORMAT: u32 = 1;
+/// The version of the format. Format 1 does not number its lines, and its analyser keeps variant letters apart.
+const FORMAT: u32 = 2;
 
 /// What a ranker should do with an instance.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +69,11 @@ impl Text {
 pub struct Instance {
     #[serde(default = "format")]
     pub format: u32,
+    /// Its line in the file that exir wrote, and whether that ended with it. A file cut short shows by these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub last: bool,
     /// The axiom or the probe.
     pub axiom: String,
     #[serde(default)]
@@ -94,8 +99,9 @@ pub struct Instance {
     pub made: Option<Provenance>,
 }
 
+/// The format of a line that names none.
 fn format() -> u32 {
-    FORMAT
+    1
 }
 
 impl Instance {
@@ -104,6 +110,8 @@ impl Instance {
         let (axiom, origin, query) = (axiom.to_owned(), origin.to_owned(), String::new());
         Self {
             format: FORMAT,
+            line: None,
+            last: false,
             axiom,
             expect,
             origin,
@@ -141,6 +149,7 @@ impl Dataset {
                 dataset.add(line, &mut kinds).map_err(|error| error.at_line(path, number))?;
             }
         }
+        dataset.check_whole().map_err(|error| error.in_file(path))?;
         if dataset.instances.is_empty() {
             return Err(Error::new("the dataset is empty").advise("Make one with `exir dataset`.").in_file(path));
         }
@@ -148,6 +157,23 @@ impl Dataset {
             dataset.statistics.clear();
         }
         Ok(dataset)
+    }
+
+    /// Fails if the lines of a file, or of one joined to others, count up from 1 and stop before its last.
+    /// A choice of lines has gaps, and is the user's own doing.
+    fn check_whole(&self) -> Result<()> {
+        let files = self.instances.chunk_by(|above, below| above.line.is_some() && below.line > Some(1));
+        for file in files {
+            let counts_up = (1..).zip(file).all(|(line, instance)| instance.line == Some(line));
+            if counts_up && file.last().is_some_and(|instance| !instance.last) {
+                return Err(Error::new(format!(
+                    "the dataset is cut short: it stops after instance {}, which was not its last",
+                    file.len()
+                ))
+                .advise("Copy or make it again. If you chose these lines yourself, remove their key `line`."));
+            }
+        }
+        Ok(())
     }
 
     fn add(&mut self, line: &str, kinds: &mut BTreeMap<String, Expect>) -> Result<()> {
@@ -160,9 +186,11 @@ impl Dataset {
             |_| serde_json::from_str(line).map_or(FORMAT, |Version { format }| format),
             |instance| instance.format,
         );
-        if format != FORMAT {
-            return Err(Error::new(format!("the instance has format {format}, and this exir reads format {FORMAT}"))
-                .advise("Upgrade exir."));
+        if !(1..=FORMAT).contains(&format) {
+            return Err(Error::new(format!(
+                "the instance has format {format}, and this exir reads formats 1 to {FORMAT}"
+            ))
+            .advise("Upgrade exir."));
         }
         let shape = "A dataset is JSON Lines, each with axiom, query, preferred.text and other.text. `exir dataset import` makes one from a table of pairs.";
         let mut instance = parsed.map_err(|error| crate::formats::json::broken(&error).advise(shape))?;

@@ -96,7 +96,7 @@ fn reversed(mut parts: Vec<&str>) -> String {
 fn without_stop_words(material: &Material) -> String {
     let mut kept = Vec::new();
     words(material.text, |word| kept.push(&material.text[word]));
-    kept.retain(|word| !material.analyser.stop_words.contains(&material.analyser.fold(word)));
+    kept.retain(|word| material.analyser.term(&material.analyser.fold(word)).is_some());
     kept.join(" ")
 }
 

@@ -46,22 +46,32 @@ pub struct Made {
 pub struct Writer<'a> {
     record: Option<Provenance>,
     made: Made,
+    /// Held back, since it may turn out to be the last.
+    pending: Option<Instance>,
     out: &'a mut dyn Write,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(record: Option<Provenance>, out: &'a mut dyn Write) -> Self {
-        Self { record, made: Made::default(), out }
+        Self { record, made: Made::default(), pending: None, out }
     }
 
     pub fn write(&mut self, instance: Instance) -> Result<()> {
-        let instance = Instance { made: self.record.take(), ..instance };
+        let line = Some(self.pending.as_ref().and_then(|pending| pending.line).unwrap_or(0) + 1);
+        self.flush(false)?;
+        self.pending = Some(Instance { line, made: self.record.take(), ..instance });
+        Ok(())
+    }
+
+    fn flush(&mut self, last: bool) -> Result<()> {
+        let Some(instance) = self.pending.take().map(|pending| Instance { last, ..pending }) else { return Ok(()) };
         serde_json::to_writer(&mut *self.out, &instance).map_err(std::io::Error::from)?;
         *self.made.counts.entry(instance.axiom).or_default() += 1;
         Ok(self.out.write_all(b"\n")?)
     }
 
-    pub fn finish(self) -> Result<Made> {
+    pub fn finish(mut self) -> Result<Made> {
+        self.flush(true)?;
         if self.made.counts.is_empty() {
             return Err(Error::new("no instance was found")
                 .advise("Raise --depth, relax the --form, or choose other --axioms."));

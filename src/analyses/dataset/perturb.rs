@@ -93,7 +93,7 @@ impl Maker for Perturb {
             }
         }
         let analysed = study.collection.with_lexicon(|lexicon| {
-            let passages = Passage::analysed(texts, study.collection.source(), lexicon)?;
+            let passages = Passage::analysed(texts, &pool.query.text, study.collection.source(), lexicon)?;
             judge.pool_of(query, passages, lexicon)
         })?;
         let steps: Vec<Pair> = drafts

@@ -5,6 +5,8 @@ mod sentences;
 use serde::Serialize;
 
 use super::SCHEMA;
+use super::agreement::AxiomReport;
+use super::comparison::CommonDepth;
 use super::diagnosis::{self, DiagnosisOptions};
 use super::evidence::{self, Shown};
 use super::fidelity::Protocol;
@@ -36,6 +38,9 @@ pub struct Explanation {
     pub query_text: String,
     /// The share of this query's pairs that a model which never saw it gets right.
     pub fidelity: Option<f64>,
+    /// Whether, over all queries, the run's agreement with any axiom can be told from chance. If not, a
+    /// match between the model and the run may be luck.
+    pub follows_axioms: bool,
     /// The top of the ranking, or the documents asked about.
     pub documents: Vec<Placed>,
     /// The documents furthest from where the model would put them.
@@ -123,9 +128,16 @@ pub fn explain(study: &Study, run: &Run, query: &str, docs: &[DocId], depth: usi
     let pairs: Vec<Pair> = pairs::all_pairs(slots.len()).map(|pair| pair.map(|at| slots[at as usize])).collect();
 
     let training = sampled(run, query, Seed(study.seed));
-    let observed =
-        observe(&judge, &[&training], &DiagnosisOptions { depth, examples: false, ..DiagnosisOptions::default() })?
-            .remove(0);
+    let observed = observe(
+        &judge,
+        &[&training],
+        &CommonDepth::of(&[&training], depth),
+        &DiagnosisOptions { depth, examples: false, ..DiagnosisOptions::default() },
+    )?
+    .remove(0);
+    let mut axioms = AxiomReport::all(&judge.panel.axioms, &observed.counts, Seed(study.seed));
+    AxiomReport::decide(&mut axioms);
+    let follows_axioms = axioms.iter().any(|axiom| axiom.significant);
     let own: Vec<Row> = observed
         .samples
         .iter()
@@ -150,6 +162,7 @@ pub fn explain(study: &Study, run: &Run, query: &str, docs: &[DocId], depth: usi
         query: query.clone(),
         query_text: pool.query.text.clone(),
         fidelity: own.and_then(|own| mean(own.iter().map(|&margin| super::fidelity::credit(margin).part))),
+        follows_axioms,
         documents: asked.iter().map(|&slot| view.placed(slot, None, WHOLE_TEXT)).collect(),
         surprises: Vec::new(),
         opinions: Vec::new(),
@@ -163,7 +176,9 @@ pub fn explain(study: &Study, run: &Run, query: &str, docs: &[DocId], depth: usi
         [] => {
             explanation.documents =
                 (0..ranked.min(LISTED)).map(|at| view.placed(slots[at], slots.get(at + 1).copied(), SNIPPET)).collect();
-            explanation.surprises = view.surprises(&slots);
+            if follows_axioms {
+                explanation.surprises = view.surprises(&slots);
+            }
         }
         [slot] => explanation.standings = view.standings(slot, &slots),
         [a, b] if a != b => {

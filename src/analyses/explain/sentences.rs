@@ -19,6 +19,12 @@ pub fn of(explanation: &Explanation, asked: usize, tied: bool, compared: usize) 
             None => NO_MODEL.to_owned(),
         }],
     });
+    if !explanation.follows_axioms {
+        sentences.push(format!(
+            "Over all its queries no axiom stands out from chance, so none is shown to explain {}.",
+            explanation.run
+        ));
+    }
     sentences
 }
 
@@ -33,14 +39,17 @@ fn placement(explanation: &Explanation, document: &Placed, compared: usize) -> V
         |expected| {
             let actual = document.shown.rank.unwrap_or(compared).min(compared);
             let far = ((actual as f64 + 3.0) / (expected as f64 + 3.0)).ln().abs() > 1.0;
-            let verdict = if far {
-                "so the axioms cannot account for its place"
-            } else {
-                "so the axioms roughly account for its place"
+            let verdict = match (far, explanation.follows_axioms) {
+                (true, _) => ", so the axioms cannot account for its place",
+                (false, true) => ", so the axioms roughly account for its place",
+                (false, false) => "",
             };
-            format!("A model that never saw this query would put it at {expected} of {compared}, {verdict}.")
+            format!("A model that never saw this query would put it at {expected} of {compared}{verdict}.")
         },
     ));
+    if !explanation.follows_axioms {
+        return sentences;
+    }
     let names = |standings: &mut dyn Iterator<Item = &super::Standing>| {
         listed(standings.take(3).map(|standing| &standing.axiom))
     };
@@ -71,6 +80,7 @@ fn order(explanation: &Explanation, [a, b]: [&Placed; 2], tied: bool) -> Vec<Str
                 if probability >= 0.5 { ('A', probability) } else { ('B', 1.0 - probability) };
             let verdict = match ((favourite == 'A') == a_is_above, confidence >= UNSURE) {
                 _ if tied => "",
+                (true, true) if !explanation.follows_axioms => "",
                 (true, true) => ", so the axioms account for this order",
                 _ => ", so the axioms cannot account for this order",
             };

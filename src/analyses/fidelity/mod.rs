@@ -20,7 +20,11 @@ use trial::{Extras, Tally, Totals};
 use crate::formats::QueryId;
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::forest::Importance;
+use crate::stats::significance::{Standard, Test};
 use crate::stats::{Estimate, Ratio, Row, Seed, mean};
+
+/// What it takes to tell a fidelity from chance, or from another. A new seed moves one by a few thousandths.
+pub const FIDELITY: Standard = Standard::with_least_effect(0.01);
 
 /// How pairs are split between training and testing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +59,8 @@ pub struct Fidelity {
     /// The per-query fidelity of the same run with its documents shuffled.
     pub shuffled: Option<f64>,
     pub query: ByQuery,
+    /// By a test over queries. `None` under the paper's protocol, where a shuffled run is above 0.5 too.
+    pub above_chance: Option<bool>,
     pub rank_diff: Curve,
     /// Empty for a run without scores.
     pub score_diff: Curve,
@@ -70,6 +76,8 @@ pub struct Fidelity {
     pub vote: Option<f64>,
     /// Of the one axiom, signed, that does best on the training pairs.
     pub best_axiom: Option<f64>,
+    /// That axiom, if most of the models chose the same one.
+    pub best_axiom_name: Option<String>,
     /// How often BM25 orders a pair as the run does. It is a yardstick, not a feature.
     pub bm25: Option<f64>,
     /// The share of pairs on which no axiom prefers a document.
@@ -83,6 +91,13 @@ pub struct ByQuery {
     #[serde(flatten)]
     pub overall: Estimate,
     pub by_query: BTreeMap<QueryId, f64>,
+}
+
+impl ByQuery {
+    /// Its fidelity less the other, for each query that has both.
+    pub fn less(&self, other: &BTreeMap<QueryId, f64>) -> Vec<f64> {
+        self.by_query.iter().filter_map(|(query, own)| Some(own - other.get(query)?)).collect()
+    }
 }
 
 /// Fidelity by the gap between a pair's ranks or scores.
@@ -135,8 +150,8 @@ pub struct Experiment<'a> {
 }
 
 impl Experiment<'_> {
-    /// Fits and tests every model. `shuffled` holds the control's pairs.
-    pub fn run(&self, shuffled: &[Sample]) -> Fit {
+    /// Fits and tests every model. `shuffled` holds the control's pairs, and `names` the features' names.
+    pub fn run(&self, shuffled: &[Sample], names: &[&str]) -> Fit {
         let mut fidelity = Fidelity { protocol: self.protocol, ..Fidelity::default() };
         if self.protocol == Protocol::HeldOut && self.samples.len() < FOLDS {
             let reason = format!(
@@ -148,7 +163,7 @@ impl Experiment<'_> {
         let control = Experiment { samples: shuffled, ..*self };
         let edges = [Gap::Rank, Gap::Score].map(|gap| Edges::of(self.samples, gap));
         let main = || self.totals(Scope::Main, Extras::All(&edges), splits::PAPER_SPLITS);
-        let (totals, shuffled) = rayon::join(main, || control.mean_by_query(splits::CONTROL_SPLITS));
+        let (totals, shuffled) = rayon::join(main, || mean(control.by_query(splits::CONTROL_SPLITS).into_values()));
         let tested: Vec<_> = self.samples.iter().zip(&totals.tallies).filter(|(_, tally)| self.counts(tally)).collect();
         if tested.is_empty() {
             let reason = "no query has enough test pairs; the run is too shallow for this protocol".to_owned();
@@ -157,7 +172,7 @@ impl Experiment<'_> {
         let per_query = |ratio: fn(&Tally) -> Ratio| {
             Bootstrap::of(tested.iter().map(|(_, tally)| ratio(tally).levelled()), self.seed)
         };
-        let by_query =
+        let by_query: BTreeMap<_, _> =
             tested.iter().filter_map(|(sample, tally)| Some((sample.query.clone(), tally.forest.value()?))).collect();
         let curve = |gap: Gap| match self.protocol {
             _ if gap == Gap::Score && !self.scored => Curve::default(),
@@ -176,8 +191,12 @@ impl Experiment<'_> {
             (self.protocol == Protocol::Paper && (self.scored || gap == Gap::Rank))
                 .then(|| self.paper_curve(Scope::QueryBins(gap), &control, gap))
         };
+        let over_chance: Vec<_> = by_query.values().map(|fidelity| fidelity - 0.5).collect();
+        let over_chance = Test::paired(&over_chance).filter(|_| self.protocol != Protocol::Paper);
         fidelity = Fidelity {
             shuffled,
+            above_chance: over_chance.map(|test| FIDELITY.decide(test).is_gain()),
+            best_axiom_name: totals.best_axiom().map(|feature| names[feature].to_owned()),
             query: ByQuery { overall: per_query(|tally| tally.forest), by_query },
             rank_diff: curve(Gap::Rank),
             score_diff: curve(Gap::Score),
@@ -201,9 +220,9 @@ impl Experiment<'_> {
         Fit { fidelity, importance, weights, misses }
     }
 
-    /// The forest's mean fidelity over queries, with nothing else computed.
-    pub fn forest_fidelity(&self) -> Option<f64> {
-        self.mean_by_query(splits::PAPER_SPLITS)
+    /// The forest's fidelity on each query, with nothing else computed.
+    pub fn forest_fidelity(&self) -> BTreeMap<QueryId, f64> {
+        self.by_query(splits::PAPER_SPLITS)
     }
 
     /// The margins that the held-out forest gives to rows of a query that it never saw.
@@ -212,9 +231,10 @@ impl Experiment<'_> {
         Some(trial::forest(self, &examples, seed).margins(rows))
     }
 
-    fn mean_by_query(&self, splits: usize) -> Option<f64> {
+    fn by_query(&self, splits: usize) -> BTreeMap<QueryId, f64> {
         let totals = self.totals(Scope::Main, Extras::None, splits);
-        mean(totals.tallies.iter().filter(|tally| self.counts(tally)).filter_map(|tally| tally.forest.value()))
+        let tested = self.samples.iter().zip(&totals.tallies).filter(|(_, tally)| self.counts(tally));
+        tested.filter_map(|(sample, tally)| Some((sample.query.clone(), tally.forest.value()?))).collect()
     }
 
     fn counts(&self, tally: &Tally) -> bool {

@@ -33,6 +33,7 @@ pub struct Tally {
 pub struct Outcome {
     tallies: Vec<(usize, Tally)>,
     models: Option<(Vec<Importance>, Logistic)>,
+    best_axiom: usize,
 }
 
 /// The outcomes of all splits, summed.
@@ -40,6 +41,8 @@ pub struct Totals {
     pub tallies: Vec<Tally>,
     importance: [Importance; Row::WIDTH],
     weights: [Ratio; Row::WIDTH],
+    /// In how many splits each feature was the best alone.
+    best_in: [usize; Row::WIDTH],
 }
 
 impl Totals {
@@ -48,10 +51,12 @@ impl Totals {
             tallies: vec![Tally::default(); samples],
             importance: [Importance::default(); Row::WIDTH],
             weights: [Ratio::default(); Row::WIDTH],
+            best_in: [0; Row::WIDTH],
         }
     }
 
     pub fn add(&mut self, outcome: Outcome) {
+        self.best_in[outcome.best_axiom] += 1;
         for (sample, new) in outcome.tallies {
             let total = &mut self.tallies[sample];
             let sums = [&mut total.forest, &mut total.top, &mut total.logistic, &mut total.vote, &mut total.best_axiom];
@@ -70,6 +75,12 @@ impl Totals {
             }
             self.weights.iter_mut().zip(weights).for_each(|(total, weight)| *total += Ratio::new(weight, 1));
         }
+    }
+
+    /// The feature that was the best alone in most splits, if one was.
+    pub fn best_axiom(&self) -> Option<usize> {
+        let splits: usize = self.best_in.iter().sum();
+        self.best_in.iter().position(|&chosen| 2 * chosen > splits)
     }
 
     /// Each feature's importance and weight, averaged over the models. No importance if no tree split.
@@ -143,6 +154,7 @@ pub fn run(experiment: &Experiment, split: &Split, extras: Extras) -> Outcome {
     let tallies = by_sample.into_iter().enumerate().filter_map(|(sample, tally)| Some((sample, *tally?))).collect();
     Outcome {
         tallies,
+        best_axiom: best,
         models: logistic.filter(|_| split.inspect && split.train.total() > 0).map(|logistic| (importance, logistic)),
     }
 }

@@ -1,7 +1,8 @@
 //! The additive model (Sen et al. 2020): a run's scores as a sum of count, idf, length and meaning.
 
-use super::finding::{Faithfulness, RANDOM_DRAWS, Term};
-use super::{Case, Finding, Method, term_sets};
+use super::faithfulness::{Criterion, RANDOM_DRAWS, mean_by_trial};
+use super::finding::Term;
+use super::{Case, Finding, Method};
 use crate::analyses::fidelity::FOLDS;
 use crate::analyses::wording::listed;
 use crate::axiom::measure::Measure;
@@ -11,12 +12,12 @@ use crate::formats::QueryId;
 use crate::formats::run::Entry;
 use crate::pairs::{self, Judge};
 use crate::stats::correlation::{pair_fidelity, residual};
-use crate::stats::ridge::{Linear, Point, r_squared};
+use crate::stats::ridge::{Linear, Point, r_squared_terms};
 use crate::stats::{Seed, mean};
 
-/// Each factor and its measure.
+/// Each factor and its measure. Meaning leaves exact matches to the others.
 const FACTORS: [(&str, &str); 4] =
-    [("count", "matches"), ("idf", "idf-coverage"), ("length", "length"), ("meaning", "mean-similarity")];
+    [("count", "matches"), ("idf", "idf-coverage"), ("length", "length"), ("meaning", "related-similarity")];
 const PENALTY: f64 = 1e-3;
 /// The model is fitted to about this many queries at most.
 const QUERIES: usize = 500;
@@ -25,6 +26,7 @@ pub const METHOD: Method = Method {
     name: "additive",
     question: "How much do counts, idf, length and meaning weigh in this run, or in this pair?",
     needs_ranker: false,
+    options: &["vectors"],
     whole_run: true,
     documents: 0..=2,
     explain,
@@ -64,29 +66,27 @@ fn explain(case: &mut Case) -> Result<Finding> {
         )
     };
     let lines = (0..FOLDS).filter(|_| queries.len() >= FOLDS).map(fit).collect::<Result<Vec<_>>>()?;
-    let test = |lines: &[Linear]| {
-        let predicted = |(points, &fold): (&Vec<Point>, &usize)| {
-            points
-                .iter()
-                .map(|point| Some((point.target, lines.get(fold)?.predict(&point.features))))
-                .collect::<Option<Vec<_>>>()
+    // Each held-out query is a trial.
+    let test = |lines: &[Linear]| -> (Vec<f64>, Vec<f64>) {
+        let trial = |(points, &fold): (&Vec<Point>, &usize)| {
+            let line = lines.get(fold)?;
+            let pairs: Vec<_> = points.iter().map(|point| (point.target, line.predict(&point.features))).collect();
+            let (scores, predicted): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+            pair_fidelity(&scores, &predicted).zip(mean(r_squared_terms(&pairs)))
         };
-        let predicted: Vec<_> = by_query.iter().zip(&folds).filter_map(predicted).collect();
-        let fidelity = |pairs: &Vec<(f64, f64)>| {
-            pair_fidelity(
-                &pairs.iter().map(|pair| pair.0).collect::<Vec<_>>(),
-                &pairs.iter().map(|pair| pair.1).collect::<Vec<_>>(),
-            )
-        };
-        mean(predicted.iter().filter_map(fidelity)).zip(r_squared(&predicted.concat()))
+        by_query.iter().zip(&folds).filter_map(trial).unzip()
     };
     let shuffled =
         |draw: usize| lines.iter().map(|line| line.shuffled(&mut seed.numbered(draw).rng())).collect::<Vec<_>>();
-    let (fidelities, fits): (Vec<_>, Vec<_>) = (0..2 * RANDOM_DRAWS).filter_map(|draw| test(&shuffled(draw))).unzip();
-    let tested = test(&lines).map(|(fidelity, fit)| {
-        vec![Faithfulness::higher("pair fidelity", fidelity, &fidelities), Faithfulness::higher("R²", fit, &fits)]
-    });
-    let faithfulness = term_sets::enough(tested.unwrap_or_default())?;
+    let (fidelities, fits): (Vec<_>, Vec<_>) = (0..2 * RANDOM_DRAWS).map(|draw| test(&shuffled(draw))).unzip();
+    let (fidelity, explained) = test(&lines);
+    let trials = fidelity.len();
+    let faithfulness = vec![
+        Criterion::share("pair fidelity")
+            .test(fidelity, &mean_by_trial(&fidelities))?
+            .and_beats("chance", &vec![0.5; trials]),
+        Criterion::share("R²").test(explained, &mean_by_trial(&fits))?.and_beats("the mean score", &vec![0.0; trials]),
+    ];
 
     let asked: Vec<_> = case.asked.iter().map(|text| Entry { doc: text.id.clone(), score: 0.0, tier: 0 }).collect();
     let values = case
@@ -110,10 +110,10 @@ fn explain(case: &mut Case) -> Result<Finding> {
         [first, second, ..] => format!("For {} against {}", first.id, second.id),
     };
     Ok(Finding {
-        answer: format!(
+        claim: Some(format!(
             "{subject}, {}.",
             listed(terms.iter().map(|term| format!("{} weighs {:+.2}", term.term, term.weight)))
-        ),
+        )),
         terms,
         faithfulness,
         tested_on: "Scores and factors are in standard deviations within each query. Faithfulness is on held-out queries.",
@@ -160,8 +160,9 @@ fn standardised(pool: &Pool, measure: &str, ranked: &[usize]) -> Result<Vec<f64>
 
 /// The standard deviation; 1 for a constant, which then stays at 0.
 fn deviation(values: &[f64]) -> f64 {
+    let size = values.iter().fold(0.0, |size, value| value.abs().max(size));
     mean(residual(values, &[]).iter().map(|value| value * value))
         .map(f64::sqrt)
-        .filter(|&deviation| deviation > 1e-12)
+        .filter(|&deviation| deviation > 1e-12 * size)
         .unwrap_or(1.0)
 }

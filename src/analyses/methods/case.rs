@@ -18,6 +18,8 @@ use crate::text::{Lexicon, Token};
 
 /// How many of the best documents set a ranker's scale.
 pub const TOP: usize = 10;
+/// On how many fresh copies of a text an explanation of it is tested.
+pub const TRIALS: usize = 20;
 /// A budget is not met by sampling less than this.
 const FEWEST_SAMPLES: usize = 20;
 
@@ -31,6 +33,8 @@ pub struct MethodOptions {
     pub sampling: Sampling,
     pub label: Label,
     pub target_rank: Option<usize>,
+    /// The lowest grade that counts as relevant.
+    pub relevance_level: f64,
 }
 
 #[derive(Debug, Clone)]
@@ -120,7 +124,7 @@ impl<'a, 'r> Case<'a, 'r> {
         let Some(query) = query else { return Ok(case) };
         let (id, entries) = ranking(study, run, query)?;
         (case.id, (case.query, case.ranked)) = (Some(id.clone()), load(study, run, id, options.depth)?);
-        let asked = texts(study, &docs.iter().collect::<Vec<_>>())?.into_iter().zip(docs);
+        let asked = texts(study, &case.query.text, &docs.iter().collect::<Vec<_>>())?.into_iter().zip(docs);
         case.asked = asked.map(|(text, doc)| text.ok_or_else(|| absent(doc, entries))).collect::<Result<_>>()?;
         let missing = entries.len().min(options.depth) - case.ranked.len();
         if case.ranked.len() < missing.max(2) || case.query.words.is_empty() {
@@ -137,7 +141,8 @@ impl<'a, 'r> Case<'a, 'r> {
     /// States how many calls are coming: `fixed`, and `each` for every sample. Returns how many
     /// samples there are, which is `usual` unless the user or the budget says otherwise.
     pub fn plan(&mut self, fixed: usize, each: usize, usual: usize) -> Result<usize> {
-        let (fixed, budget) = (fixed + TOP, self.options.budget);
+        let repeats = self.scoring.as_ref().map_or(0, |scoring| scoring.calls_to_check(TOP));
+        let (fixed, budget) = (fixed + TOP + repeats, self.options.budget);
         let samples = self
             .options
             .samples
@@ -154,7 +159,38 @@ impl<'a, 'r> Case<'a, 'r> {
         let cut = self.options.samples.is_none() && samples < usual;
         self.warnings.extend(cut.then(|| format!("The budget allows {samples} samples of the usual {usual}.")));
         self.study.progress.notice(&format!("Making at most {}.", counted(self.planned, "ranker call")));
+        if let Some(scoring) = &mut self.scoring {
+            let top = self.ranked.iter().take(TOP).map(|text| &text.text[..]).collect();
+            let repeatability = scoring.repeatability(&[(&self.query.text, top)])?;
+            self.calls += repeatability.calls;
+            if repeatability.listwise {
+                return Err(Error::new(format!(
+                    "the score that ranker {} gives a text depends on the others in the request, so edited texts cannot be compared",
+                    quote(&scoring.name)
+                ))
+                .advise("Have it return raw scores, not ranks or normalised ones. Or use a method that needs only the run, such as intent."));
+            }
+        }
         Ok(samples)
+    }
+
+    /// For each trial, a word to put before a text. It is in neither the query nor the text, so the copy
+    /// says the same and yet is one that the method never had scored.
+    pub fn fresh_starts(&self, text: &Text) -> Vec<String> {
+        let mut seen = foldhash::HashSet::default();
+        let is_new = |word: &&Word| {
+            self.query.count(&word.term) + text.count(&word.term) == 0.0 && seen.insert(word.term.clone())
+        };
+        let words =
+            self.ranked.iter().rev().flat_map(|other| &other.words).filter(is_new).map(|word| word.form.clone());
+        words.chain((1000..).map(|number: u32| number.to_string())).take(TRIALS).map(|word| word + " ").collect()
+    }
+
+    /// The range of the ranker's scores for the run's top 10, which is the unit of a change in score.
+    pub fn score_range(&mut self) -> Result<f64> {
+        let top = self.top_scores(TOP)?;
+        let (low, high) = (top.iter().copied().fold(f64::MAX, f64::min), top.iter().copied().fold(f64::MIN, f64::max));
+        Ok([high - low, high.abs()].into_iter().find(|&range| range > 0.0).unwrap_or(1.0))
     }
 
     pub fn score_for(&mut self, query: &str, texts: &[impl AsRef<str>]) -> Result<Vec<f64>> {
@@ -204,19 +240,20 @@ pub fn load(study: &Study, run: &Run, id: &QueryId, depth: usize) -> Result<(Tex
         study
             .collection
             .source()
-            .analyse(&[topic], lexicon)
-            .map(|tokens| Text::new(DocId::default(), topic.to_owned(), &tokens.concat(), lexicon))
+            .analyse_query(topic, lexicon)
+            .map(|tokens| Text::new(DocId::default(), topic.to_owned(), &tokens, lexicon))
     })?;
-    let ranked = texts(study, &entries.iter().map(|entry| &entry.doc).collect::<Vec<_>>())?.into_iter().zip(entries);
+    let ranked =
+        texts(study, topic, &entries.iter().map(|entry| &entry.doc).collect::<Vec<_>>())?.into_iter().zip(entries);
     Ok((
         query,
         ranked.filter_map(|(text, entry)| Some(Text { score: entries[entry.tier as usize].score, ..text? })).collect(),
     ))
 }
 
-pub fn texts(study: &Study, ids: &[&DocId]) -> Result<Vec<Option<Text>>> {
+pub fn texts(study: &Study, query: &str, ids: &[&DocId]) -> Result<Vec<Option<Text>>> {
     study.collection.with_lexicon(|lexicon| {
-        let passages = study.collection.source().passages(ids, lexicon)?;
+        let passages = study.collection.source().passages(ids, query, lexicon)?;
         Ok(passages
             .into_iter()
             .map(|passage| {

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::finding::{Edit, Faithfulness, RANDOM_DRAWS, Weighted};
+use super::case::TRIALS;
+use super::faithfulness::Criterion;
+use super::finding::{Edit, Weighted};
 use super::term_sets::Candidates;
 use super::units::{Unit, Units};
 use super::{Case, Finding, Method};
@@ -13,6 +15,8 @@ use crate::text::splice;
 const MOST_EDITS: usize = 5;
 const POSITIONS: usize = 10;
 const REPLACEMENTS: usize = 20;
+/// Half a rank on average is a move by one in most trials.
+const MOVE: Criterion = Criterion { name: "the move in ranks", higher_is_better: true, least_effect: 0.5 };
 
 /// A word's place, and what takes it; nothing, for a deletion.
 type Change<'a> = (Range<usize>, &'a str);
@@ -21,6 +25,7 @@ pub const METHOD: Method = Method {
     name: "edit",
     question: "What small change would move this document to another rank?",
     needs_ranker: true,
+    options: &["target-rank"],
     whole_run: false,
     documents: 1..=1,
     explain,
@@ -29,7 +34,7 @@ pub const METHOD: Method = Method {
 fn explain(case: &mut Case) -> Result<Finding> {
     let tokens = Units::new(&case.asked[0], Unit::Token)?;
     let (text, depth) = (&tokens.text, case.ranked.len());
-    case.plan(depth + tokens.count() + 2 + MOST_EDITS * POSITIONS * (1 + REPLACEMENTS) + RANDOM_DRAWS, 0, 0)?;
+    case.plan(depth + tokens.count() + 2 + MOST_EDITS * POSITIONS * (1 + REPLACEMENTS) + 3 * TRIALS, 0, 0)?;
     let others: Vec<_> = case
         .top_scores(depth)?
         .into_iter()
@@ -82,37 +87,39 @@ fn explain(case: &mut Case) -> Result<Finding> {
         made.push(change);
     }
 
-    let mut rng = case.seed.named("random").rng();
-    let random = |_| {
+    // The search would move the text itself under any ranker, so the same edits are tried on fresh copies.
+    let (mut rng, mut copies) = (case.seed.named("random").rng(), Vec::new());
+    for start in case.fresh_starts(text) {
         let words = rng.choose_multiple(text.words.iter(), made.len());
-        splice(
-            &text.text,
-            words.into_iter().map(|word| (word.span.clone(), rng.choice(&replacements).unwrap_or(&""))).collect(),
-        )
-    };
-    let moved = |score: f64| side * (start as f64 - rank(score) as f64) + 0.0;
-    let randoms: Vec<_> =
-        case.score(&(0..RANDOM_DRAWS).map(random).collect::<Vec<_>>())?.into_iter().map(moved).collect();
+        let random =
+            words.into_iter().map(|word| (word.span.clone(), *rng.choice(&replacements).unwrap_or(&""))).collect();
+        copies.extend(
+            [Vec::new(), made.clone(), random].map(|changes| format!("{start}{}", splice(&text.text, changes))),
+        );
+    }
+    let ranks: Vec<_> = case.score(&copies)?.into_iter().map(|score| rank(score) as f64).collect();
+    let [moves, randoms] =
+        [1, 2].map(|at| ranks.chunks(3).map(|trial| side * (trial[0] - trial[at]) + 0.0).collect::<Vec<_>>());
     let short = if side * (rank(score) as f64 - target as f64) > 0.0 {
         format!(", short of rank {target}")
     } else {
         String::new()
     };
     Ok(Finding {
-        answer: format!(
+        fact: Some(format!(
             "With {}, {} moves from rank {start} to {}{short}.",
             counted(made.len(), "edit"),
             text.id,
             rank(score)
-        ),
+        )),
         texts: vec![Weighted::new(
             "The words that change",
             text,
             made.into_iter().map(|(span, _)| (span, side)).collect(),
         )],
         edits,
-        faithfulness: vec![Faithfulness::higher("the move in ranks", moved(score), &randoms)],
-        tested_on: "The ranker itself confirms each edit, with all other scores fixed. The search is greedy, so a smaller edit may exist.",
+        faithfulness: vec![MOVE.test(moves, &randoms)?],
+        tested_on: "The ranker itself confirms each edit, with all other scores fixed. The test makes the same edits in fresh copies of the text. The search is greedy, so a smaller edit may exist.",
         ..Finding::default()
     })
 }

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::case::TOP;
-use super::finding::{Faithfulness, RANDOM_DRAWS, Term};
+use super::faithfulness::RANDOM_DRAWS;
+use super::finding::Term;
 use super::term_sets::{self, Candidates, MOST_TERMS};
 use super::{Case, Finding, Method};
 use crate::collection::scoring::Scorer;
 use crate::error::{Error, Result};
-use crate::stats::correlation::{pair_fidelity, rank_biased_overlap};
+use crate::stats::correlation::{Concordance, rank_biased_overlap};
 
 /// States expanded from each query term, states expanded in all, and terms tried for each state.
 const POPS: [usize; 2] = [30, 120];
@@ -20,6 +21,7 @@ pub const METHOD: Method = Method {
     name: "equivalent",
     question: "Which query would make BM25 retrieve the same top 10?",
     needs_ranker: false,
+    options: &[],
     whole_run: false,
     documents: 0..=0,
     explain,
@@ -81,24 +83,21 @@ fn explain(case: &mut Case) -> Result<Finding> {
 
     let (gains, truth) =
         (candidates.bm25(case)?, case.ranked[top.len()..].iter().map(|text| text.score).collect::<Vec<_>>());
-    let test = |set: &[usize]| pair_fidelity(&truth, &term_sets::summed(&gains, set)[top.len()..]);
+    let test = |set: &[usize]| Concordance::PairFidelity.by_item(&truth, &term_sets::summed(&gains, set)[top.len()..]);
     let kept: Vec<_> = best.intersection(&own).copied().collect();
     let random =
         |_| test(&[&kept[..], &rng.choose_multiple(candidates.own..gains.len(), best.len() - kept.len())].concat());
-    let randoms: Vec<_> = (0..RANDOM_DRAWS).filter_map(random).collect();
-    let tested = test(&Vec::from_iter(best.clone())).map(|value| Faithfulness {
-        query_alone: test(&Vec::from_iter(own.clone())),
-        ..Faithfulness::higher("pair fidelity below the top 10", value, &randoms)
-    });
+    let sets = [best, &own].map(|set| test(&Vec::from_iter(set.clone())));
+    let results: Vec<_> = sets.into_iter().chain((0..RANDOM_DRAWS).map(random)).collect();
     let words: Vec<_> = terms.iter().map(|term| &term.term[..]).collect();
     Ok(Finding {
-        answer: format!(
+        fact: Some(format!(
             "BM25 with \"{}\" reaches a rank-biased overlap of {reached:.2} with the top 10, against {:.2} for the query itself.",
             words.join(" "),
             values[&own]
-        ),
+        )),
         terms,
-        faithfulness: term_sets::enough(tested.into_iter().collect())?,
+        faithfulness: vec![term_sets::test("pair fidelity below the top 10", &results)?],
         tested_on: "A weight is the overlap lost without the term. The query was fitted to the top 10, so it is tested on the documents below them.",
         ..Finding::default()
     })

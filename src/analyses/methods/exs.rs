@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::case::{TOP, Text};
-use super::finding::{Faithfulness, Term, named};
+use super::faithfulness::Faithfulness;
+use super::finding::{Term, named};
 use super::units::{TEST_CALLS, Unit, Units};
 use super::{Case, Finding, Method, variants};
 use crate::error::{Error, Result};
-use crate::stats::mean;
 
 /// How a variant's score becomes a label, given the top 10's.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
@@ -29,6 +29,7 @@ pub const METHOD: Method = Method {
     name: "exs",
     question: "Why is this document relevant, why does it beat that one, or what does the query mean?",
     needs_ranker: true,
+    options: &["samples", "sampling", "label"],
     whole_run: false,
     documents: 0..=2,
     explain,
@@ -46,12 +47,12 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let mut finding = units.finding(case, &weights)?;
     finding.faithfulness.extend(fit);
     if let Some(rival) = rival {
-        finding.answer = format!(
+        finding.claim = Some(format!(
             "That {} scores above {} depends most on {}.",
             text.id,
             rival.id,
             named(finding.terms.iter().filter(|term| term.weight > 0.0), 3)
-        );
+        ));
     }
     Ok(finding)
 }
@@ -116,16 +117,15 @@ fn meaning(case: &mut Case) -> Result<Finding> {
     }
     let mut terms: Vec<_> = terms.into_values().collect();
     terms.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
-    let value = mean(fits.iter().map(|fit| fit.value)).ok_or_else(all_alike)?;
-    let fit =
-        Faithfulness::higher("R² on fresh variants", value, &fits.iter().map(|fit| fit.random).collect::<Vec<_>>());
-    let answer =
-        format!("To the ranker it means above all {}.", named(terms.iter().filter(|term| term.weight > 0.0), 5));
+    let (values, randoms): (Vec<_>, Vec<_>) = fits.iter().map(|fit| (fit.value, fit.random)).unzip();
+    let fit = variants::R_SQUARED.test(values, &randoms).map_err(|_| all_alike())?;
+    let fit = fit.and_beats("the mean score", &vec![0.0; fits.len()]);
+    let heaviest = named(terms.iter().filter(|term| term.weight > 0.0), 5);
     Ok(Finding {
-        answer,
+        claim: Some(format!("To the ranker it means above all {heaviest}.")),
         terms,
         faithfulness: vec![fit],
-        tested_on: "R² is the mean over the top documents' own lines.",
+        tested_on: "R² is the mean over the top documents' own lines, each of which is a trial.",
         ..Finding::default()
     })
 }

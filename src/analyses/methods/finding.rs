@@ -5,17 +5,17 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::case::Text;
+use super::faithfulness::Faithfulness;
 use crate::analyses::wording::listed;
-use crate::stats::mean;
-
-/// How many random explanations one is held against.
-pub const RANDOM_DRAWS: usize = 10;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Finding {
-    /// The answer, in a sentence.
+    /// What the weights say about the ranker, in a sentence. It is stated only if they beat random.
     #[serde(skip)]
-    pub answer: String,
+    pub claim: Option<String>,
+    /// A sentence that holds however the test comes out.
+    #[serde(skip)]
+    pub fact: Option<String>,
     pub terms: Vec<Term>,
     pub texts: Vec<Weighted>,
     pub edits: Vec<Edit>,
@@ -101,36 +101,4 @@ pub struct Edit {
     pub replacement: Option<String>,
     pub score: f64,
     pub rank: usize,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Faithfulness {
-    pub measure: String,
-    pub value: f64,
-    /// The mean of random explanations of the same size.
-    pub random: f64,
-    pub query_alone: Option<f64>,
-    pub higher_is_better: bool,
-    /// It does better than nine in ten of them. Beating their mean is what a useless one does half the time.
-    pub beats_random: bool,
-}
-
-impl Faithfulness {
-    pub fn higher(measure: &str, value: f64, randoms: &[f64]) -> Self {
-        let beaten = randoms.iter().filter(|&&random| value > random + 1e-9).count();
-        let random = mean(randoms.iter().copied()).unwrap_or(value);
-        Self {
-            measure: measure.to_owned(),
-            value,
-            random,
-            query_alone: None,
-            higher_is_better: true,
-            beats_random: beaten > 0 && beaten * 10 >= randoms.len() * 9,
-        }
-    }
-
-    pub fn lower(measure: &str, value: f64, randoms: &[f64]) -> Self {
-        let mirrored = Self::higher(measure, -value, &randoms.iter().map(|random| -random).collect::<Vec<_>>());
-        Self { value, random: 0.0 - mirrored.random, higher_is_better: false, ..mirrored }
-    }
 }

@@ -11,6 +11,7 @@ pub const METHOD: Method = Method {
     name: "intent",
     question: "Which words does the ranker behave as if the query had?",
     needs_ranker: false,
+    options: &[],
     whole_run: false,
     documents: 0..=0,
     explain,
@@ -23,10 +24,11 @@ fn explain(case: &mut Case) -> Result<Finding> {
     };
     let terms: Vec<_> = chosen[candidates.own..].iter().zip(coverage.windows(2)).map(term).collect();
     Ok(Finding {
-        answer: match terms[..] {
-            [] => "No added term rebuilds more of the ranking than the query's own do.".to_owned(),
-            _ => format!("The ranker behaves as if the query also had {}.", named(&terms, 5)),
-        },
+        claim: (!terms.is_empty())
+            .then(|| format!("The ranker behaves as if the query also had {}.", named(&terms, 5))),
+        fact: terms
+            .is_empty()
+            .then(|| "No added term rebuilds more of the ranking than the query's own do.".to_owned()),
         terms,
         faithfulness: term_sets::cross_validate(case, &[], |places| Ok(fit(case, places)?.0))?,
         tested_on: term_sets::CROSS_VALIDATED,

@@ -11,6 +11,7 @@ pub const METHOD: Method = Method {
     name: "lirme",
     question: "Which terms move the score of texts near this document?",
     needs_ranker: true,
+    options: &["samples", "sampling"],
     whole_run: false,
     documents: 1..=1,
     explain,

@@ -9,6 +9,7 @@ mod case;
 mod edit;
 mod equivalent;
 mod exs;
+mod faithfulness;
 mod finding;
 mod intent;
 mod lirme;
@@ -46,6 +47,8 @@ pub struct Method {
     /// The question that it answers.
     pub question: &'static str,
     pub needs_ranker: bool,
+    /// The options that only some methods read, by their long names.
+    pub options: &'static [&'static str],
     /// Whether it can do without a query, and speak of the whole run.
     whole_run: bool,
     documents: RangeInclusive<usize>,
@@ -121,18 +124,20 @@ impl Method {
         let mut finding = (self.explain)(&mut case)?;
         let first = finding.faithfulness.first();
         let beats_random = first.is_some_and(|test| test.beats_random);
-        let figures =
-            first.map(|test| format!("{} is {:.2}, against {:.2} at random", test.measure, test.value, test.random));
         let mut summary = Vec::new();
-        let complete = first.and_then(|test| test.query_alone).is_some_and(|alone| alone >= 0.995);
-        let so = if complete { "since the query alone leaves nothing to explain" } else { "so do not rely on it" };
-        summary.extend(figures.as_ref().filter(|_| !beats_random).map(|figures| {
-            format!("This explanation does no better than a random one of the same size, {so}: {figures}.")
-        }));
+        if let Some((test, control)) = first.and_then(|test| Some((test, test.not_beaten?))) {
+            let complete = test.query_alone.is_some_and(|alone| alone >= 0.995);
+            let so = if complete { "since the query alone leaves nothing to explain" } else { "so do not rely on it" };
+            let figures = figures(test);
+            summary.push(format!(
+                "This explanation does no better than {control}, as far as its test can tell, {so}: {figures}."
+            ));
+        }
         summary.extend(case.id.as_ref().map(|id| format!("Query {id}: \"{}\".", case.query.text)));
-        summary.push(std::mem::take(&mut finding.answer));
+        summary.extend(finding.claim.take().filter(|_| beats_random));
+        summary.extend(finding.fact.take());
         summary.extend(
-            figures.filter(|_| beats_random).map(|figures| format!("It beats a random explanation: {figures}.")),
+            first.filter(|_| beats_random).map(|test| format!("It beats a random explanation: {}.", figures(test))),
         );
         summary.append(&mut case.warnings);
         let provenance = Provenance::new(study, &[run]);
@@ -149,4 +154,9 @@ impl Method {
             provenance,
         })
     }
+}
+
+fn figures(test: &faithfulness::Faithfulness) -> String {
+    let alone = test.query_alone.map(|alone| format!(" and {alone:.2} for the query alone")).unwrap_or_default();
+    format!("{} is {:.2}, against {:.2} at random{alone}", test.measure, test.value, test.random)
 }

@@ -17,6 +17,7 @@ pub const METHOD: Method = Method {
     name: "multiplex",
     question: "Which words explain the ranking by matching, by position or by meaning?",
     needs_ranker: false,
+    options: &["vectors"],
     whole_run: false,
     documents: 0..=0,
     explain,
@@ -27,7 +28,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let terms: Vec<_> =
         chosen[candidates.own..].iter().map(|&term| Term::new(&candidates.forms[term], weights[term])).collect();
     Ok(Finding {
-        answer: format!("Beside the query, the ranking is best explained by {}.", named(&terms, 5)),
+        claim: Some(format!("Beside the query, the ranking is best explained by {}.", named(&terms, 5))),
         terms,
         faithfulness: term_sets::cross_validate(case, &RANKERS, |places| Ok(fit(case, places)?.0))?,
         tested_on: term_sets::CROSS_VALIDATED,
@@ -56,9 +57,12 @@ fn matrices(case: &Case, candidates: &Candidates) -> Result<[Vec<Vec<f64>>; 3]> 
     for text in &case.ranked {
         let (length, positions) = (text.length().max(1.0), by_position(text));
         let mut meaning = vec![0.0; terms.len()];
-        rows.by_ref()
-            .take(text.words.len())
-            .for_each(|row| meaning.iter_mut().zip(row).for_each(|(sum, cell)| *sum += cell));
+        for (word, row) in text.words.iter().zip(rows.by_ref()) {
+            // The term itself is a match, which the first ranker counts.
+            for ((sum, cell), _) in meaning.iter_mut().zip(row).zip(&terms).filter(|(_, term)| term.term != word.term) {
+                *sum += cell;
+            }
+        }
         for (at, word) in terms.iter().enumerate() {
             let scores = [
                 text.count(word.term) / length,

@@ -8,6 +8,7 @@ pub const METHOD: Method = Method {
     name: "occlusion",
     question: "Which parts of this document raise its score?",
     needs_ranker: true,
+    options: &["unit"],
     whole_run: false,
     documents: 1..=1,
     explain,

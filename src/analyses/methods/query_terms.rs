@@ -1,15 +1,17 @@
 //! Leave one query term out (Formal et al. 2021): a term matters as much as the ranking changes without it.
 
-use super::finding::{Faithfulness, Term, named};
+use super::faithfulness::{Criterion, mean_by_trial};
+use super::finding::{Term, named};
 use super::units::{Unit, Units};
-use super::{Case, Finding, Method, term_sets};
+use super::{Case, Finding, Method};
 use crate::error::{Error, Result};
-use crate::stats::correlation::tau_ap;
+use crate::stats::correlation::{ranks, tau_ap};
 
 pub const METHOD: Method = Method {
     name: "query-terms",
     question: "Which of the query's terms does the ranking depend on?",
     needs_ranker: true,
+    options: &[],
     whole_run: false,
     documents: 0..=0,
     explain,
@@ -25,23 +27,24 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let (mut terms, mut held_out) = (Vec::new(), Vec::new());
     for (part, idf) in idfs.into_iter().enumerate() {
         let without = case.score_for(&parts.keeping(|other| other != part), &texts)?;
-        let change = |half: usize| {
-            let [whole, without] =
-                [&whole, &without].map(|scores| scores.iter().skip(half).step_by(2).copied().collect::<Vec<_>>());
-            tau_ap(&whole, &without).map(|tau| 1.0 - tau)
+        let half = |first: usize| {
+            [&whole, &without].map(|scores| scores.iter().skip(first).step_by(2).copied().collect::<Vec<_>>())
         };
-        terms.push(Term::new(parts.name(part), change(0).unwrap_or_default()).noted(format!("idf {idf:.2}")));
-        held_out.extend(change(1));
+        let [before, after] = half(0);
+        let change = tau_ap(&before, &after).map_or(0.0, |tau| 1.0 - tau);
+        terms.push(Term::new(parts.name(part), change).noted(format!("idf {idf:.2}")));
+        let [before, after] = half(1).map(|scores| ranks(&scores));
+        held_out.push(before.iter().zip(&after).map(|(a, b)| (a - b).abs() / before.len() as f64).collect::<Vec<_>>());
     }
-    let best = (0..held_out.len()).rev().max_by(|&a, &b| terms[a].weight.total_cmp(&terms[b].weight));
-    let test =
-        best.map(|best| Faithfulness::higher("the change without the top term", held_out.remove(best), &held_out));
+    let best = (0..terms.len()).rev().max_by(|&a, &b| terms[a].weight.total_cmp(&terms[b].weight)).unwrap_or_default();
+    let test = Criterion::share("the mean move without the top term")
+        .test(held_out.remove(best), &mean_by_trial(&held_out))?;
     terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     Ok(Finding {
-        answer: format!("The ranking depends most on {}.", named(&terms, 1)),
+        claim: Some(format!("The ranking depends most on {}.", named(&terms, 1))),
         terms,
-        faithfulness: term_sets::enough(test.into_iter().collect())?,
-        tested_on: "A weight is 1 less τ_AP on every other document. The test is on the rest, against leaving out each other term.",
+        faithfulness: vec![test],
+        tested_on: "A weight is 1 less τ_AP on every other document. The test is how far each of the rest moves, as a share of the list, against leaving out each other term.",
         ..Finding::default()
     })
 }

@@ -2,20 +2,19 @@
 //! than the judgments do, by how rare the term is.
 
 use super::case::{self, Text};
-use super::finding::{Faithfulness, RANDOM_DRAWS, Term};
-use super::{Case, Finding, Method, term_sets};
+use super::faithfulness::{Criterion, RANDOM_DRAWS, mean_by_trial};
+use super::finding::Term;
+use super::{Case, Finding, Method};
 use crate::analyses::fidelity::FOLDS;
 use crate::analyses::wording::listed;
 use crate::error::{Error, Result};
 use crate::formats::QueryId;
 use crate::formats::qrels::Qrels;
-use crate::stats::ridge::r_squared;
+use crate::stats::correlation::pair_fidelity;
+use crate::stats::ridge::r_squared_terms;
 use crate::stats::{mean, quantile};
 
 const BINS: [&str; 4] = ["commonest terms", "common terms", "rare terms", "rarest terms"];
-
-/// Bins dealt at random predict worse than the mean does, so beating them takes this R² as well.
-const SMALL_EFFECT: f64 = 0.02;
 
 struct Matched {
     form: String,
@@ -28,6 +27,7 @@ pub const METHOD: Method = Method {
     name: "rarity",
     question: "Does the ranker over- or under-match rare query terms?",
     needs_ranker: false,
+    options: &["relevance-level"],
     whole_run: true,
     documents: 0..=0,
     explain,
@@ -39,9 +39,12 @@ fn explain(case: &mut Case) -> Result<Finding> {
         study.qrels.ok_or_else(|| Error::new("rarity compares the run with judgments").advise("Pass --qrels."))?;
     crate::pairs::check_judgments(qrels, case.run)?;
     let queries = crate::pairs::check_topics(study, case.run)?;
-    let (run, depth) = (case.run, case.options.depth);
-    let by_query =
-        study.each_query(&queries, |query| matched(study, case::load(study, run, query, depth)?, query, qrels))?;
+    let (run, options) = (case.run, case.options);
+    let observe = |query: &QueryId| {
+        let (text, ranked) = case::load(study, run, query, options.depth)?;
+        Ok((lead_of_matches(&text, &ranked), matched(study, (text, ranked), query, qrels, options.relevance_level)?))
+    };
+    let (leads, by_query): (Vec<_>, Vec<_>) = study.each_query(&queries, observe)?.into_iter().unzip();
     let folds = case.seed.named("folds").deal(queries.iter().map(|query| &***query), FOLDS);
     let all: Vec<_> =
         by_query.iter().zip(folds).flat_map(|(terms, fold)| terms.iter().map(move |term| (term, fold))).collect();
@@ -56,27 +59,32 @@ fn explain(case: &mut Case) -> Result<Finding> {
                 .map(|((term, _), _)| term.excess),
         )
     };
+    // Each query is a trial, with the mean of its terms' parts in R².
+    let trials = |predicted: Vec<f64>| {
+        let parts = r_squared_terms(&all.iter().map(|(term, _)| term.excess).zip(predicted).collect::<Vec<_>>());
+        let mut parts = parts.into_iter();
+        by_query.iter().filter_map(|terms| mean(parts.by_ref().take(terms.len()))).collect::<Vec<_>>()
+    };
+    let overall = mean(all.iter().map(|(term, _)| term.excess)).unwrap_or_default();
     let test = |bins: &[usize]| {
         let levels: Vec<Vec<_>> =
             (0..FOLDS).map(|fold| (0..BINS.len()).map(|bin| level(bins, bin, fold)).collect()).collect();
-        r_squared(
-            &all.iter()
-                .zip(bins)
-                .filter_map(|((term, fold), &bin)| Some((term.excess, levels[*fold][bin]?)))
-                .collect::<Vec<_>>(),
-        )
+        trials(all.iter().zip(bins).map(|((_, fold), &bin)| levels[*fold][bin].unwrap_or(overall)).collect())
     };
     let (mut shuffled, mut rng) = (bins.clone(), case.seed.named("random").rng());
-    let randoms: Vec<_> = (0..RANDOM_DRAWS)
-        .filter_map(|_| {
-            rng.shuffle(&mut shuffled);
-            test(&shuffled)
-        })
-        .collect();
-    let tested = test(&bins).map(|value| Faithfulness::higher("R² of the bins", value, &randoms));
-    let tested =
-        tested.map(|test| Faithfulness { beats_random: test.beats_random && test.value >= SMALL_EFFECT, ..test });
-    let faithfulness = term_sets::enough(tested.into_iter().collect())?;
+    let random = |_| {
+        rng.shuffle(&mut shuffled);
+        test(&shuffled)
+    };
+    let randoms: Vec<_> = (0..RANDOM_DRAWS).map(random).collect();
+    let tested = Criterion::share("R² of the bins").test(test(&bins), &mean_by_trial(&randoms))?;
+    // The bins see only which documents were returned, so alone they would credit any order of good candidates.
+    let leads: Vec<_> = leads.into_iter().flatten().collect();
+    let faithfulness = vec![
+        tested
+            .and_beats("one mean for all terms", &trials(vec![overall; all.len()]))
+            .and_leads("one of a shuffled run", &leads),
+    ];
     let binned = |bin: usize| {
         Some(Term::new(BINS[bin], level(&bins, bin, FOLDS)?).noted(format!(
             "idf {:.1} to {:.1}",
@@ -93,12 +101,19 @@ fn explain(case: &mut Case) -> Result<Finding> {
         .flat_map(|(_, terms)| terms);
     terms.extend(own.map(|term| Term::new(&term.form, term.excess).noted(format!("idf {:.1}", term.idf))));
     Ok(Finding {
-        answer: format!("Over all queries, the run insists on a term more than the judgments do by: {levels}."),
+        claim: Some(format!("Over all queries, the run insists on a term more than the judgments do by: {levels}.")),
         terms,
         faithfulness,
-        tested_on: "The test is how well the bins' means predict the terms of held-out queries, against bins dealt at random.",
+        tested_on: "The test is how well the bins' means predict the terms of held-out queries, against bins dealt at random. The run must also rank documents with more query terms higher.",
         ..Finding::default()
     })
+}
+
+/// How much more often than chance the run puts the document with more query terms first.
+fn lead_of_matches(query: &Text, ranked: &[Text]) -> Option<f64> {
+    let held = |text: &Text| query.counts.keys().filter(|term| text.count(term) > 0.0).count() as f64;
+    let (held, scores): (Vec<_>, Vec<_>) = ranked.iter().map(|text| (held(text), text.score)).unzip();
+    Some(pair_fidelity(&held, &scores)? - 0.5)
 }
 
 fn matched(
@@ -106,9 +121,12 @@ fn matched(
     (query, ranked): (Text, Vec<Text>),
     id: &QueryId,
     qrels: &Qrels,
+    level: f64,
 ) -> Result<Vec<Matched>> {
-    let relevant = qrels.queries.get(id).into_iter().flatten().filter(|(_, grade)| **grade >= 1.0).map(|(doc, _)| doc);
-    let relevant: Vec<_> = case::texts(study, &relevant.collect::<Vec<_>>())?.into_iter().flatten().collect();
+    let relevant =
+        qrels.queries.get(id).into_iter().flatten().filter(|(_, grade)| **grade >= level).map(|(doc, _)| doc);
+    let relevant: Vec<_> =
+        case::texts(study, &query.text, &relevant.collect::<Vec<_>>())?.into_iter().flatten().collect();
     let (words, summary) = (query.distinct(), study.collection.summary());
     let frequencies =
         study.collection.source().document_frequencies(&words.iter().map(|word| &word.term[..]).collect::<Vec<_>>())?;

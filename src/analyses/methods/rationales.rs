@@ -11,6 +11,7 @@ pub const METHOD: Method = Method {
     name: "rationales",
     question: "Which sentences carry this document's score?",
     needs_ranker: true,
+    options: &[],
     whole_run: false,
     documents: 1..=1,
     explain,
@@ -35,12 +36,12 @@ fn explain(case: &mut Case) -> Result<Finding> {
     }
     let terms: Vec<_> = gains.iter().map(|&(unit, gain)| Term::new(units.name(unit), gain)).collect();
     Ok(Finding {
-        answer: format!(
+        claim: Some(format!(
             "Of {} sentences in {}, the score rests on {}.",
             units.count(),
             units.text.id,
             named(&terms, MOST)
-        ),
+        )),
         terms,
         texts: vec![units.weighted(gains.into_iter().map(|(unit, _)| (unit, 1.0)))],
         faithfulness: units.test(case, &order, &[size])?,

@@ -9,6 +9,7 @@ pub const METHOD: Method = Method {
     name: "shapley",
     question: "How does this document's score divide among its parts?",
     needs_ranker: true,
+    options: &["unit", "samples"],
     whole_run: false,
     documents: 1..=1,
     explain,
@@ -30,12 +31,6 @@ fn explain(case: &mut Case) -> Result<Finding> {
             .for_each(|(weight, &turn)| *weight += (scores[turn + 1] - scores[turn]) / orders as f64);
     }
     let finding = units.finding(case, &weights)?;
-    Ok(Finding {
-        answer: format!(
-            "{} The weights sum to {:.4}, its score less an empty text's.",
-            finding.answer,
-            ends[1] - ends[0]
-        ),
-        ..finding
-    })
+    let fact = format!("The weights sum to {:.4}, the document's score less an empty text's.", ends[1] - ends[0]);
+    Ok(Finding { fact: Some(fact), ..finding })
 }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::case::Case;
-use super::finding::{Faithfulness, RANDOM_DRAWS};
+use super::faithfulness::{Criterion, Faithfulness, RANDOM_DRAWS, mean_by_trial};
 use crate::analyses::fidelity::FOLDS;
 use crate::collection::scoring::WeightedTerm;
-use crate::error::{Error, Result};
-use crate::stats::correlation::{kendall, pair_fidelity};
-use crate::stats::mean;
+use crate::error::Result;
+use crate::stats::correlation::Concordance::{Kendall, PairFidelity};
 
 pub const MOST_TERMS: usize = 10;
 const CANDIDATES: usize = 200;
@@ -103,7 +102,7 @@ pub fn cross_validate(
     rankers: &[&str],
     fit: impl Fn(&[usize]) -> Result<Fitted>,
 ) -> Result<Vec<Faithfulness>> {
-    // By measure, then the fitted set, the query alone and each random set.
+    // By measure; then the fitted set, the query alone and each random set; then by document.
     let mut results = vec![vec![Vec::new(); 2 + RANDOM_DRAWS]; 2 + rankers.len()];
     for fold in 0..FOLDS {
         let (test, train): (Vec<_>, Vec<_>) = (0..case.ranked.len()).partition(|place| place % FOLDS == fold);
@@ -117,28 +116,20 @@ pub fn cross_validate(
         for (at, set) in sets.enumerate() {
             let scores: Vec<Vec<_>> =
                 scores(&set).iter().map(|scores| test.iter().map(|&place| scores[place]).collect()).collect();
-            let values = [pair_fidelity(&truth, &scores[0]), kendall(&truth, &scores[0])]
+            let values = [PairFidelity.by_item(&truth, &scores[0]), Kendall.by_item(&truth, &scores[0])]
                 .into_iter()
-                .chain(scores[1..].iter().map(|scores| pair_fidelity(&truth, scores)));
+                .chain(scores[1..].iter().map(|scores| PairFidelity.by_item(&truth, scores)));
             results.iter_mut().zip(values).for_each(|(results, value)| results[at].extend(value));
         }
     }
     let names = ["pair fidelity".to_owned(), "Kendall's τ".to_owned()]
         .into_iter()
         .chain(rankers.iter().map(|ranker| format!("pair fidelity, {ranker} alone")));
-    let measure = |(name, results): (String, Vec<Vec<f64>>)| {
-        let means: Vec<_> = results.into_iter().map(mean).collect::<Option<_>>()?;
-        Some(Faithfulness { query_alone: Some(means[1]), ..Faithfulness::higher(&name, means[0], &means[2..]) })
-    };
-    enough(names.zip(results).filter_map(measure).collect())
+    names.zip(results).map(|(name, results)| test(&name, &results)).collect()
 }
 
-/// An explanation that cannot be tested is not given.
-pub fn enough(faithfulness: Vec<Faithfulness>) -> Result<Vec<Faithfulness>> {
-    if faithfulness.is_empty() {
-        return Err(
-            Error::new("there is too little to test an explanation on").advise("Use a deeper run, with more queries.")
-        );
-    }
-    Ok(faithfulness)
+/// `results` has the trials of the fitted set, of the query alone, and of each random set.
+pub fn test(measure: &str, results: &[Vec<f64>]) -> Result<Faithfulness> {
+    let tested = Criterion::share(measure).test(results[0].clone(), &mean_by_trial(&results[2..]))?;
+    Ok(tested.and_beats_query_alone(&results[1]))
 }

@@ -4,16 +4,16 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::case::{Case, TOP, Text};
-use super::finding::{Faithfulness, Finding, RANDOM_DRAWS, Term, Weighted, named};
+use super::case::{Case, TRIALS, Text};
+use super::faithfulness::{Criterion, Faithfulness};
+use super::finding::{Finding, Term, Weighted, named};
 use crate::error::{Error, Result, quote};
-use crate::stats::mean;
 use crate::text::{sentences, splice};
 
 /// An explanation's top shares that are deleted, or kept alone (DeYoung et al. 2020).
 const SHARES: [f64; 5] = [0.01, 0.05, 0.1, 0.2, 0.5];
 /// The calls that testing takes.
-pub const TEST_CALLS: usize = 1 + 2 * SHARES.len() * (1 + RANDOM_DRAWS);
+pub const TEST_CALLS: usize = 5 * TRIALS;
 const UNIT_LIMIT: usize = 3000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
@@ -109,15 +109,15 @@ impl Units {
             Some(named(terms.iter().take(5).filter(|term| term.weight < 0.0), 2)).filter(|list| list != "nothing");
         let lowering = lowering.map(|list| format!(", and is lowered most by {list}")).unwrap_or_default();
         Ok(Finding {
-            answer: format!(
+            claim: Some(format!(
                 "The score of {} rests most on {}{lowering}.",
                 self.text.id,
                 named(terms.iter().filter(|term| term.weight > 0.0), 3)
-            ),
+            )),
             terms,
             texts: vec![self.weighted(weights.iter().copied().enumerate())],
             faithfulness: self.test(case, &order, &sizes)?,
-            tested_on: "Comprehensiveness is the score lost by deleting the top parts, and sufficiency the score lost by keeping them alone, both as a share of the top 10's range. Deleting words makes unnatural text, so this is evidence, not proof.",
+            tested_on: "Comprehensiveness is the score lost by deleting the top parts, and sufficiency the score lost by keeping them alone, both as a share of the top 10's range and on fresh copies of the text. Deleting words makes unnatural text, so this is evidence, not proof.",
             ..Finding::default()
         })
     }
@@ -129,33 +129,21 @@ impl Units {
 
     /// Comprehensiveness and sufficiency of the first units in `order`, averaged over `sizes`.
     pub fn test(&self, case: &mut Case, order: &[usize], sizes: &[usize]) -> Result<Vec<Faithfulness>> {
-        let top = case.top_scores(TOP)?;
-        let range = top.iter().copied().fold(f64::MIN, f64::max) - top.iter().copied().fold(f64::MAX, f64::min);
-        let mut texts = vec![self.text.text.clone()];
-        for draw in 0..=RANDOM_DRAWS {
-            let mut order = order.to_vec();
-            if draw > 0 {
-                case.seed.named("random").numbered(draw).rng().shuffle(&mut order);
+        let (range, mut texts) = (case.score_range()?, Vec::new());
+        let (mut random, mut rng) = (order.to_vec(), case.seed.named("random").rng());
+        for (start, &size) in case.fresh_starts(&self.text).iter().zip(sizes.iter().cycle()) {
+            rng.shuffle(&mut random);
+            texts.push(format!("{start}{}", self.text.text));
+            for (order, kept) in [(order, false), (&random, false), (order, true), (&random, true)] {
+                texts.push(format!("{start}{}", self.keeping(|unit| order[..size].contains(&unit) == kept)));
             }
-            texts.extend(
-                [false, true]
-                    .into_iter()
-                    .flat_map(|kept| sizes.iter().map(move |&size| (kept, size)))
-                    .map(|(kept, size)| self.keeping(|unit| order[..size].contains(&unit) == kept)),
-            );
         }
         let scores = case.score(&texts)?;
-        let loss = |scores_without: &[f64]| {
-            mean(scores_without.iter().map(|without| scores[0] - without)).unwrap_or_default()
-                / if range > 0.0 { range } else { 1.0 }
-        };
-        let (deleted, alone): (Vec<_>, Vec<_>) = scores[1..]
-            .chunks(2 * sizes.len())
-            .map(|scores| (loss(&scores[..sizes.len()]), loss(&scores[sizes.len()..])))
-            .unzip();
+        let [deleted, deleted_at_random, alone, alone_at_random] =
+            [1, 2, 3, 4].map(|at| scores.chunks(5).map(|trial| (trial[0] - trial[at]) / range).collect::<Vec<_>>());
         Ok(vec![
-            Faithfulness::higher("comprehensiveness", deleted[0], &deleted[1..]),
-            Faithfulness::lower("sufficiency", alone[0], &alone[1..]),
+            Criterion::score("comprehensiveness").test(deleted, &deleted_at_random)?,
+            Criterion { higher_is_better: false, ..Criterion::score("sufficiency") }.test(alone, &alone_at_random)?,
         ])
     }
 }

@@ -4,14 +4,16 @@ use fastrand::Rng;
 use serde::Deserialize;
 
 use super::case::Case;
-use super::finding::{Faithfulness, RANDOM_DRAWS};
+use super::faithfulness::{Criterion, Faithfulness, RANDOM_DRAWS, mean_by_trial};
 use super::units::Units;
 use crate::error::Result;
-use crate::stats::ridge::{Linear, Point, r_squared};
+use crate::stats::mean;
+use crate::stats::ridge::{Linear, Point, r_squared_terms};
 use crate::text::splice;
 
 /// Variants that are scored only to test the line.
 pub const FRESH: usize = 50;
+pub const R_SQUARED: Criterion = Criterion::share("R² on fresh variants");
 
 /// How the words to keep are drawn.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
@@ -67,11 +69,14 @@ pub fn scored(case: &mut Case, units: &Units, count: usize) -> Result<Vec<Point>
 pub fn fit(case: &Case, points: &[Point]) -> Result<(Linear, Option<Faithfulness>)> {
     let (known, fresh) = points.split_at(points.len() - FRESH);
     let line = Linear::fit(&known.iter().collect::<Vec<_>>(), 1.0)?;
-    let test = |line: &Linear| {
-        r_squared(&fresh.iter().map(|point| (point.target, line.predict(&point.features))).collect::<Vec<_>>())
+    let terms = |predict: &dyn Fn(&[f64]) -> f64| {
+        r_squared_terms(&fresh.iter().map(|point| (point.target, predict(&point.features))).collect::<Vec<_>>())
     };
+    let of_line = |line: &Linear| terms(&|features| line.predict(features));
     let mut rng = case.seed.named("shuffled").rng();
-    let randoms: Vec<_> = (0..RANDOM_DRAWS).filter_map(|_| test(&line.shuffled(&mut rng))).collect();
-    let faithfulness = test(&line).map(|value| Faithfulness::higher("R² on fresh variants", value, &randoms));
-    Ok((line, faithfulness))
+    let randoms: Vec<_> = (0..RANDOM_DRAWS).map(|_| of_line(&line.shuffled(&mut rng))).collect();
+    let level = mean(fresh.iter().map(|point| point.target)).unwrap_or_default();
+    // Variants that all score alike leave nothing to predict.
+    let tested = R_SQUARED.test(of_line(&line), &mean_by_trial(&randoms)).ok();
+    Ok((line, tested.map(|tested| tested.and_beats("the mean score", &terms(&|_| level)))))
 }

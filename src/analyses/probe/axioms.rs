@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Scores;
-use crate::analyses::agreement::FEW_PAIRS;
+use crate::analyses::agreement::{AGREEMENT, FEW_PAIRS};
 use crate::analyses::dataset::{Expect, Instance};
 use crate::analyses::evidence::{EXCERPT, Excerpt};
 use crate::stats::bootstrap::Bootstrap;
+use crate::stats::significance::Test;
 use crate::stats::{Ratio, Seed};
 use crate::text::words;
 
@@ -32,6 +33,13 @@ pub struct AxiomScore {
     pub interval: Option<[f64; 2]>,
     /// Too few instances count for the score to mean much.
     pub too_few: bool,
+    /// Of a two-sided randomisation test over queries, of the satisfied against the violated instances,
+    /// corrected for every score in the report.
+    pub p: Option<f64>,
+    /// It satisfies more than it violates, or fewer, beyond chance.
+    pub significant: bool,
+    #[serde(skip)]
+    test: Option<Test>,
     pub queries: usize,
     /// The mean of the queries' own shares.
     pub query_mean: Option<f64>,
@@ -54,12 +62,16 @@ impl AxiomScore {
     pub(super) fn new(name: &str, instances: &[&Instance], scores: &Scores, seed: Seed) -> Self {
         let weak = instances[0].expect == Expect::NotLower;
         let (mut tally, mut by_query, mut violations) = ([0; 5], BTreeMap::<_, Ratio>::new(), Vec::new());
+        let mut untied = BTreeMap::<_, Ratio>::new();
         for &instance in instances {
             let found = scores.of_instance(instance).filter(|found| found.len() == 2 || scores.has_gaps);
             let lead = found
                 .as_ref()
                 .map(|found| (found[0] - found[1]) - found.get(2).map_or(0.0, |further| further - found[0]));
-            let noise = 1e-12 * found.iter().flatten().fold(0.0, |largest, score| score.abs().max(largest));
+            let largest = found.iter().flatten().fold(0.0, |largest, score| score.abs().max(largest));
+            // A difference of two gains has three times the variance of one gain.
+            let noise =
+                scores.repeatability.tie_band(largest) * if instance.further.is_some() { 3f64.sqrt() } else { 1.0 };
             let outcome = match lead {
                 None => 4,
                 Some(_) if scores.is_unseen(instance) => 3,
@@ -70,6 +82,9 @@ impl AxiomScore {
             if outcome <= 2 {
                 *by_query.entry(&instance.query).or_default() +=
                     Ratio::new(u8::from(outcome == 0 || outcome == 2 && weak), 1);
+            }
+            if outcome < 2 {
+                *untied.entry(&instance.query).or_default() += Ratio::new(u8::from(outcome == 0), 1);
             }
             violations.extend(lead.zip(found).filter(|_| outcome == 1).map(|(lead, found)| (lead, instance, found)));
         }
@@ -97,6 +112,10 @@ impl AxiomScore {
             score: pooled.mean,
             interval: pooled.interval,
             too_few: satisfied + violated + tied < FEW_PAIRS,
+            p: None,
+            significant: false,
+            test: Test::of_rate(&untied.into_values().collect::<Vec<_>>(), 0.5)
+                .filter(|_| satisfied + violated + tied >= FEW_PAIRS),
             queries: by_query.len(),
             query_mean: levelled.mean,
             query_interval: levelled.interval,
@@ -110,6 +129,15 @@ impl AxiomScore {
                     scores,
                 })
                 .collect(),
+        }
+    }
+
+    /// Decides which scores can be told from chance.
+    pub(super) fn decide(scores: &mut [Self]) {
+        let decisions = AGREEMENT.decide_all(&scores.iter().map(|score| score.test).collect::<Vec<_>>());
+        for (score, decision) in scores.iter_mut().zip(decisions) {
+            score.p = decision.map(|decision| decision.p);
+            score.significant = decision.is_some_and(|decision| decision.significant);
         }
     }
 

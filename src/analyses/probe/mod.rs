@@ -18,7 +18,7 @@ use super::check::floors::Floor;
 use super::dataset::{Dataset, Instance};
 use super::provenance::Provenance;
 use super::wording::{counted, listed, percent};
-use crate::axiom::{Catalog, Description};
+use crate::axiom::{Catalog, Description, Form};
 use crate::error::{Error, Result};
 use crate::formats::fields::same_name;
 use crate::stats::Seed;
@@ -31,7 +31,13 @@ pub struct Probing {
     pub passed: bool,
     pub summary: Vec<String>,
     pub rankers: Vec<String>,
+    /// For each ranker whose scores did not repeat, the difference up to which two usual scores tie.
+    pub tie_bands: BTreeMap<String, f64>,
+    /// The rankers whose score for a text depends on the others in the request.
+    pub listwise: Vec<String>,
     pub instances: usize,
+    /// Whether any instance is of the strict form.
+    pub strict: bool,
     pub axioms: Vec<AxiomScore>,
     pub probes: Vec<Tendency>,
     pub floors: Vec<Floor>,
@@ -114,7 +120,8 @@ pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> R
             }
         }
     }
-    tendencies::correct(&mut probes);
+    tendencies::decide(&mut probes);
+    AxiomScore::decide(&mut axioms);
     let mut unmeasured = None;
     for (axiom, &floor) in axioms
         .iter()
@@ -150,7 +157,17 @@ pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> R
         passed,
         summary,
         rankers: rankers.iter().map(|scores| scores.ranker.clone()).collect(),
+        tie_bands: rankers
+            .iter()
+            .filter_map(|scores| Some((scores.ranker.clone(), scores.repeatability.usual_band()?)))
+            .collect(),
+        listwise: rankers
+            .iter()
+            .filter(|scores| scores.repeatability.listwise)
+            .map(|scores| scores.ranker.clone())
+            .collect(),
         instances: dataset.instances.len(),
+        strict: dataset.instances.iter().any(|instance| instance.form == Some(Form::Strict)),
         axioms,
         probes,
         floors,
@@ -162,24 +179,25 @@ pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> R
 
 fn sentences(ranker: &str, axioms: &[AxiomScore], probes: &[Tendency]) -> Vec<String> {
     let mut sentences = Vec::new();
-    let mut scored: Vec<_> = axioms
-        .iter()
-        .filter(|axiom| axiom.ranker == ranker)
-        .filter_map(|axiom| Some((axiom.reliable_score()?, &axiom.name)))
-        .collect();
-    scored.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let perfect = scored.iter().filter(|(score, _)| *score == 1.0).count();
+    let mut scored: Vec<_> = axioms.iter().filter(|axiom| axiom.ranker == ranker && !axiom.too_few).collect();
+    scored.sort_by(|a, b| a.score.unwrap_or_default().total_cmp(&b.score.unwrap_or_default()));
     if !scored.is_empty() {
-        let lowest = listed(
-            scored
-                .iter()
-                .filter(|(score, _)| *score < 1.0)
-                .take(3)
-                .map(|(score, name)| format!("{name} ({})", percent(*score))),
-        );
-        let lowest = if lowest.is_empty() { lowest } else { format!(", and scores lowest on {lowest}") };
-        sentences
-            .push(format!("{ranker} meets every instance of {perfect} of {}{lowest}.", counted(scored.len(), "axiom")));
+        let perfect = scored.iter().filter(|axiom| axiom.score == Some(1.0)).count();
+        sentences.push(format!("{ranker} meets every instance of {perfect} of {}.", counted(scored.len(), "axiom")));
+        let (followed, opposed): (Vec<&AxiomScore>, Vec<_>) = scored
+            .iter()
+            .copied()
+            .filter(|axiom| axiom.significant)
+            .partition(|axiom| axiom.satisfied > axiom.violated);
+        let named = |axiom: &&AxiomScore| format!("{} ({})", axiom.name, percent(axiom.score.unwrap_or_default()));
+        sentences.push(match (followed.len(), listed(opposed.iter().map(named))) {
+            (0, opposed) if opposed.is_empty() => "No axiom stands out from chance.".to_owned(),
+            (followed, opposed) if opposed.is_empty() => format!("It follows {followed} beyond chance."),
+            (followed, opposed) => format!("It follows {followed} beyond chance, and goes against {opposed}."),
+        });
+        let tied = scored.iter().filter(|axiom| !axiom.weak && 2 * axiom.tied > axiom.counted());
+        let tied = listed(tied.map(|axiom| &axiom.name));
+        sentences.extend((!tied.is_empty()).then(|| format!("It ties most instances of {tied}.")));
     } else if axioms.iter().any(|axiom| axiom.ranker == ranker) {
         sentences.push(format!("No axiom has the {FEW_PAIRS} instances that it takes to judge {ranker}."));
     }

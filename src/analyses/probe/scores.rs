@@ -5,12 +5,13 @@ use foldhash::{HashMap, HashSet};
 use crate::analyses::dataset::{Dataset, Instance, export};
 use crate::error::{Error, Result, quote};
 use crate::formats::run::Run;
-use crate::ranker::{Job, Scoring};
+use crate::ranker::{Job, Repeatability, Scoring};
 
 pub struct Scores<'d> {
     pub ranker: String,
     /// False if the scores are only ranks, whose differences mean nothing.
     pub has_gaps: bool,
+    pub repeatability: Repeatability,
     by_text: HashMap<(&'d str, &'d str), f64>,
     /// Instances whose texts differ only past where the ranker stops reading.
     unseen: HashSet<*const Instance>,
@@ -19,17 +20,27 @@ pub struct Scores<'d> {
 impl<'d> Scores<'d> {
     pub fn ask(dataset: &'d Dataset, scoring: &mut Scoring) -> Result<Self> {
         let jobs = dataset.texts();
+        let (repeatability, mut answers) = (scoring.repeatability(&jobs)?, scoring.jobs(&jobs)?);
+        if repeatability.listwise {
+            // Such a ranker orders equals by their place in the request. The mean of both orders levels them again.
+            let backwards: Vec<Job> =
+                jobs.iter().map(|(query, texts)| (*query, texts.iter().rev().copied().collect())).collect();
+            for (scores, others) in answers.iter_mut().zip(scoring.jobs(&backwards)?) {
+                scores.iter_mut().zip(others.iter().rev()).for_each(|(score, other)| *score = score.midpoint(*other));
+            }
+        }
         let scored = jobs
             .iter()
-            .zip(scoring.jobs(&jobs)?)
+            .zip(answers)
             .flat_map(|((query, texts), scores)| texts.iter().map(|text| (*query, *text)).zip(scores));
         let mut scores = Self {
+            repeatability,
             ranker: scoring.name.clone(),
             has_gaps: true,
             by_text: scored.collect(),
             unseen: HashSet::default(),
         };
-        if scoring.may_truncate() {
+        if scoring.may_truncate() && !repeatability.listwise {
             scores.find_unseen(dataset, scoring)?;
         }
         Ok(scores)
@@ -57,7 +68,13 @@ impl<'d> Scores<'d> {
                 "Export this dataset with `exir dataset export --as files`, and score every line of candidates.trec.",
             ));
         }
-        Ok(Self { ranker: run.name.clone(), has_gaps: run.scored, by_text, unseen: HashSet::default() })
+        Ok(Self {
+            ranker: run.name.clone(),
+            has_gaps: run.scored,
+            repeatability: Repeatability::default(),
+            by_text,
+            unseen: HashSet::default(),
+        })
     }
 
     pub fn of(&self, query: &str, text: &str) -> Option<f64> {
@@ -76,7 +93,8 @@ impl<'d> Scores<'d> {
     /// A tie may only mean that the ranker stopped reading before the texts differ. So the query is
     /// written in at that place: if that changes nothing, though it does at the start, the place is unread.
     fn find_unseen(&mut self, dataset: &Dataset, scoring: &mut Scoring) -> Result<()> {
-        let alike = |a: f64, b: f64| (a - b).abs() <= 1e-6 * a.abs().max(b.abs());
+        let repeatability = self.repeatability;
+        let alike = |a: f64, b: f64| (a - b).abs() <= repeatability.tie_band(a).max(1e-6 * a.abs().max(b.abs()));
         let mut suspects = Vec::new();
         for instance in &dataset.instances {
             let (preferred, query) = (&instance.preferred.text, &instance.query);

@@ -7,10 +7,11 @@ use serde::Serialize;
 use super::Scores;
 use crate::analyses::dataset::{Dataset, Expect, Instance};
 use crate::stats::bootstrap::Bootstrap;
-use crate::stats::significance::PairedTest;
+use crate::stats::significance::{Standard, Test};
 use crate::stats::{Ratio, Seed, mean, quantile};
 
-const ALPHA: f64 = 0.01;
+/// ABNIRML's level. A score of 0.05 tips one pair in twenty.
+const STAR: Standard = Standard { alpha: 0.01, least_effect: 0.05 };
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Tendency {
@@ -27,9 +28,15 @@ pub struct Tendency {
     pub mean_difference: Option<f64>,
     pub median_difference: Option<f64>,
     pub delta: f64,
-    /// Of a paired t-test, times the number of tests reported.
+    /// ABNIRML's: of a paired t-test on the differences, times the number of tests reported. It takes
+    /// the pairs of one query to be independent.
     pub p: Option<f64>,
+    /// Of a two-sided randomisation test of the score over queries, corrected for the number of tests.
+    pub query_p: Option<f64>,
+    /// By `query_p`.
     pub significant: bool,
+    #[serde(skip)]
+    test: Option<Test>,
     pub fingerprint: String,
 }
 
@@ -44,14 +51,14 @@ pub fn delta(dataset: &Dataset, scores: &Scores) -> Option<f64> {
     quantile(&mut gaps, 0.5)
 }
 
-/// Bonferroni's correction.
-pub fn correct(probes: &mut [Tendency]) {
+/// Corrects for the number of probes, and gives the stars.
+pub fn decide(probes: &mut [Tendency]) {
     let tests = probes.iter().filter(|probe| probe.p.is_some()).count() as f64;
-    for probe in probes {
+    let decisions = STAR.decide_all(&probes.iter().map(|probe| probe.test).collect::<Vec<_>>());
+    for (probe, decision) in probes.iter_mut().zip(decisions) {
         probe.p = probe.p.map(|p| (p * tests).min(1.0));
-        // The test is of the mean difference, which can be far from 0 while the score is not.
-        let one_sided = probe.interval.is_none_or(|[low, high]| low > 0.0 || high < 0.0);
-        probe.significant = one_sided && probe.p.is_some_and(|p| p < ALPHA);
+        probe.query_p = decision.map(|decision| decision.p);
+        probe.significant = decision.is_some_and(|decision| decision.significant);
     }
 }
 
@@ -61,7 +68,8 @@ impl Tendency {
         let (mut differences, mut by_query) = (Vec::new(), BTreeMap::<_, Ratio>::new());
         for instance in instances.iter().filter(|instance| !scores.is_unseen(instance)) {
             let Some(found) = scores.of_instance(instance) else { continue };
-            let difference = found[0] - found[1];
+            let tied = (found[0] - found[1]).abs() <= scores.repeatability.tie_band(found[0]);
+            let difference = if tied { 0.0 } else { found[0] - found[1] };
             let side = if ordered { difference.signum() } else { 1.0 };
             *by_query.entry(&instance.query).or_default() +=
                 Ratio::new(if difference.abs() > delta { side } else { 0.0 }, 1);
@@ -69,7 +77,9 @@ impl Tendency {
         }
         let [positive, negative] =
             [1.0, -1.0].map(|side| differences.iter().filter(|&difference| side * difference > delta).count());
-        let estimate = Bootstrap::of(by_query.into_values(), seed);
+        let by_query: Vec<_> = by_query.into_values().collect();
+        let estimate = Bootstrap::of(by_query.iter().copied(), seed);
+        let varies = differences.iter().any(|&difference| difference != differences[0]);
         Self {
             name: name.to_owned(),
             ranker: scores.ranker.clone(),
@@ -80,7 +90,9 @@ impl Tendency {
             score: estimate.mean,
             interval: estimate.interval,
             mean_difference: mean(differences.iter().copied()),
-            p: PairedTest::new(&differences).filter(|test| ordered && test.error > 0.0).map(PairedTest::p_two_sided),
+            p: Test::student(&differences).filter(|_| ordered && varies).map(|test| test.p),
+            query_p: None,
+            test: Test::of_rate(&by_query, 0.0).filter(|_| ordered && positive + negative > 0),
             median_difference: quantile(&mut differences, 0.5),
             delta,
             significant: false,

@@ -161,7 +161,11 @@ impl Measure {
                     Reads::Judgments => needs.judgments = true,
                 }
             }
-            Self::Value(field) | Self::Is(field, _) => drop(needs.values.insert(field.clone())),
+            Self::Value(field) => {
+                needs.values.insert(field.clone());
+                needs.numbers.insert(field.clone());
+            }
+            Self::Is(field, _) => drop(needs.values.insert(field.clone())),
             Self::OtherScore(_) => needs.other_runs = true,
         }
     }
@@ -171,12 +175,7 @@ impl Measure {
         let documents = pool.documents.iter();
         let (builtin, pool) = match self {
             Self::Builtin(builtin, field) => (builtin, field.as_ref().map_or(pool, |field| &pool.fields[field])),
-            Self::Value(field) => {
-                return Ok(single(
-                    documents.map(|document| metadata::number(document, field)).collect::<Result<_>>()?,
-                    0.0,
-                ));
-            }
+            Self::Value(field) => return Ok(single(metadata::numbers(pool, field)?, 0.0)),
             Self::Is(field, value) => {
                 return Ok(single(documents.map(|document| metadata::is(document, field, value)).collect(), 0.0));
             }

@@ -17,6 +17,17 @@ pub const MEASURES: &[Builtin] = &[
         reads: Reads::Similarity,
     },
     Builtin {
+        name: "related-similarity",
+        meaning: "The mean similarity of a query term to a distinct term of the document that is no query term.",
+        unit: "mean similarity of its other words",
+        kind: Kind::Real(|pool, document| {
+            let others = || document.vocabulary.iter().filter(|term| !term.in_query);
+            let total = others().map(|term| pool.similarities(term.row).iter().sum::<f64>()).sum();
+            share(total, (pool.query.terms.len() * others().count()) as f64)
+        }),
+        reads: Reads::Similarity,
+    },
+    Builtin {
         name: "stand-ins",
         meaning: "Query terms that the document lacks but has a stand-in for: another word with a similarity of 0.5 or more.",
         unit: "stand-ins for missing terms",
@@ -108,11 +119,13 @@ fn centrality(pool: &Pool) -> Vec<f64> {
     (0..pool.query.terms.len()).map(sum).collect()
 }
 
-/// The terms with the highest centrality, or with `sign` -1 the lowest.
+/// The terms with the highest centrality, or with `sign` -1 the lowest. One that no document holds
+/// would always be the most isolated, and is passed over.
 fn extreme_terms(pool: &Pool, sign: f64) -> Vec<usize> {
     let sums = centrality(pool);
-    let best = sums.iter().map(|sum| sign * sum).fold(f64::MIN, f64::max);
-    (0..sums.len()).filter(|&term| sign * sums[term] >= best - EPSILON).collect()
+    let held = || (0..sums.len()).filter(|&term| pool.query.terms[term].in_collection);
+    let best = held().map(|term| sign * sums[term]).fold(f64::MIN, f64::max);
+    held().filter(|&term| sign * sums[term] >= best - EPSILON).collect()
 }
 
 /// For each query term, the first term of its aspect.

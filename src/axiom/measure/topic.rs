@@ -63,10 +63,11 @@ pub const MEASURES: &[Builtin] = &[
     },
     Builtin {
         name: "has-rarest-term",
-        meaning: "1 if the document holds the query's rarest term, or one of those that tie for it, else 0.",
+        meaning: "1 if the document holds the query's rarest term, or one of those that tie for it, else 0. A term that no document holds is passed over.",
         unit: "it holds the rarest query term",
         kind: Kind::Exact(|pool, document| {
-            let rarest = pool.query.terms.iter().map(|term| term.idf).fold(0.0, f64::max);
+            let held = pool.query.terms.iter().filter(|term| term.in_collection);
+            let rarest = held.map(|term| term.idf).fold(0.0, f64::max);
             pool.query.terms.iter().zip(&document.counts).any(|(term, &count)| count > 0 && term.idf == rarest).into()
         }),
         reads: Reads::Terms,

@@ -11,7 +11,12 @@ pub struct Mapping {
     pub field: String,
     /// Where its text stands in a document: the field itself or, for a multi-field, its parent.
     path: String,
+    /// That place, and the fields that are copied to it.
+    sources: BTreeSet<String>,
     pub analyser: String,
+    pub search_analyser: String,
+    /// Whether the id's field is analysed, so that an id is no term of it.
+    pub id_is_text: bool,
     /// The indexes behind the address.
     pub indexes: Vec<String>,
     /// The other fields, and those not worth fetching.
@@ -25,7 +30,10 @@ impl Mapping {
         let mut mapping = Self {
             field: field.to_owned(),
             path: field.to_owned(),
+            sources: BTreeSet::new(),
             analyser: String::new(),
+            search_analyser: String::new(),
+            id_is_text: false,
             indexes: Vec::new(),
             others: BTreeSet::new(),
             unwanted: BTreeSet::new(),
@@ -38,21 +46,22 @@ impl Mapping {
             .collect();
         indexes.sort_by_key(|(index, _)| *index);
         for (index, fields) in indexes {
-            let setting =
-                |name: &str, key: &str| fields.get(name)?["mapping"].as_object()?.values().next()?[key].as_str();
+            let described = |name: &str| fields.get(name)?["mapping"].as_object()?.values().next();
+            let setting = |name: &str, key: &str| described(name)?[key].as_str();
             let is_text = |name: &&str| matches!(setting(name, "type"), Some("text" | "match_only_text"));
             if !is_text(&field) {
                 let error = Error::unknown("text field", field, fields.keys().map(String::as_str).filter(is_text));
                 return Err(error.at(format_args!("index {}", quote(index))));
             }
-            let analyser = setting(field, "analyzer").unwrap_or("default");
-            if mapping.indexes.is_empty() {
-                analyser.clone_into(&mut mapping.analyser);
-            } else if mapping.analyser != analyser {
-                return Err(mapping.differs(server, index));
-            }
+            mapping.id_is_text |= server.id_field.as_deref().is_some_and(|name| is_text(&name));
             if let Some((parent, _)) = field.rsplit_once('.').filter(|(parent, _)| setting(parent, "type").is_some()) {
                 parent.clone_into(&mut mapping.path);
+            }
+            for name in fields.keys() {
+                let targets = described(name).and_then(|described| described["copy_to"].as_array());
+                if *name == mapping.path || targets.into_iter().flatten().any(|target| *target == mapping.path) {
+                    mapping.sources.insert(name.clone());
+                }
             }
             for name in fields.keys().filter(|name| !name.starts_with('_') && *name != field) {
                 let is_vector = setting(name, "type")
@@ -64,12 +73,53 @@ impl Mapping {
         if mapping.indexes.is_empty() {
             return Err(server.error("no index has that name").advise("Check the address."));
         }
+        mapping.read_analysers(server)?;
         Ok(mapping)
     }
 
-    /// A document that has this text in the field, and nothing else.
-    pub fn document(&self, text: &str) -> Value {
-        self.path.rsplit('.').fold(json!(text), |inner, name| json!({name: inner}))
+    /// With the defaults, the mapping also names an analyser that the field takes from the index's settings.
+    fn read_analysers(&mut self, server: &Server) -> Result<()> {
+        let escaped: String = self.field.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let answer = server.request(None, &format!("_mapping/field/{escaped}?include_defaults=true"), None)?;
+        let analysers = |index: &String| {
+            let described =
+                answer[index]["mappings"][&self.field]["mapping"].as_object().and_then(|found| found.values().next());
+            let setting = |key: &str| described.and_then(|described| described[key].as_str());
+            let analyser = setting("analyzer").unwrap_or("default");
+            (analyser.to_owned(), setting("search_analyzer").unwrap_or(analyser).to_owned())
+        };
+        let first = analysers(&self.indexes[0]);
+        if let Some(index) = self.indexes.iter().find(|index| analysers(index) != first) {
+            return Err(self.differs(server, index));
+        }
+        (self.analyser, self.search_analyser) = first;
+        Ok(())
+    }
+
+    /// The field's text in a document's source; `None` if it has none. The server's own `fields` leaves out
+    /// a field that is copied from several, unless the document has them all.
+    pub fn text(&self, source: &Value) -> Option<String> {
+        let mut parts = Vec::new();
+        self.gather(source, "", &mut parts);
+        (!parts.is_empty()).then(|| parts.join(" "))
+    }
+
+    fn gather(&self, value: &Value, path: &str, parts: &mut Vec<String>) {
+        match value {
+            Value::Null => {}
+            Value::Array(items) => items.iter().for_each(|item| self.gather(item, path, parts)),
+            Value::Object(fields) => {
+                let dot = if path.is_empty() { "" } else { "." };
+                fields.iter().for_each(|(name, inner)| self.gather(inner, &format!("{path}{dot}{name}"), parts));
+            }
+            _ if self.sources.contains(path) => parts.push(crate::formats::fields::text(value).into_owned()),
+            _ => {}
+        }
+    }
+
+    /// A document that has this in the field, and nothing else.
+    pub fn document(&self, text: Value) -> Value {
+        self.path.rsplit('.').fold(text, |inner, name| json!({name: inner}))
     }
 
     pub fn differs(&self, server: &Server, index: &str) -> Error {

@@ -3,106 +3,176 @@
 
 mod mapping;
 mod server;
+mod statistics;
 mod template;
 mod terms;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
 use mapping::Mapping;
 pub use server::Server;
-pub use template::Template;
+use statistics::Shards;
+pub use template::{Hit, Template};
 use terms::Analysed;
 
 use super::{Passage, Source, Summary};
 use crate::error::Result;
 use crate::formats::documents::Document;
 use crate::formats::{DocId, Fingerprint};
+use crate::stats::mean;
 use crate::text::{Analyser, Language, Lexicon, Token};
 
-/// Documents or terms in one request.
+/// Documents in one request.
 const BATCH: usize = 200;
 /// Queries share documents, so this many are remembered.
 const REMEMBERED: usize = 20_000;
+/// How many documents an id may match as a phrase, on average, where its field is analysed.
+const PHRASE_MATCHES: usize = 10;
+/// The documents that decide a metadata field's type.
+const SCANNED: usize = 500;
 
 type Fetched = Arc<(Document, Analysed)>;
 
 pub struct Cluster {
     server: Server,
     mapping: Mapping,
+    shards: Shards,
     summary: Summary,
-    remembered: Mutex<HashMap<DocId, Fetched>>,
+    documents: Mutex<HashMap<DocId, Fetched>>,
+    /// By their text.
+    queries: Mutex<HashMap<String, Arc<Analysed>>>,
+    frequencies: Mutex<HashMap<String, u64>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Cluster {
     /// Connects, and checks that `field` is text that every index analyses alike.
     pub fn open(server: Server, field: &str) -> Result<Self> {
         let mapping = Mapping::read(&server, field)?;
+        let shards = Shards::of(&server, &mapping)?;
+        let statistics = shards.statistics(&server, &mapping, &["any"])?;
+        let mut fingerprint = Fingerprint::default();
+        let counts = [statistics.documents, statistics.tokens].map(u64::to_le_bytes);
+        fingerprint.add(&[mapping.indexes.concat().as_bytes(), counts.as_flattened()]);
+        let for_queries =
+            (mapping.search_analyser != mapping.analyser).then(|| format!(", {} for queries", mapping.search_analyser));
+        let summary = Summary {
+            documents: statistics.documents,
+            tokens: statistics.tokens,
+            tokens_per_word: 1.0,
+            fields: mapping.others.clone(),
+            analyser: Arc::new(Analyser::of(Language::NONE)),
+            analysis: format!(
+                "the server's, for the field {field} ({}{})",
+                mapping.analyser,
+                for_queries.unwrap_or_default()
+            ),
+            fingerprint: fingerprint.to_string(),
+            example: DocId::default(),
+        };
         let mut cluster = Self {
-            summary: Summary {
-                documents: 0,
-                tokens: 0,
-                fields: mapping.others.clone(),
-                analyser: Arc::new(Analyser::of(Language::NONE)),
-                analysis: format!("the server's, for the field {field} ({})", mapping.analyser),
-                fingerprint: String::new(),
-                example: DocId::default(),
-            },
             server,
             mapping,
-            remembered: Mutex::default(),
+            shards,
+            summary,
+            documents: Mutex::default(),
+            queries: Mutex::default(),
+            frequencies: Mutex::default(),
         };
-        let counted = cluster.server.search(&json!({"size": 0, "track_total_hits": true}))?;
-        let documents = counted["hits"]["total"]["value"].as_u64().unwrap_or_default();
-        let some = cluster.documents(&json!({"exists": {"field": field}}), 20)?;
-        let sample: Vec<_> =
-            some.iter().map(|document| &document.text[..document.text.floor_char_boundary(500)]).collect();
-        let mean_length = terms::mean_length(&cluster.server, &cluster.mapping, &sample.join(" "))?;
-        let (tokens, mut fingerprint) = ((mean_length * documents as f64).round() as u64, Fingerprint::default());
-        fingerprint.add(&[
-            cluster.mapping.indexes.concat().as_bytes(),
-            &documents.to_le_bytes(),
-            &tokens.to_le_bytes(),
-        ]);
-        let example = some.into_iter().map(|document| document.id).min().unwrap_or_default();
-        cluster.summary =
-            Summary { documents, tokens, fingerprint: fingerprint.to_string(), example, ..cluster.summary };
+        let some = cluster.at_random(20)?;
+        cluster.summary.example = some.iter().map(|document| document.id.clone()).min().unwrap_or_default();
+        cluster.summary.tokens_per_word = cluster.tokens_per_word(&some)?;
         Ok(cluster)
     }
 
-    /// The first documents that match a query. One that lacks the field has no text, and is left out.
-    fn documents(&self, query: &Value, size: usize) -> Result<Vec<Document>> {
-        let fields: Vec<_> = [&self.mapping.field].into_iter().chain(&self.server.id_field).collect();
-        let answer = self.server.search(
-            &json!({"query": query, "size": size, "fields": fields, "_source": {"excludes": self.mapping.unwanted}}),
-        )?;
-        let document = |hit: &Value| {
-            let values = hit["fields"][&self.mapping.field].as_array()?;
-            let text = values.iter().map(crate::formats::fields::text).collect::<Vec<_>>().join(" ");
-            Some(self.server.id(hit).map(|id| Document {
-                id,
-                text,
-                metadata: hit["_source"].as_object().cloned().unwrap_or_default(),
-            }))
-        };
-        self.server.hits(&answer)?.iter().filter_map(document).collect()
+    /// Fails if two indexes analyse these documents differently, or if there is no text to analyse.
+    fn tokens_per_word(&self, some: &[Document]) -> Result<f64> {
+        let sample: Vec<_> =
+            some.iter().map(|document| &document.text[..document.text.floor_char_boundary(500)]).collect();
+        let analysed = |index: &str| terms::analyse(&self.server, &self.mapping, index, None, &sample);
+        let first = analysed(&self.mapping.indexes[0])?;
+        for index in &self.mapping.indexes[1..] {
+            if analysed(index)? != first {
+                return Err(self.mapping.differs(&self.server, index));
+            }
+        }
+        let stacks = first.iter().flat_map(|text| &text.0).map(|position| position.terms.len() as f64);
+        mean(stacks).filter(|_| self.summary.documents > 0).ok_or_else(|| {
+            self.server
+                .error(&format!("no document has text in the field {}", self.mapping.field))
+                .advise("Check --field, and that the index keeps _source.")
+        })
     }
 
-    fn analysed(&self, documents: Vec<Document>) -> Result<Vec<Fetched>> {
-        let analysed = terms::analyse(
-            &self.server,
-            &self.mapping,
-            &documents.iter().map(|document| &document.text[..]).collect::<Vec<_>>(),
-        )?;
+    /// The first documents that match a query. One that lacks the field has no text, and is `None`.
+    fn search(&self, query: &Value, size: usize) -> Result<Vec<Option<Document>>> {
+        let (fields, source) = (self.server.id_field.as_slice(), json!({"excludes": self.mapping.unwanted}));
+        let answer =
+            self.server.search(None, &json!({"query": query, "size": size, "fields": fields, "_source": source}))?;
+        let document = |hit: &Value| {
+            let Some(text) = self.mapping.text(&hit["_source"]) else { return Ok(None) };
+            let metadata = hit["_source"].as_object().cloned().unwrap_or_default();
+            Ok(Some(Document { id: self.server.id(hit)?, text, metadata }))
+        };
+        self.server.hits(&answer)?.iter().map(document).collect()
+    }
+
+    /// The same documents each time.
+    fn at_random(&self, size: usize) -> Result<Vec<Document>> {
+        let query = json!({"function_score": {
+            "query": {"exists": {"field": self.mapping.field}},
+            "random_score": {"seed": 0, "field": "_seq_no"},
+            "boost_mode": "replace",
+        }});
+        Ok(self.search(&query, size)?.into_iter().flatten().collect())
+    }
+
+    /// Found by a search, which unlike `_mget` works through an alias and with custom routing.
+    fn with_ids(&self, ids: &[&DocId]) -> Result<Vec<Document>> {
+        let (query, size) = match &self.server.id_field {
+            None => (json!({"ids": {"values": ids}}), ids.len() + 1),
+            Some(field) if self.mapping.id_is_text => {
+                let phrases: Vec<_> = ids.iter().map(|id| json!({"match_phrase": {field: id}})).collect();
+                (json!({"bool": {"should": phrases}}), BATCH * PHRASE_MATCHES)
+            }
+            Some(field) => (json!({"terms": {field: ids}}), ids.len() + 1),
+        };
+        let found = self.search(&query, size)?;
+        if self.mapping.id_is_text && found.len() == size {
+            return Err(self
+                .server
+                .error("the id's field is analysed text, in which ids match too many documents")
+                .advise("Give --id-field a keyword field, such as its .keyword."));
+        }
+        Ok(found.into_iter().flatten().filter(|document| ids.contains(&&document.id)).collect())
+    }
+
+    fn analysed(&self, texts: &[&str], analyser: Option<&str>) -> Result<Vec<Analysed>> {
+        terms::analyse(&self.server, &self.mapping, &self.mapping.indexes[0], analyser, texts)
+    }
+
+    fn fetched(&self, documents: Vec<Document>) -> Result<Vec<Fetched>> {
+        let analysed = self.analysed(&documents.iter().map(|document| &document.text[..]).collect::<Vec<_>>(), None)?;
         Ok(documents.into_iter().zip(analysed).map(Arc::new).collect())
     }
 
-    fn passage(&self, fetched: &Fetched, lexicon: &mut Lexicon) -> Passage {
+    fn query(&self, text: &str) -> Result<Arc<Analysed>> {
+        self.expect_queries(&[text])?;
+        Ok(lock(&self.queries).get(text).cloned().unwrap_or_default())
+    }
+
+    fn passage(&self, fetched: &Fetched, query: &Analysed, lexicon: &mut Lexicon) -> Passage {
+        let (document, analysed) = &**fetched;
         Passage {
-            document: fetched.0.clone(),
-            tokens: fetched.1.tokens(&fetched.0.text, &self.summary.analyser, lexicon),
+            document: document.clone(),
+            tokens: analysed.tokens(&document.text, query, &self.summary.analyser, lexicon),
         }
     }
 }
@@ -112,67 +182,70 @@ impl Source for Cluster {
         &self.summary
     }
 
-    /// Counted by a search: a term vector's own statistics cover one shard only.
     fn document_frequencies(&self, terms: &[&str]) -> Result<Vec<u64>> {
-        let mut frequencies = Vec::new();
-        for batch in terms.chunks(BATCH) {
-            let filters: Vec<_> =
-                batch.iter().map(|term| json!({"term": {&self.mapping.field: {"value": term}}})).collect();
-            let answer = self.server.search(&json!({"size": 0, "query": {"bool": {"should": filters}}, "aggs": {"terms": {"filters": {"filters": filters}}}}))?;
-            let counts = (0..batch.len())
-                .map(|at| answer["aggregations"]["terms"]["buckets"][at]["doc_count"].as_u64())
-                .collect::<Option<Vec<_>>>();
-            frequencies.extend(counts.ok_or_else(|| self.server.incomplete("a term's count is missing"))?);
-        }
-        Ok(frequencies)
+        let unknown: BTreeSet<_> =
+            terms.iter().copied().filter(|&term| !lock(&self.frequencies).contains_key(term)).collect();
+        let unknown = Vec::from_iter(unknown);
+        let found = self.shards.statistics(&self.server, &self.mapping, &unknown)?.frequencies;
+        let mut known = lock(&self.frequencies);
+        known.extend(unknown.into_iter().map(String::from).zip(found));
+        Ok(terms.iter().map(|&term| known[term]).collect())
     }
 
-    /// Found by a search, which unlike `_mget` works through an alias and with custom routing.
-    fn passages(&self, ids: &[&DocId], lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>> {
-        let remembered = || self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
+    fn expect_queries(&self, texts: &[&str]) -> Result<()> {
+        let unknown: Vec<_> = texts.iter().copied().filter(|&text| !lock(&self.queries).contains_key(text)).collect();
+        let other = Some(&self.mapping.search_analyser[..]).filter(|&analyser| analyser != self.mapping.analyser);
+        let mut analysed = self.analysed(&unknown, other)?;
+        let terms = analysed.iter().flat_map(|query| &query.0).flat_map(|position| &position.terms);
+        self.document_frequencies(&terms.map(|term| term.as_str()).collect::<Vec<_>>())?;
+        // Lucene gives a stack the frequency of its commonest term.
+        for position in analysed.iter_mut().flat_map(|query| &mut query.0) {
+            let frequencies = lock(&self.frequencies);
+            position.terms.sort_by_key(|term| std::cmp::Reverse(frequencies[term.as_str()]));
+        }
+        lock(&self.queries).extend(unknown.into_iter().map(String::from).zip(analysed.into_iter().map(Arc::new)));
+        Ok(())
+    }
+
+    fn analyse_query(&self, text: &str, lexicon: &mut Lexicon) -> Result<Vec<Token>> {
+        Ok(self.query(text)?.tokens(text, &Analysed::default(), &self.summary.analyser, lexicon))
+    }
+
+    fn passages(&self, ids: &[&DocId], query: &str, lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>> {
         let mut found: HashMap<DocId, Fetched> =
-            ids.iter().filter_map(|&id| Some((id.clone(), Arc::clone(remembered().get(id)?)))).collect();
-        let wanted: std::collections::BTreeSet<_> = ids.iter().filter(|id| !found.contains_key(**id)).collect();
+            ids.iter().filter_map(|&id| Some((id.clone(), Arc::clone(lock(&self.documents).get(id)?)))).collect();
+        let wanted: BTreeSet<_> = ids.iter().copied().filter(|&id| !found.contains_key(id)).collect();
         for batch in Vec::from_iter(wanted).chunks(BATCH) {
-            let query = self
-                .server
-                .id_field
-                .as_ref()
-                .map_or_else(|| json!({"ids": {"values": batch}}), |field| json!({"terms": {field: batch}}));
-            for fetched in self.analysed(self.documents(&query, batch.len() + 1)?)? {
+            for fetched in self.fetched(self.with_ids(batch)?)? {
                 if found.insert(fetched.0.id.clone(), Arc::clone(&fetched)).is_some() {
                     return Err(self.server.repeated(&fetched.0.id));
                 }
-                let mut remembered = remembered();
+                let mut remembered = lock(&self.documents);
                 if remembered.len() < REMEMBERED {
                     remembered.insert(fetched.0.id.clone(), fetched);
                 }
             }
         }
-        Ok(ids.iter().map(|&id| found.get(id).map(|fetched| self.passage(fetched, lexicon))).collect())
+        let query = self.query(query)?;
+        Ok(ids.iter().map(|&id| found.get(id).map(|fetched| self.passage(fetched, &query, lexicon))).collect())
     }
 
-    fn analyse(&self, texts: &[&str], lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>> {
-        let mut tokens = Vec::new();
-        for batch in texts.chunks(BATCH) {
-            let analysed = terms::analyse(&self.server, &self.mapping, batch)?;
-            tokens.extend(
-                batch
-                    .iter()
-                    .zip(analysed)
-                    .map(|(text, analysed)| analysed.tokens(text, &self.summary.analyser, lexicon)),
-            );
-        }
-        Ok(tokens)
+    fn analyse(&self, texts: &[&str], query: &str, lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>> {
+        let (analysed, query) = (self.analysed(texts, None)?, self.query(query)?);
+        Ok(texts
+            .iter()
+            .zip(analysed)
+            .map(|(text, analysed)| analysed.tokens(text, &query, &self.summary.analyser, lexicon))
+            .collect())
     }
 
     fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>> {
-        let at_random =
-            json!({"function_score": {"random_score": {"seed": 0, "field": "_seq_no"}, "boost_mode": "replace"}});
-        Ok(self
-            .analysed(self.documents(&at_random, size as usize)?)?
-            .iter()
-            .map(|fetched| self.passage(fetched, lexicon))
-            .collect())
+        let fetched = self.fetched(self.at_random(size as usize)?)?;
+        Ok(fetched.iter().map(|fetched| self.passage(fetched, &Analysed::default(), lexicon)).collect())
+    }
+
+    fn scan(&self, see: &mut dyn FnMut(&Document)) -> Result<()> {
+        self.at_random(SCANNED)?.iter().for_each(see);
+        Ok(())
     }
 }

@@ -1,11 +1,13 @@
 //! Requests to one index or alias. A partial answer is an error, never a smaller result.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use base64::Engine;
 use serde_json::Value;
 
+use crate::address;
 use crate::error::{Error, Result, quote};
 use crate::formats::DocId;
 use crate::http::{self, Client, Connection, Credentials};
@@ -13,6 +15,7 @@ use crate::http::{self, Client, Connection, Credentials};
 const VARIABLES: &str = "EXIR_INDEX_API_KEY, or EXIR_INDEX_USER and EXIR_INDEX_PASSWORD";
 /// The most requests under way at once, however many threads there are.
 const CONCURRENCY: usize = 4;
+const ANSWER_LIMIT: u64 = 128 << 20;
 
 pub struct Server {
     client: Client,
@@ -20,6 +23,7 @@ pub struct Server {
     index: String,
     /// The field that runs take ids from, if not `_id`.
     pub id_field: Option<String>,
+    has_pipelines: AtomicBool,
     busy: (Mutex<usize>, Condvar),
 }
 
@@ -27,7 +31,7 @@ impl Server {
     /// `address` ends in the name of an index or an alias.
     pub fn new(address: &str, id_field: Option<&str>, connection: &Connection) -> Result<Self> {
         let named =
-            !http::parse(address, VARIABLES)?.path().trim_matches('/').is_empty() && !address.contains(['?', '#']);
+            !address::parse(address, VARIABLES)?.path().trim_matches('/').is_empty() && !address.contains(['?', '#']);
         // A name that starts with an underscore would be an endpoint.
         let (root, index) = address
             .trim_end_matches('/')
@@ -37,12 +41,13 @@ impl Server {
                 Error::new("the address must end in the name of an index or an alias")
                     .advise("Write it like --index http://localhost:9200/products.")
             })?;
-        let client = Client::new(credentials(), connection)?;
+        let client = Client::new(address, address::shown(address), credentials(), connection)?;
         Ok(Self {
             client,
             root: root.to_owned(),
             index: index.to_owned(),
             id_field: id_field.filter(|&field| field != "_id").map(String::from),
+            has_pipelines: AtomicBool::new(true),
             busy: Default::default(),
         })
     }
@@ -55,7 +60,7 @@ impl Server {
         *freed
             .wait_while(count.lock().unwrap_or_else(PoisonError::into_inner), |count| *count >= CONCURRENCY)
             .unwrap_or_else(PoisonError::into_inner) += 1;
-        let ask = || self.client.send(&address, body).and_then(|response| self.client.json(&address, response));
+        let ask = || self.client.send(&address, body).and_then(|response| self.client.json(response, ANSWER_LIMIT));
         let is_busy = |answer: &Value| {
             answer["responses"]
                 .as_array()
@@ -77,8 +82,26 @@ impl Server {
         self.request(index, endpoint, Some((http::JSON, &body.to_string())))
     }
 
-    pub(super) fn search(&self, body: &Value) -> Result<Value> {
-        let answer = self.post(None, "_search?allow_partial_search_results=false", body)?;
+    /// One of exir's own searches, which an index's default search pipeline must not filter or cut.
+    /// Elasticsearch has no such pipelines, and refuses the parameter that turns them off.
+    pub(super) fn search(&self, index: Option<&str>, body: &Value) -> Result<Value> {
+        let endpoint = "_search?allow_partial_search_results=false";
+        if self.has_pipelines.load(Ordering::Relaxed) {
+            match self.post(index, &format!("{endpoint}&search_pipeline=_none"), body) {
+                Err(error) if error.message().contains("search_pipeline") => {
+                    self.has_pipelines.store(false, Ordering::Relaxed)
+                }
+                answer => return self.whole(answer?, body),
+            }
+        }
+        self.whole(self.post(index, endpoint, body)?, body)
+    }
+
+    fn whole(&self, mut answer: Value, request: &Value) -> Result<Value> {
+        // With no hits to collect, the server may stop as soon as it has its counts, and say so.
+        if request["size"] == 0 && answer.is_object() {
+            answer["terminated_early"] = false.into();
+        }
         self.hits(&answer)?;
         Ok(answer)
     }
@@ -118,7 +141,7 @@ impl Server {
     }
 
     pub(super) fn error(&self, cause: &str) -> Error {
-        self.client.error(&format!("{}/{}", self.root, self.index), cause)
+        self.client.error(cause)
     }
 
     pub(super) fn incomplete(&self, cause: &str) -> Error {

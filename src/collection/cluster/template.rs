@@ -14,10 +14,19 @@ const PLACEHOLDER: &str = "{{query}}";
 /// A search's body, with `"{{query}}"` wherever the topic's text goes.
 pub struct Template(Value);
 
+/// A result of a search.
+pub struct Hit {
+    pub doc: DocId,
+    /// `None` if the search sorts by something else.
+    pub score: Option<f64>,
+    /// The values that it was sorted by, if the search has a sort.
+    pub sort: Value,
+}
+
 impl Template {
     pub fn read(path: &Path) -> Result<Self> {
         let advice = "Write a search's body with \"{{query}}\" as a whole value, as in {\"query\": {\"match\": {\"text\": \"{{query}}\"}}}.";
-        let body: Value = serde_json::from_str(&Lines::open(path)?.into_text()?)
+        let mut body: Value = serde_json::from_str(&Lines::open(path)?.into_text()?)
             .map_err(|error| json::broken(&error).advise(advice).at_line(path, error.line() as u64))?;
         let filled = fill(&body, "");
         let spliced = filled.to_string().contains(PLACEHOLDER);
@@ -29,11 +38,15 @@ impl Template {
             };
             return Err(Error::new(cause).advise(advice).in_file(path));
         }
+        // A run starts at the first result, and needs each one's id.
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|key, _| !["from", "search_after", "stored_fields"].contains(&&key[..]));
+        }
         Ok(Self(body))
     }
 
     /// Each text's `depth` best documents, in one request.
-    pub fn search(&self, server: &Server, texts: &[&str], depth: usize) -> Result<Vec<Vec<(DocId, f64)>>> {
+    pub fn search(&self, server: &Server, texts: &[&str], depth: usize) -> Result<Vec<Vec<Hit>>> {
         let mut lines = String::new();
         for text in texts {
             let mut body = fill(&self.0, text);
@@ -65,19 +78,12 @@ fn fill(value: &Value, text: &str) -> Value {
     }
 }
 
-/// If a sort or a rescorer orders the hits against their scores, the order is what users see, so it gives the scores.
-fn ranking(server: &Server, hits: &[Value]) -> Result<Vec<(DocId, f64)>> {
-    let scores = hits
-        .iter()
-        .map(|hit| hit["_score"].as_f64())
-        .collect::<Option<Vec<_>>>()
-        .filter(|scores| scores.is_sorted_by(|a, b| a >= b));
-    let scores = scores.unwrap_or_else(|| (1..=hits.len()).rev().map(|score| score as f64).collect());
-    let ranking: Vec<_> =
-        hits.iter().zip(scores).map(|(hit, score)| Ok((server.id(hit)?, score))).collect::<Result<_>>()?;
+fn ranking(server: &Server, hits: &[Value]) -> Result<Vec<Hit>> {
+    let hit = |hit: &Value| Ok(Hit { doc: server.id(hit)?, score: hit["_score"].as_f64(), sort: hit["sort"].clone() });
+    let ranking: Vec<_> = hits.iter().map(hit).collect::<Result<_>>()?;
     let mut seen = foldhash::HashSet::default();
-    match ranking.iter().find(|(id, _)| !seen.insert(id)) {
-        Some((id, _)) => Err(server.repeated(id)),
+    match ranking.iter().find(|hit| !seen.insert(&hit.doc)) {
+        Some(hit) => Err(server.repeated(&hit.doc)),
         None => Ok(ranking),
     }
 }

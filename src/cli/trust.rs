@@ -1,0 +1,35 @@
+//! What a settings file may not do unless the user named it. One that was merely found may have come
+//! with a download.
+
+use std::path::Path;
+
+use super::invocation::shell;
+use crate::address;
+use crate::error::{Error, Result};
+use crate::ranker::{Kind, Spec};
+
+/// Fails if this value of an option would start, contact, trust or write something.
+pub fn check_found(command: &str, option: &str, value: &str, file: &Path) -> Result<()> {
+    let is_download = |model: &str| !Path::new(model).is_dir();
+    let named = match option {
+        "ranker" => match Spec::parse(value)?.kind {
+            Kind::Command(_) => "a program",
+            Kind::Service(_) => "an address",
+            Kind::HuggingFace(model, _) if is_download(&model) => "a model to download",
+            Kind::HuggingFace(..) | Kind::Lexical(_) => return Ok(()),
+        },
+        "vectors" if value.strip_prefix("hf:").is_some_and(is_download) => "a model to download",
+        "index" if command == "index" => "an output",
+        "index" if address::is_address(value) => "an address",
+        "output" => "an output",
+        "ca-cert" => "a certificate",
+        "template" => "a request to send",
+        _ => return Ok(()),
+    };
+    Err(Error::new(format!("`{option}` names {named}, which a settings file that exir merely found cannot do")).advise(
+        format!(
+            "If you trust the file, pass --config {}. Or give --{option} on the command line.",
+            shell(&file.to_string_lossy())
+        ),
+    ))
+}

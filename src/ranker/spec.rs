@@ -1,0 +1,141 @@
+//! A ranker as the user named it. A program's arguments and an address can hold a secret, so only
+//! the short name is ever shown or written.
+
+use std::path::{Path, PathBuf};
+
+use super::{Lexical, Ranker, Scoring, Statistics, command, service, without_models};
+use crate::address;
+use crate::collection::scoring::Model;
+use crate::error::{Error, Result};
+use crate::http::Connection;
+use crate::progress::Progress;
+
+#[derive(Clone)]
+pub struct Spec {
+    /// What reports call it.
+    pub name: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Lexical(Model),
+    Command(Vec<String>),
+    Service(String),
+    #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a model reads the prompts"))]
+    /// A model's name or folder, and the prompts that the user gave for it.
+    HuggingFace(String, Prompts),
+}
+
+/// What stands before a query and before a document, where the user says so.
+#[derive(Debug, Clone, Default)]
+pub struct Prompts {
+    pub query: Option<String>,
+    pub document: Option<String>,
+}
+
+impl Spec {
+    /// Parses `SPEC` or `NAME=SPEC`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c));
+        let (name, text) = match text.split_once('=') {
+            Some((name, rest)) if is_name(name) => (Some(name), rest),
+            _ => (None, text),
+        };
+        let kind = Kind::parse(text)?;
+        let usual = match &kind {
+            Kind::Command(words) => format!("cmd:{}", Path::new(&words[0]).file_name().unwrap_or_default().display()),
+            Kind::Service(address) => service::name(address),
+            Kind::Lexical(_) | Kind::HuggingFace(..) => text.to_owned(),
+        };
+        Ok(Self { name: name.map_or(usual, String::from), kind })
+    }
+
+    /// The text of a spec as a recorded command may show it.
+    pub fn shown(text: &str) -> String {
+        match Self::parse(text) {
+            Ok(Self { kind: Kind::Lexical(_) | Kind::HuggingFace(..), .. }) => text.to_owned(),
+            Ok(Self { name, .. }) if name == text => name,
+            Ok(Self { name, .. }) => format!("{name} …"),
+            Err(_) => "…".to_owned(),
+        }
+    }
+
+    /// The files that the ranker reads, as far as its spec shows.
+    pub fn files(&self) -> Vec<PathBuf> {
+        match &self.kind {
+            Kind::Command(words) => command::files(words),
+            Kind::HuggingFace(folder, _) => vec![folder.into()],
+            Kind::Lexical(_) | Kind::Service(_) => Vec::new(),
+        }
+    }
+
+    /// Whether it runs outside exir, and so can change unseen.
+    pub fn is_external(&self) -> bool {
+        matches!(self.kind, Kind::Command(_) | Kind::Service(_))
+    }
+
+    /// Starts the ranker. Only BM25 and query likelihood read `statistics`.
+    pub fn open<'a>(
+        &self,
+        statistics: Statistics<'a>,
+        connection: &Connection,
+        resume: bool,
+        progress: &'a dyn Progress,
+    ) -> Result<Scoring<'a>> {
+        let ranker: Box<dyn Ranker> = match &self.kind {
+            Kind::Lexical(model) => Box::new(Lexical { model: *model, statistics }),
+            Kind::Command(words) => Box::new(command::Program::start(words, connection.timeout)?),
+            Kind::Service(address) => Box::new(service::Service::new(address, connection)?),
+            #[cfg(feature = "models")]
+            Kind::HuggingFace(model, Prompts { query, document }) => {
+                Box::new(crate::models::ModelRanker::load(model, query.as_deref(), document.as_deref(), progress)?)
+            }
+            #[cfg(not(feature = "models"))]
+            Kind::HuggingFace(..) => return Err(without_models()),
+        };
+        Ok(Scoring::new(&self.name, ranker, resume, progress))
+    }
+}
+
+impl Kind {
+    fn parse(text: &str) -> Result<Self> {
+        if address::is_address(text) {
+            address::parse(text, service::KEY)?;
+            Ok(Self::Service(text.to_owned()))
+        } else if let Some(command) = text.strip_prefix("cmd:") {
+            match shlex::split(command).filter(|words| !words.is_empty()) {
+                Some(words) if !words[0].contains(['=', ' ']) || Path::new(&words[0]).is_file() => Ok(Self::Command(words)),
+                _ => Err(Error::new("cmd: needs a program first, and its quotes closed").advise(
+                    "There is no shell. Write it like --ranker 'cmd:python ranker.py'; the program gets exir's environment.",
+                )),
+            }
+        } else if let Some(model) = text.strip_prefix("hf:") {
+            if cfg!(feature = "models") { Self::of_model(model) } else { Err(without_models()) }
+        } else {
+            // A mistyped command or address can hold a secret too, so only a bare word is repeated.
+            let word = Some(text).filter(|text| text.len() <= 12 && text.chars().all(char::is_alphanumeric));
+            let advice = "Use bm25, ql, hf:MODEL, 'cmd:PROGRAM ARGS' or the address of a /rerank service.";
+            Model::parse(text)?
+                .map(Self::Lexical)
+                .ok_or_else(|| Error::unknown("ranker", word.unwrap_or("…"), []).advise(advice))
+        }
+    }
+
+    /// Parses `MODEL[#query=PROMPT][#document=PROMPT]`.
+    fn of_model(text: &str) -> Result<Self> {
+        let (mut parts, mut prompts) = (text.split('#'), Prompts::default());
+        let model = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            match part.split_once('=') {
+                Some(("query", prompt)) => prompts.query = Some(prompt.to_owned()),
+                Some(("document", prompt)) => prompts.document = Some(prompt.to_owned()),
+                _ => {
+                    return Err(Error::new("only prompts can follow a model's name")
+                        .advise("Write it like 'hf:MODEL#query=query: #document=passage: '."));
+                }
+            }
+        }
+        Ok(Self::HuggingFace(model, prompts))
+    }
+}
