@@ -20,4 +20,5 @@ mod rankers;
 mod real_cluster;
 mod real_data;
 mod settings;
+mod snapshots;
 mod stored;
