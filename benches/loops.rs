@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use exir::internals::{Analyser, Bootstrap, Examples, Forest, Lexicon, Ratio, Row, Seed, Settings, judge_all};
+use exir::internals::{Analyser, Bootstrap, Forest, Lexicon, Ratio, Row, Seed, Settings, TrainingRows, judge_all};
 use exir::{Catalog, Collection, Index, IndexOptions, Language, Run, Study, TopicFields, Topics};
 
 fn documents(criterion: &mut Criterion) {
@@ -30,7 +30,8 @@ fn models(criterion: &mut Criterion) {
         let (speaks, signs) = (rng.u64(..) & rng.u64(..1 << 20), rng.u64(..) | rng.u64(..));
         Row { positive: speaks & signs, negative: speaks & !signs }
     };
-    let (examples, test): (Examples, Vec<_>) = ((0..4500).map(&mut row).collect(), (0..500).map(&mut row).collect());
+    let (examples, test): (TrainingRows, Vec<_>) =
+        ((0..4500).map(&mut row).collect(), (0..500).map(&mut row).collect());
     let forest = Forest { examples: &examples, features: (1 << 20) - 1, settings: Settings::PAPER, seed: Seed(0) };
     criterion.bench_function("forest", |bench| bench.iter(|| forest.margins(&test)));
 

@@ -6,7 +6,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::time::Instant;
 
-use exir::internals::{Examples, Forest, Row, Seed, Settings, Similarity, Word, judge_all, use_similarity};
+use exir::internals::{Forest, Row, Seed, Settings, Similarity, TrainingRows, Word, judge_all, use_similarity};
 use exir::{AnalyserOptions, Catalog, Collection, Index, IndexOptions, Run, StopWords, Study, TopicFields, Topics};
 use serde_json::{Value, json};
 
@@ -87,8 +87,8 @@ fn forest(table: &str) -> Value {
     let validate = |groups: Vec<Vec<(usize, Row)>>| {
         let (started, mut credit, mut tested) = (Instant::now(), 0.0, 0.0);
         for (group, fold) in groups.iter().flat_map(|group| (0..5).map(move |fold| (group, fold))) {
-            let examples: Examples = group.iter().filter(|row| row.0 % 5 != fold).map(|row| row.1).collect();
-            let mut test = Examples::default();
+            let examples: TrainingRows = group.iter().filter(|row| row.0 % 5 != fold).map(|row| row.1).collect();
+            let mut test = TrainingRows::default();
             group.iter().filter(|row| row.0 % 5 == fold).for_each(|row| _ = test.add(row.1));
             // Asking for importance grows every branch, as scikit-learn does.
             let (margins, _) = Forest { examples: &examples, features, settings: Settings::PAPER, seed: Seed(0) }

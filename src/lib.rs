@@ -19,36 +19,40 @@
 //! # Ok::<(), exir::Error>(())
 //! ```
 
-mod address;
-mod analyses;
 mod axiom;
 #[doc(hidden)]
 pub mod cli;
 mod collection;
+mod data;
+mod dataset;
+mod diagnose;
 mod error;
-mod formats;
-mod http;
+mod explain;
+mod fidelity;
+mod gate;
+mod io;
+mod metrics;
 #[cfg(feature = "models")]
 mod models;
 mod pairs;
+mod probe;
 mod progress;
 mod ranker;
 mod report;
+mod rerank;
+mod search;
 mod stats;
 mod text;
 
-pub use analyses::check::{Gate, Policy, check};
-pub use analyses::diagnosis::{Diagnosis, DiagnosisOptions, RunReport, diagnose};
-pub use analyses::effectiveness::Metric;
-pub use analyses::fidelity::Protocol;
 pub use axiom::{Axiom, Catalog, Form, Level, Selection};
 pub use collection::{Collection, Index, IndexOptions};
+pub use data::{DocId, Entry, Qrels, QueryId, Run, Topics};
+pub use diagnose::{Diagnosis, DiagnosisOptions, RunReport, diagnose};
 pub use error::{Error, Result};
-pub use formats::documents::DocumentFields;
-pub use formats::qrels::Qrels;
-pub use formats::run::{Entry, Order, Run};
-pub use formats::topics::{TopicFields, Topics};
-pub use formats::{DocId, QueryId};
+pub use fidelity::Protocol;
+pub use gate::{Gate, Policy, check};
+pub use io::{DocumentFields, Order, TopicFields};
+pub use metrics::Metric;
 pub use pairs::{Study, Ties};
 pub use progress::Progress;
 pub use text::{AnalyserOptions, Language, StopWords};
@@ -59,13 +63,13 @@ pub mod internals {
     pub use crate::collection::{Similarity, Word};
     pub use crate::stats::bootstrap::Bootstrap;
     pub use crate::stats::forest::{Forest, Settings};
-    pub use crate::stats::{Examples, Ratio, Row, Seed};
+    pub use crate::stats::{Ratio, Row, Seed, TrainingRows};
     pub use crate::text::{Analyser, Lexicon};
 
     /// Fetches, analyses and judges every pair of a run's top documents. Returns how many there are.
     pub fn judge_all(study: &crate::Study, run: &crate::Run, depth: usize) -> crate::Result<usize> {
         let mut pairs = 0;
-        crate::analyses::verdicts::each(&study.judge(&[run])?, run, depth, crate::Ties::Keep, &mut |table| {
+        crate::pairs::verdicts::each(&study.prepare(&[run])?, run, depth, crate::Ties::Keep, &mut |table| {
             pairs += table.pairs.len();
             Ok(())
         })?;

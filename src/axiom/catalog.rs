@@ -6,9 +6,9 @@ use std::sync::Arc;
 use include_dir::{Dir, include_dir};
 
 use super::Axiom;
+use crate::data::same_name;
 use crate::error::{Error, Result, quote};
-use crate::formats::fields::same_name;
-use crate::formats::source::{self, Lines};
+use crate::io::source::{self, Lines};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/axioms");
 

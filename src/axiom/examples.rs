@@ -9,11 +9,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Axiom, Form, Panel, Pool, Query, Verdict};
+use super::{Axiom, Candidates, CompiledAxioms, Form, Query, Verdict};
 use crate::collection::{Passage, Similarity, Word};
+use crate::data::{Document, Record, record};
 use crate::error::{Error, Result, quote};
-use crate::formats::documents::Document;
-use crate::formats::fields::{self, Record};
 use crate::text::{Analyser, Language, Lexicon};
 
 /// The similarities of words in examples; all others are 0.
@@ -93,10 +92,10 @@ impl Example {
     /// documents are swapped.
     pub fn check(&self, axiom: &Arc<Axiom>) -> Result<()> {
         for form in [Form::Strict, Form::Relaxed] {
-            let panel = Panel::new(vec![Arc::clone(axiom)], form);
-            let pool = pool(&self.query, &self.documents, self.language, &panel)?;
+            let compiled = CompiledAxioms::new(vec![Arc::clone(axiom)], form);
+            let candidates = candidates(&self.query, &self.documents, self.language, &compiled)?;
             let (expected, found) =
-                (self.expected[form as usize], panel.measure(&pool)?.judge(&[[0, 1], [1, 0]]).remove(0));
+                (self.expected[form as usize], compiled.measure(&candidates)?.judge(&[[0, 1], [1, 0]]).remove(0));
             if found != [expected, -expected] {
                 return Err(Error::new(format!(
                     "{} gives {} in the {} form, and the example expects {expected}",
@@ -112,7 +111,12 @@ impl Example {
 }
 
 /// A pool of documents outside any collection, with the examples' idfs and similarities.
-pub(crate) fn pool(query: &str, documents: &[Document], language: Language, panel: &Panel) -> Result<Pool> {
+pub(crate) fn candidates(
+    query: &str,
+    documents: &[Document],
+    language: Language,
+    compiled: &CompiledAxioms,
+) -> Result<Candidates> {
     let mut lexicon = Lexicon::new(Arc::new(Analyser::of(language)));
     let words: Vec<_> = query
         .split_whitespace()
@@ -132,22 +136,22 @@ pub(crate) fn pool(query: &str, documents: &[Document], language: Language, pane
         document: Document { id: number.to_string()[..].into(), ..document.clone() },
     };
     let passages = (1..).zip(documents).map(passage).collect();
-    let mut pool = Pool::new(query, passages, &lexicon, Some(&Listed));
-    let witnesses: Vec<_> = pool.documents.iter().skip(2).map(|profile| profile.passage.clone()).collect();
-    pool.add_background(&witnesses, |_| Ok(1.0))?;
-    for field in &panel.needs.texts {
-        let passages = pool
+    let mut candidates = Candidates::new(query, passages, &lexicon, Some(&Listed));
+    let witnesses: Vec<_> = candidates.documents.iter().skip(2).map(|profile| profile.passage.clone()).collect();
+    candidates.add_feedback(&witnesses, |_| Ok(1.0))?;
+    for field in &compiled.needs.texts {
+        let passages = candidates
             .field_texts(field)
             .into_iter()
             .map(|text| Passage::loose(text.clone(), lexicon.analyse(&text)))
             .collect();
-        pool.add_field(field, passages, &lexicon, Some(&Listed));
+        candidates.add_field(field, passages, &lexicon, Some(&Listed));
     }
-    for profile in &mut pool.documents {
+    for profile in &mut candidates.documents {
         let number = |name| profile.field(name).and_then(Value::as_f64).unwrap_or(f64::NAN);
         (profile.grade, profile.other_scores) = (number("grade"), vec![number("score")]);
     }
-    Ok(pool)
+    Ok(candidates)
 }
 
 fn verdict(text: &str) -> Result<Verdict> {
@@ -171,7 +175,7 @@ fn document(value: &toml::Value) -> Result<Document> {
     let parts = [metadata.get("title").cloned(), metadata.remove("text"), value.as_str().map(Value::from)];
     let mut words = Vec::new();
     for part in parts.iter().flatten() {
-        for word in fields::text(part).split_whitespace() {
+        for word in record::text(part).split_whitespace() {
             let (word, times) =
                 word.split_once('^').and_then(|(word, times)| Some((word, times.parse().ok()?))).unwrap_or((word, 1));
             if words.len() + times.min(REPEAT_LIMIT) >= REPEAT_LIMIT {

@@ -11,8 +11,9 @@ use super::expression::Expression;
 use super::measure::Measure;
 use super::rule::{Condition, Preference, Rule, Win};
 use super::{Form, Needs};
+use crate::data::Fingerprint;
 use crate::error::{Error, Result, quote};
-use crate::formats::{Fingerprint, toml_file};
+use crate::io::toml_file;
 
 /// The version of the format. A file that names none has this one.
 const FORMAT: u32 = 1;

@@ -2,17 +2,17 @@
 //!
 //! In each, `a` and `b` are the two documents and `t` and `u` are query terms.
 
-use super::{Form, Margin, Pool, Profile, Verdict};
+use super::{Candidates, Form, Margin, QueryMatch, Verdict};
 
 /// A rule written in Rust, which an axiom's file calls by name.
 #[derive(Debug)]
 pub struct Procedure {
     pub name: &'static str,
     pub needs_similarity: bool,
-    pub judge: fn(&Terms, &Profile, &Profile) -> Verdict,
+    pub judge: fn(&Terms, &QueryMatch, &QueryMatch) -> Verdict,
 }
 
-const fn lexical(name: &'static str, judge: fn(&Terms, &Profile, &Profile) -> Verdict) -> Procedure {
+const fn lexical(name: &'static str, judge: fn(&Terms, &QueryMatch, &QueryMatch) -> Verdict) -> Procedure {
     Procedure { name, needs_similarity: false, judge }
 }
 
@@ -47,8 +47,8 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub fn new(pool: &Pool, form: Form) -> Self {
-        Self { form, terms: pool.query.terms.iter().map(|term| (term.idf, term.count)).collect() }
+    pub fn new(candidates: &Candidates, form: Form) -> Self {
+        Self { form, terms: candidates.query.terms.iter().map(|term| (term.idf, term.count)).collect() }
     }
 
     fn strict(&self) -> bool {
@@ -73,27 +73,32 @@ impl Terms {
 }
 
 #[inline]
-fn pattern(holds: fn(&Terms, &Profile, &Profile) -> bool, terms: &Terms, a: &Profile, b: &Profile) -> Verdict {
+fn pattern(
+    holds: fn(&Terms, &QueryMatch, &QueryMatch) -> bool,
+    terms: &Terms,
+    a: &QueryMatch,
+    b: &QueryMatch,
+) -> Verdict {
     Verdict::of_pattern(holds(terms, a, b), holds(terms, b, a))
 }
 
 /// Each term with its count in both documents.
-fn counts<'a>(a: &'a Profile, b: &'a Profile) -> impl Iterator<Item = (usize, u32, u32)> + Clone + 'a {
+fn counts<'a>(a: &'a QueryMatch, b: &'a QueryMatch) -> impl Iterator<Item = (usize, u32, u32)> + Clone + 'a {
     a.counts.iter().zip(&b.counts).enumerate().map(|(t, (&a, &b))| (t, a, b))
 }
 
-fn differing(a: &Profile, b: &Profile) -> usize {
+fn differing(a: &QueryMatch, b: &QueryMatch) -> usize {
     counts(a, b).filter(|(_, a, b)| a != b).count()
 }
 
 /// Whether `a` holds every term that `b` holds, and more.
-fn holds_more(a: &Profile, b: &Profile) -> bool {
+fn holds_more(a: &QueryMatch, b: &QueryMatch) -> bool {
     a.matched > b.matched && counts(a, b).all(|(_, a, b)| a > 0 || b == 0)
 }
 
 /// Sums the votes of the pairs where `a` has as much more of `t` as it has less of `u`.
 /// `None` if no such pair votes or abstains.
-fn trades(a: &Profile, b: &Profile, vote: impl Fn(usize, usize) -> Option<i32>) -> Option<i32> {
+fn trades(a: &QueryMatch, b: &QueryMatch, vote: impl Fn(usize, usize) -> Option<i32>) -> Option<i32> {
     let mut total = None;
     for (t, in_a, in_b) in counts(a, b).filter(|(_, a, b)| a > b) {
         for (u, _, _) in counts(a, b).filter(|&(_, a, b)| a + in_a == b + in_b) {
@@ -105,7 +110,7 @@ fn trades(a: &Profile, b: &Profile, vote: impl Fn(usize, usize) -> Option<i32>) 
 
 /// Whether two related terms have the same counts in both documents, not both 0. Such a pair is
 /// balanced and has no vote.
-fn idle_pair(a: &Profile, b: &Profile, related: impl Fn(usize, usize) -> bool) -> bool {
+fn idle_pair(a: &QueryMatch, b: &QueryMatch, related: impl Fn(usize, usize) -> bool) -> bool {
     let equal = || counts(a, b).filter(|(_, a, b)| a == b);
     equal().filter(|&(_, count, _)| count > 0).any(|(t, ..)| equal().any(|(u, ..)| t != u && related(t, u)))
 }
@@ -115,9 +120,10 @@ fn by_votes(votes: Option<i32>) -> Verdict {
 }
 
 /// Needs equal totals. Then one set of counts is more even exactly if it has no more above any level.
-fn more_even(terms: &Terms, a: &Profile, b: &Profile) -> bool {
-    let above =
-        |document: &Profile, level: u32| document.counts.iter().map(|count| count.saturating_sub(level)).sum::<u32>();
+fn more_even(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> bool {
+    let above = |document: &QueryMatch, level: u32| {
+        document.counts.iter().map(|count| count.saturating_sub(level)).sum::<u32>()
+    };
     let levels = || a.counts.iter().chain(&b.counts).map(|&level| above(a, level).cmp(&above(b, level)));
     let moved_to_rarer = || {
         counts(a, b)
@@ -130,11 +136,11 @@ fn more_even(terms: &Terms, a: &Profile, b: &Profile) -> bool {
         && moved_to_rarer()
 }
 
-fn both_of_equally_rare(terms: &Terms, a: &Profile, b: &Profile) -> Verdict {
+fn both_of_equally_rare(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> Verdict {
     if terms.strict() && differing(a, b) != 2 {
         return Verdict::NotApplicable;
     }
-    let both = |document: &Profile, t: usize, u: usize| i32::from(document.counts[t] > 0 && document.counts[u] > 0);
+    let both = |document: &QueryMatch, t: usize, u: usize| i32::from(document.counts[t] > 0 && document.counts[u] > 0);
     let votes = trades(a, b, |t, u| terms.equally_rare(t, u).then(|| both(a, t, u) - both(b, t, u)));
     by_votes(votes.or_else(|| (!terms.strict() && idle_pair(a, b, |t, u| terms.equally_rare(t, u))).then_some(0)))
 }
@@ -144,7 +150,7 @@ fn for_rarer(terms: &Terms, t: usize, u: usize) -> Option<i32> {
     terms.rarer(t, u).then_some(1).or_else(|| terms.rarer(u, t).then_some(-1))
 }
 
-fn more_of_rarer(terms: &Terms, a: &Profile, b: &Profile) -> Verdict {
+fn more_of_rarer(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> Verdict {
     if terms.strict() {
         let swapped = |t: usize, u: usize| a.counts[u] == 0 && b.counts[t] == 0 && differing(a, b) == 2;
         return by_votes(trades(a, b, |t, u| for_rarer(terms, t, u).filter(|_| swapped(t, u))));
@@ -153,14 +159,14 @@ fn more_of_rarer(terms: &Terms, a: &Profile, b: &Profile) -> Verdict {
     by_votes(votes.or_else(|| idle_pair(a, b, |t, u| for_rarer(terms, t, u).is_some()).then_some(0)))
 }
 
-fn exchanged_counts(terms: &Terms, a: &Profile, b: &Profile) -> Verdict {
+fn exchanged_counts(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> Verdict {
     if terms.strict() && differing(a, b) != 2 {
         return Verdict::NotApplicable;
     }
     by_votes(trades(a, b, |t, u| if a.counts[t] == b.counts[u] { for_rarer(terms, t, u) } else { None }))
 }
 
-fn longer_as_dense(terms: &Terms, a: &Profile, b: &Profile) -> bool {
+fn longer_as_dense(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> bool {
     let as_dense = |(_, in_a, in_b): (usize, u32, u32)| {
         let (in_a, in_b) = (f64::from(in_a) * f64::from(b.length()), f64::from(in_b) * f64::from(a.length()));
         in_a > in_b || terms.form.margin().holds(in_a, in_b)
@@ -168,7 +174,7 @@ fn longer_as_dense(terms: &Terms, a: &Profile, b: &Profile) -> bool {
     a.length() > b.length() && counts(a, b).all(as_dense)
 }
 
-fn has_missing_term(terms: &Terms, a: &Profile, b: &Profile) -> bool {
+fn has_missing_term(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> bool {
     holds_more(a, b)
         && match terms.form {
             Form::Strict => differing(a, b) == 1 && (a.length() == b.length() || b.matched == 0),
@@ -176,7 +182,7 @@ fn has_missing_term(terms: &Terms, a: &Profile, b: &Profile) -> bool {
         }
 }
 
-fn new_term_over_repeat(terms: &Terms, a: &Profile, b: &Profile) -> bool {
+fn new_term_over_repeat(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> bool {
     let added = || counts(a, b).filter(|&(_, a, b)| a > 0 && b == 0);
     let shared = || counts(a, b).filter(|&(_, _, b)| b > 0);
     let (total_a, total_b) = (a.hits.len() as f64, b.hits.len() as f64);
@@ -195,8 +201,8 @@ fn new_term_over_repeat(terms: &Terms, a: &Profile, b: &Profile) -> bool {
         && added().all(|(u, ..)| shared().all(|(t, ..)| terms.as_rare(u, t)))
 }
 
-fn exact_over_stand_in(terms: &Terms, a: &Profile, b: &Profile) -> Verdict {
-    let exact = |a: &Profile, b: &Profile| {
+fn exact_over_stand_in(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> Verdict {
+    let exact = |a: &QueryMatch, b: &QueryMatch| {
         a.counts.iter().zip(&b.stand_ins).filter(|&(&count, &stands_in)| stands_in && count > 0).count()
     };
     let (in_a, in_b) = (exact(a, b), exact(b, a));
@@ -207,7 +213,7 @@ fn exact_over_stand_in(terms: &Terms, a: &Profile, b: &Profile) -> Verdict {
 }
 
 /// Needs the same matched terms.
-fn stand_in_over_repeat(terms: &Terms, a: &Profile, b: &Profile) -> bool {
+fn stand_in_over_repeat(terms: &Terms, a: &QueryMatch, b: &QueryMatch) -> bool {
     let mut gained = a.stand_ins.iter().zip(&b.stand_ins).enumerate().filter(|(_, (a, b))| a != b);
     match (counts(a, b).find(|&(_, a, b)| a + 1 == b), gained.next(), gained.next()) {
         (Some((t, ..)), Some((u, (true, _))), None) => differing(a, b) == 1 && terms.equally_rare(t, u),

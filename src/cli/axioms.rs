@@ -6,11 +6,11 @@ use super::inputs::Loader;
 use super::options::{Judging, Relevance, Sources, choice, count};
 use super::output::{Output, REPORT_ENDINGS};
 use super::{Context, Outcome};
-use crate::analyses::diagnosis::{DEPTH_LIMIT, DiagnosisOptions, diagnose};
-use crate::analyses::fidelity::Protocol;
+use crate::diagnose::{self, DEPTH_LIMIT};
 use crate::error::Result;
 use crate::pairs::Ties;
 use crate::report::Format;
+use crate::{DiagnosisOptions, Protocol};
 
 /// Which axioms does a ranker follow, and how much of its order do they explain?
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         drop_importance: args.drop_importance,
         examples: matches!(args.output.format(), Some(Format::Json | Format::Html)),
     };
-    let mut diagnosis = diagnose(&inputs.study(&args.sources, &args.judging, context), &runs, &options)?;
+    let mut diagnosis = crate::diagnose(&inputs.study(&args.sources, &args.judging, context), &runs, &options)?;
     diagnosis.provenance.command = Some(context.invocation.command());
     args.output.report(&diagnosis, context)?;
     Ok(Outcome::Done)

@@ -3,11 +3,11 @@
 use super::inputs::Loader;
 use super::output::{self, Output, REPORT_ENDINGS};
 use super::{Context, Outcome};
-use crate::analyses::wording::counted;
 use crate::axiom::{Catalog, Selection};
 use crate::error::{Error, Result};
 use crate::report::catalog::{Listing, Measures};
 use crate::report::terminal::{inert, plain};
+use crate::report::wording::counted;
 
 /// List the axioms, read about one, or test your own
 #[derive(clap::Args)]

@@ -7,12 +7,12 @@ use super::inputs::{Loader, rename_clashes};
 use super::options::{Judging, Relevance, Sources, choice, count, floor, share};
 use super::output::{GATE_ENDINGS, GATE_FORMATS, Output};
 use super::{Context, Outcome};
-use crate::analyses::check::{Check, Policy, check};
-use crate::analyses::effectiveness::Metric;
 use crate::axiom::{Catalog, Level};
+use crate::data::same_name;
 use crate::error::{Error, Result, quote};
-use crate::formats::fields::same_name;
+use crate::gate::Check;
 use crate::report::Format;
+use crate::{Metric, Policy, check};
 
 /// Did this release break something, and what? Needs no relevance judgments
 ///

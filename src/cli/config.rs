@@ -16,8 +16,8 @@ use toml::{Spanned, Value};
 use super::invocation::Invocation;
 use super::{Cli, trust};
 use crate::error::{Error, Result, quote};
-use crate::formats::source::Lines;
-use crate::formats::toml_file;
+use crate::io::source::Lines;
+use crate::io::toml_file;
 
 const NAME: &str = "exir.toml";
 /// Options that make up a policy. The command line overrules their items one by one, so that

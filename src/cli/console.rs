@@ -8,7 +8,7 @@ use anstyle::AnsiColor;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::Error;
-use crate::formats::scratch;
+use crate::io::scratch;
 use crate::progress::Progress;
 use crate::report::terminal::{inert, plain};
 

@@ -7,18 +7,17 @@ use clap::{Subcommand, ValueEnum};
 use super::inputs::{Inputs, Loader};
 use super::options::{Judging, Relevance, Sources, count, length_margin};
 use super::{Context, Outcome, output};
-use crate::analyses::dataset::{self, Abnirml, Dataset, Expect, Made, Maker, Mine, Perturb, Writer, export};
-use crate::analyses::provenance::Provenance;
-use crate::analyses::search::search;
-use crate::analyses::wording::{counted, listed, number};
-use crate::axiom::{Form, Margin, Panel};
-use crate::collection::scoring::Model;
+use crate::Run;
+use crate::axiom::{CompiledAxioms, Form, Margin};
+use crate::collection::scoring::Formula;
+use crate::dataset::{self, Abnirml, Dataset, Expect, Made, Maker, Mine, Perturb, Writer, export};
 use crate::error::{Error, Result};
-use crate::formats::layout::Part;
-use crate::formats::run::Run;
-use crate::pairs::{Judge, Study};
+use crate::io::layout::Part;
+use crate::pairs::{PreparedAxioms, Provenance, Study};
 use crate::progress::Progress;
 use crate::report::left_out;
+use crate::report::wording::{counted, listed, number};
+use crate::search::search;
 
 /// Make test cases for a ranker: pairs of texts where an axiom says which must win
 #[derive(clap::Args)]
@@ -153,7 +152,7 @@ impl Origin {
         let inputs = loader.inputs(&self.sources, judging, &run.iter().collect::<Vec<_>>(), "classic")?;
         let run = run.map_or_else(
             || {
-                search(&inputs.study(&self.sources, judging, context), Model::BM25, self.depth, "bm25")
+                search(&inputs.study(&self.sources, judging, context), Formula::BM25, self.depth, "bm25")
                     .map(|run| self.sources.as_asked(run))
             },
             Ok,
@@ -162,10 +161,12 @@ impl Origin {
         Ok((inputs, run))
     }
 
-    fn generate(&self, judge: &Judge, run: &Run, maker: &dyn Maker, context: &Context) -> Result<Made> {
-        let record = Provenance { command: Some(context.invocation.command()), ..Provenance::new(judge.study, &[run]) };
-        crate::pairs::Unavailable::notes(&judge.unavailable).iter().for_each(|note| context.console.notice(note));
-        self.to.write(context, |out| dataset::generate(judge, run, self.depth, maker, Writer::new(Some(record), out)))
+    fn generate(&self, prepared: &PreparedAxioms, run: &Run, maker: &dyn Maker, context: &Context) -> Result<Made> {
+        let record =
+            Provenance { command: Some(context.invocation.command()), ..Provenance::new(prepared.study, &[run]) };
+        crate::pairs::Unavailable::notes(&prepared.unavailable).iter().for_each(|note| context.console.notice(note));
+        self.to
+            .write(context, |out| dataset::generate(prepared, run, self.depth, maker, Writer::new(Some(record), out)))
     }
 }
 
@@ -195,15 +196,16 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
             let (inputs, run) = from.load(&from.judging, context)?;
             let study = inputs.study(&from.sources, &from.judging, context);
             let (axioms, unavailable) = study.available(&study.axioms)?;
-            let judge = study.judge_with(Panel::with_length_margin(axioms, study.form, *length_margin), unavailable)?;
+            let prepared = study
+                .prepare_with(CompiledAxioms::with_length_margin(axioms, study.form, *length_margin), unavailable)?;
             let made = from.generate(
-                &judge,
+                &prepared,
                 &run,
                 &Mine { cap: limit(cap), length_margin: length_margin.unwrap_or(study.form.margin()) },
                 context,
             )?;
-            let silent: Vec<_> = judge
-                .panel
+            let silent: Vec<_> = prepared
+                .compiled
                 .axioms
                 .iter()
                 .map(|axiom| &axiom.name)
@@ -235,7 +237,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
             };
             let mut maker = Perturb::new(edits, study.collection)?;
             (maker.fillers, maker.copies, maker.max_words) = (*fillers, *copies, max_words.unwrap_or(usize::MAX));
-            let made = from.generate(&study.judge(&[])?, &run, &maker, context)?;
+            let made = from.generate(&study.prepare(&[])?, &run, &maker, context)?;
             let unedited = maker
                 .edits
                 .iter()
@@ -258,7 +260,12 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
             let study = inputs.study(&from.sources, &from.judging, context);
             let mut maker = Abnirml::new(probes, study.collection)?;
             (maker.cap, maker.split_at) = (limit(cap), by_relevance.then_some(relevance.relevance_level));
-            from.generate(&study.judge_with(Panel::new(Vec::new(), study.form), Vec::new())?, &run, &maker, context)?;
+            from.generate(
+                &study.prepare_with(CompiledAxioms::new(Vec::new(), study.form), Vec::new())?,
+                &run,
+                &maker,
+                context,
+            )?;
         }
         Command::Import { table, unordered, sources, to } => {
             let mut loader = Loader::new(context, to.files()?)?;

@@ -9,7 +9,7 @@ use include_dir::{Dir, File, include_dir};
 use super::invocation::shell;
 use super::{Context, Outcome, output};
 use crate::error::{Error, Result};
-use crate::formats::output::write_file;
+use crate::io::output::write_file;
 use crate::report::terminal::plain;
 
 static DEMO: Dir = include_dir!("$CARGO_MANIFEST_DIR/data/demo");

@@ -8,10 +8,10 @@ use super::inputs::Loader;
 use super::options::{Judging, Relevance, Resuming, Sources, choice, count};
 use super::output::{Output, REPORT_ENDINGS};
 use super::{Context, Outcome};
-use crate::analyses::explain::explain;
-use crate::analyses::methods::{Label, METHODS, Method, MethodOptions, Sampling, Unit};
+use crate::DocId;
 use crate::error::{Error, Result};
-use crate::formats::DocId;
+use crate::explain::by_axioms::explain;
+use crate::explain::methods::{Label, METHODS, Method, MethodOptions, Sampling, Unit};
 use crate::ranker::{Scoring, Statistics};
 
 /// Why this ranking, this document, or this pair?

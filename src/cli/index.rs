@@ -6,10 +6,10 @@ use super::inputs::Loader;
 use super::invocation::shell;
 use super::options::Documents;
 use super::{Context, Outcome, output};
-use crate::analyses::wording::counted;
 use crate::collection::{Index, Source};
 use crate::error::Result;
 use crate::report::terminal::plain;
+use crate::report::wording::counted;
 
 /// Build an index to reuse, for a collection too large to index each time
 #[derive(clap::Args)]

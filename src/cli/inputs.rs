@@ -5,22 +5,21 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::Context;
 use super::options::{Documents, FIELD_OPTIONS, Judging, Sources};
-use crate::analyses::wording::counted;
+use super::{Context, output};
 use crate::axiom::{Catalog, Selection};
 use crate::collection::cluster::Cluster;
 use crate::collection::vectors::{Embeddings, VectorFile, Vectors};
 use crate::collection::{Collection, Index};
 use crate::error::{Error, Result};
-use crate::formats::layout::{self, Part};
-use crate::formats::qrels::Qrels;
-use crate::formats::run::Run;
-use crate::formats::topics::{TopicFields, Topics};
-use crate::formats::{QueryId, output, source};
+use crate::io::layout::{self, Part};
+use crate::io::scratch::Scratch;
+use crate::io::source;
 use crate::pairs::Study;
 use crate::progress::Progress;
-use crate::ranker::Spec;
+use crate::ranker::RankerSpec;
+use crate::report::wording::counted;
+use crate::{Qrels, QueryId, Run, TopicFields, Topics};
 
 /// Reads a command's inputs, and refuses one that its output would replace.
 pub struct Loader<'a> {
@@ -63,7 +62,7 @@ impl<'a> Loader<'a> {
         };
         for path in loader.outputs.iter().filter(|path| !path.exists()) {
             // Found out now, and not after the work.
-            crate::formats::scratch::Scratch::beside(path)?;
+            Scratch::beside(path)?;
         }
         context.invocation.file.iter().try_for_each(|(path, _)| loader.claim(path))?;
         // A collection's files are not replaced even by a command that does not read them.
@@ -72,7 +71,7 @@ impl<'a> Loader<'a> {
             let parts = folders.clone().flat_map(|folder| layout::parts_at_risk(folder, path));
             parts
                 .chain(context.invocation.collection_files.iter().cloned())
-                .try_for_each(|part| output::protect(path, &part))?;
+                .try_for_each(|part| crate::io::output::protect(path, &part))?;
         }
         Ok(loader)
     }
@@ -86,7 +85,7 @@ impl<'a> Loader<'a> {
             );
         }
         let input = if piped { Path::new("/dev/stdin") } else { path };
-        self.outputs.iter().try_for_each(|output| output::protect(output, input))
+        self.outputs.iter().try_for_each(|output| crate::io::output::protect(output, input))
     }
 
     /// Reads runs; a folder stands for the runs in it. Names that clash get a number.
@@ -232,10 +231,10 @@ impl<'a> Loader<'a> {
     }
 
     /// Parses the rankers. Names that clash get a number.
-    pub fn rankers(&mut self, specs: &[String]) -> Result<Vec<Spec>> {
-        let mut specs = specs.iter().map(|spec| Spec::parse(spec)).collect::<Result<Vec<_>>>()?;
-        specs.iter().flat_map(Spec::files).try_for_each(|file| self.claim(&file))?;
-        if !specs.iter().any(Spec::is_external) {
+    pub fn rankers(&mut self, specs: &[String]) -> Result<Vec<RankerSpec>> {
+        let mut specs = specs.iter().map(|spec| RankerSpec::parse(spec)).collect::<Result<Vec<_>>>()?;
+        specs.iter().flat_map(RankerSpec::files).try_for_each(|file| self.claim(&file))?;
+        if !specs.iter().any(RankerSpec::is_external) {
             self.context.invocation.refuse(&["resume"], "unless a ranker is a program or a service")?;
         }
         let names: Vec<_> = specs.iter().map(|spec| spec.name.clone()).collect();

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::address;
 use crate::error::{Error, Result};
-use crate::ranker::Spec;
+use crate::io::address;
+use crate::ranker::RankerSpec;
 
 /// Options that change where or how a result is written, and not the result.
 const INCIDENTAL: &[&str] = &["--threads", "--output", "--format"];
@@ -36,7 +36,7 @@ impl Word {
     /// The value without any secret.
     fn shown(&self) -> String {
         match self.option.as_deref() {
-            Some("--ranker") => Spec::shown(&self.value),
+            Some("--ranker") => RankerSpec::shown(&self.value),
             _ if address::may_be_address(&self.value) && !PathBuf::from(&self.value).exists() => {
                 address::shown(&self.value)
             }

@@ -9,10 +9,10 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use crate::axiom::{Form, Margin};
 use crate::collection::IndexOptions;
 use crate::collection::cluster::Server;
-use crate::formats::documents::DocumentFields;
-use crate::formats::run::{Order, Run};
-use crate::http::Connection;
+use crate::io::address;
+use crate::io::http::Connection;
 use crate::text::{AnalyserOptions, Language, StopWords};
+use crate::{DocumentFields, Order, Run};
 
 /// Parses a whole number within limits.
 pub fn count<const LOW: usize, const HIGH: usize>(text: &str) -> Result<usize, String> {
@@ -168,7 +168,7 @@ impl Sources {
 
     /// The server, if the index is on one.
     pub fn server(&self) -> Option<crate::error::Result<Server>> {
-        let address = self.index.as_ref().filter(|index| crate::address::is_address(index))?;
+        let address = self.index.as_ref().filter(|index| address::is_address(index))?;
         Some(Server::new(address, self.documents.id_field.as_deref(), &self.connection()))
     }
 

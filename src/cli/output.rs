@@ -7,9 +7,9 @@ use clap::Args;
 
 use super::Context;
 use super::options::choice;
+use crate::Run;
 use crate::error::{Error, Result};
-use crate::formats::output;
-use crate::formats::run::Run;
+use crate::io::output;
 use crate::progress::Progress;
 use crate::report::{self, Format, Report};
 

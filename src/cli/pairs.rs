@@ -6,12 +6,11 @@ use super::inputs::Loader;
 use super::options::{Judging, Sources, choice, count};
 use super::output::{self, Output};
 use super::{Context, Outcome};
-use crate::analyses::verdicts;
-use crate::analyses::wording::counted;
 use crate::error::{Error, Result, quote};
-use crate::pairs::{Skipped, Ties};
+use crate::pairs::{Skipped, Ties, verdicts};
 use crate::progress::Progress;
 use crate::report::verdicts::{Layout, Writer};
+use crate::report::wording::counted;
 use crate::report::{Format, left_out};
 
 /// Export every pair's verdicts as a table for other tools
@@ -58,11 +57,11 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let run = loader.run(&args.run, &args.sources)?;
     let inputs = loader.inputs(&args.sources, &args.judging, &[&run], "default")?;
     let study = inputs.study(&args.sources, &args.judging, context);
-    let judge = study.judge(&[&run])?;
+    let prepared = study.prepare(&[&run])?;
     let (mut skipped, mut altered) = (Skipped::default(), None);
     output::stream(args.output.output.as_deref(), context, |out| {
-        let mut writer = Writer::new(layout, judge.panel.axioms.iter().map(|axiom| &axiom.name[..]), out);
-        skipped = verdicts::each(&judge, &run, args.depth, args.ties, &mut |table| writer.write(&table))?;
+        let mut writer = Writer::new(layout, prepared.compiled.axioms.iter().map(|axiom| &axiom.name[..]), out);
+        skipped = verdicts::each(&prepared, &run, args.depth, args.ties, &mut |table| writer.write(&table))?;
         altered = writer.altered;
         Ok(())
     })?;
@@ -79,6 +78,6 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         ));
     }
     left_out(&skipped).iter().for_each(|note| context.console.notice(note));
-    crate::pairs::Unavailable::notes(&judge.unavailable).iter().for_each(|note| context.console.notice(note));
+    crate::pairs::Unavailable::notes(&prepared.unavailable).iter().for_each(|note| context.console.notice(note));
     Ok(Outcome::Done)
 }

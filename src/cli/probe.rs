@@ -6,9 +6,9 @@ use super::inputs::Loader;
 use super::options::{ANALYSER_OPTIONS, FIELD_OPTIONS, Resuming, Sources, choice, finite, floor};
 use super::output::{GATE_ENDINGS, GATE_FORMATS, Output};
 use super::{Context, Outcome};
-use crate::analyses::dataset::Dataset;
-use crate::analyses::probe::{self, ProbeOptions, Scores};
+use crate::dataset::Dataset;
 use crate::error::{Error, Result};
+use crate::probe::{self, ProbeOptions, Scores};
 use crate::ranker::{Kind, Statistics};
 use crate::report::Format;
 
@@ -71,7 +71,8 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let collection = lacks_statistics.then(|| loader.collection(&args.sources)).transpose()?;
     let (mut scores, mut rankers) = (Vec::new(), Vec::new());
     for spec in &specs {
-        let statistics = collection.as_ref().map_or(Statistics::Frozen(&dataset.statistics), Statistics::Collection);
+        let statistics =
+            collection.as_ref().map_or(Statistics::QueryStatistics(&dataset.statistics), Statistics::Collection);
         let mut scoring = spec.open(statistics, &args.sources.connection(), args.resuming.resume, context.console)?;
         scores.push(Scores::ask(&dataset, &mut scoring)?);
         rankers.push(scoring);

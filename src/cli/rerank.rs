@@ -6,13 +6,12 @@ use super::inputs::Loader;
 use super::options::{Judging, Sources, count};
 use super::output::RunOutput;
 use super::{Context, Outcome};
-use crate::analyses::rerank::{Effect, Preference, rerank};
-use crate::analyses::wording::{counted, with_t_test};
 use crate::error::Result;
-use crate::formats::QueryId;
-use crate::formats::run::Entry;
 use crate::progress::Progress;
 use crate::report::left_out;
+use crate::report::wording::{counted, with_t_test};
+use crate::rerank::{Effect, Preference, rerank};
+use crate::{Entry, QueryId};
 
 /// Re-rank a run by axioms, or by a model of the judgments fitted to their verdicts
 ///

@@ -6,15 +6,15 @@ use super::inputs::Loader;
 use super::options::{ANALYSER_OPTIONS, Resuming, Sources, count};
 use super::output::RunOutput;
 use super::{Context, Outcome};
-use crate::analyses::search::{by_template, rescore, score_all, search};
-use crate::analyses::wording::counted;
+use crate::Run;
 use crate::collection::cluster::Template;
-use crate::collection::scoring::Model;
+use crate::collection::scoring::Formula;
 use crate::error::{Error, Result};
-use crate::formats::run::Run;
 use crate::pairs::Study;
 use crate::progress::Progress;
 use crate::ranker::{Kind, Statistics};
+use crate::report::wording::counted;
+use crate::search::{by_template, rescore, score_all, search};
 
 /// Make a run: search the collection for every topic, or re-rank a run with any ranker
 #[derive(clap::Args)]
@@ -94,7 +94,7 @@ fn with_ranker(args: &Args, loader: &mut Loader, context: &Context) -> Result<(R
             )?;
             let run = match given {
                 None if args.exhaustive => score_all(&study, &mut scoring, depth)?,
-                None => rescore(&study, &search(&study, Model::BM25, depth, "bm25")?, &mut scoring, depth)?,
+                None => rescore(&study, &search(&study, Formula::BM25, depth, "bm25")?, &mut scoring, depth)?,
                 Some(run) => rescore(&study, &run, &mut scoring, depth)?,
             };
             scoring.finish()?;

@@ -4,15 +4,15 @@
 use std::path::Path;
 
 use super::invocation::shell;
-use crate::address;
 use crate::error::{Error, Result};
-use crate::ranker::{Kind, Spec};
+use crate::io::address;
+use crate::ranker::{Kind, RankerSpec};
 
 /// Fails if this value of an option would start, contact, trust or write something.
 pub fn check_found(command: &str, option: &str, value: &str, file: &Path) -> Result<()> {
     let is_download = |model: &str| !Path::new(model).is_dir();
     let named = match option {
-        "ranker" => match Spec::parse(value)?.kind {
+        "ranker" => match RankerSpec::parse(value)?.kind {
             Kind::Command(_) => "a program",
             Kind::Service(_) => "an address",
             Kind::HuggingFace(model, _) if is_download(&model) => "a model to download",

@@ -15,12 +15,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::index::{Fields, Index, Segment};
 use super::manifest::{BuiltFrom, FORMAT, Manifest};
+use crate::data::{Document, Fingerprint, Record};
 use crate::error::{Error, Result, quote};
-use crate::formats::Fingerprint;
-use crate::formats::documents::{self, Document, DocumentFields};
-use crate::formats::fields::Record;
-use crate::formats::scratch::{self, Scratch};
-use crate::formats::source::{self, Source};
+use crate::io::scratch::{self, Scratch};
+use crate::io::source::{self, Source};
+use crate::io::{DocumentFields, documents};
 use crate::progress::Progress;
 use crate::text::{Analyser, AnalyserOptions, Language, Lexicon};
 

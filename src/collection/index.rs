@@ -5,18 +5,16 @@ use std::sync::{Arc, OnceLock};
 
 use tantivy::columnar::Column;
 use tantivy::postings::BlockSegmentPostings;
-use tantivy::schema::{FAST, STORED};
-use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions, Value};
+use tantivy::schema::{FAST, Field, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocAddress, InvertedIndexReader, ReloadPolicy, TantivyDocument, TantivyError, Term};
 
-use super::integrity;
 use super::manifest::{BuiltFrom, Manifest};
-use super::{Passage, Source, Summary};
+use super::{Passage, Source, Summary, integrity};
+use crate::data::{DocId, Document};
 use crate::error::{Error, Result};
-use crate::formats::DocId;
-use crate::formats::documents::{Document, DocumentFields};
-use crate::formats::scratch::Scratch;
+use crate::io::DocumentFields;
+use crate::io::scratch::Scratch;
 use crate::text::{AnalyserOptions, Lexicon, Token};
 
 impl From<TantivyError> for Error {

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::data::Fingerprint;
 use crate::error::{Error, Result};
-use crate::formats::Fingerprint;
-use crate::formats::documents::DocumentFields;
+use crate::io::DocumentFields;
 use crate::text::Analyser;
 
 /// Covers the Tantivy schema and what the analyser's code does with a word. Format 1 has no checksum

@@ -13,15 +13,14 @@ pub mod vectors;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-pub use build::IndexOptions;
-use cooccurrence::Cooccurrence;
-pub use index::Index;
-
+use crate::data::column_type::{ColumnType, TypeEvidence};
+use crate::data::{DocId, Document};
 use crate::error::Result;
-use crate::formats::DocId;
-use crate::formats::column_type::{ColumnType, TypeEvidence};
-use crate::formats::documents::Document;
 use crate::text::{Analyser, Lexicon, Token};
+use cooccurrence::Cooccurrence;
+
+pub use build::IndexOptions;
+pub use index::Index;
 
 /// A document and its tokens.
 #[derive(Debug, Clone, Default)]

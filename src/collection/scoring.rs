@@ -8,7 +8,7 @@ use crate::text::Lexicon;
 
 /// A scoring formula and its parameters.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Model {
+pub enum Formula {
     Bm25 {
         k1: f64,
         b: f64,
@@ -19,7 +19,7 @@ pub enum Model {
     },
 }
 
-impl Model {
+impl Formula {
     pub const BM25: Self = Self::Bm25 { k1: 1.2, b: 0.75 };
     pub const QUERY_LIKELIHOOD: Self = Self::QueryLikelihood { mu: 1000.0 };
 
@@ -61,33 +61,33 @@ pub struct WeightedTerm {
 /// A model, ready to score documents for one query.
 #[derive(Debug, Clone)]
 pub struct Scorer {
-    pub model: Model,
+    pub model: Formula,
     pub mean_length: f64,
     /// In sorted order. A term that no document holds is left out of query likelihood.
     pub terms: Vec<WeightedTerm>,
 }
 
 impl Scorer {
-    pub fn new(model: Model, query: &str, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Self> {
+    pub fn new(model: Formula, query: &str, source: &dyn Source, lexicon: &mut Lexicon) -> Result<Self> {
         let tokens = source.analyse_query(query, lexicon)?;
         Self::of_terms(model, tokens.iter().map(|token| lexicon.string(token.term)), source)
     }
 
     /// A scorer for a query that is already analysed.
-    pub fn of_terms<'a>(model: Model, terms: impl IntoIterator<Item = &'a str>, source: &dyn Source) -> Result<Self> {
+    pub fn of_terms<'a>(model: Formula, terms: impl IntoIterator<Item = &'a str>, source: &dyn Source) -> Result<Self> {
         let mut counts = BTreeMap::new();
         terms.into_iter().for_each(|term| *counts.entry(term).or_insert(0.0) += 1.0);
         let terms: Vec<_> = counts.keys().copied().collect();
         let summary = source.summary();
         let statistics: Vec<f64> = match (model, source.index()) {
-            (Model::Bm25 { .. }, _) => {
+            (Formula::Bm25 { .. }, _) => {
                 source.document_frequencies(&terms)?.into_iter().map(|df| summary.idf(df)).collect()
             }
-            (Model::QueryLikelihood { .. }, Some(index)) => terms
+            (Formula::QueryLikelihood { .. }, Some(index)) => terms
                 .iter()
                 .map(|term| Ok(index.collection_frequency(term)? as f64 / summary.tokens as f64))
                 .collect::<Result<_>>()?,
-            (Model::QueryLikelihood { .. }, None) => {
+            (Formula::QueryLikelihood { .. }, None) => {
                 return Err(Error::new("query likelihood needs a local index").advise("Use --ranker bm25, or --docs."));
             }
         };
@@ -107,26 +107,26 @@ impl Scorer {
     pub fn bm25<'a>(terms: impl Iterator<Item = (&'a str, u32, f64)>, summary: &Summary) -> Self {
         let terms =
             terms.map(|(term, count, idf)| WeightedTerm { term: term.to_owned(), count: count.into(), statistic: idf });
-        Self { model: Model::BM25, mean_length: summary.mean_length(), terms: terms.collect() }
+        Self { model: Formula::BM25, mean_length: summary.mean_length(), terms: terms.collect() }
     }
 
     /// What a term that occurs `count` times adds to the score of a document that lacks it.
     pub fn gain(&self, term: &WeightedTerm, count: f64, length: f64) -> f64 {
         match self.model {
             _ if count == 0.0 => 0.0,
-            Model::Bm25 { k1, b } => {
+            Formula::Bm25 { k1, b } => {
                 term.count * term.statistic * count * (k1 + 1.0)
                     / (count + k1 * (1.0 - b + b * length / self.mean_length))
             }
-            Model::QueryLikelihood { mu } => term.count * (count / (mu * term.statistic)).ln_1p(),
+            Formula::QueryLikelihood { mu } => term.count * (count / (mu * term.statistic)).ln_1p(),
         }
     }
 
     /// The score of a document of this length that holds no query term.
     pub fn base(&self, length: f64) -> f64 {
         match self.model {
-            Model::Bm25 { .. } => 0.0,
-            Model::QueryLikelihood { mu } => {
+            Formula::Bm25 { .. } => 0.0,
+            Formula::QueryLikelihood { mu } => {
                 self.terms.iter().map(|term| term.count * (mu * term.statistic / (length + mu)).ln()).sum()
             }
         }

@@ -6,8 +6,8 @@ use tantivy::postings::BlockSegmentPostings;
 use super::Index;
 use super::index::Segment;
 use super::scoring::Scorer;
+use crate::data::DocId;
 use crate::error::Result;
-use crate::formats::DocId;
 
 /// Documents are scored this many at a time, so that their running scores stay in the cache.
 const WINDOW: u32 = 1 << 14;

@@ -6,8 +6,9 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 
 use super::{Similarity, Word};
+use crate::data::Fingerprint;
 use crate::error::Result;
-use crate::formats;
+use crate::io;
 use crate::text::Analyser;
 
 /// Gives a vector for a word in lower case.
@@ -24,7 +25,7 @@ impl VectorFile {
     /// Files list words by frequency, so of `Apple` and `apple` the first is kept.
     pub fn read(path: &Path, analyser: &Analyser) -> Result<Self> {
         let mut vectors = HashMap::default();
-        formats::vectors::read(path, &mut |word, vector| {
+        io::vectors::read(path, &mut |word, vector| {
             // No token holds a space or a hyphen, and phrases are most of some files.
             if !word.contains(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()) {
                 vectors.entry(analyser.fold(word).into()).or_insert_with(|| vector.into());
@@ -40,7 +41,7 @@ impl Embeddings for VectorFile {
     }
 
     fn fingerprint(&self) -> String {
-        let mut fingerprint = formats::Fingerprint::default();
+        let mut fingerprint = Fingerprint::default();
         for (word, vector) in &self.0 {
             fingerprint
                 .add(&[word.as_bytes(), &vector.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()]);

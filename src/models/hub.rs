@@ -9,8 +9,8 @@ use tokenizers::Tokenizer;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Error, Result, quote};
-use crate::formats::{output, scratch};
-use crate::http::{Client, Connection, Credentials};
+use crate::io::http::{Client, Connection, Credentials};
+use crate::io::{address, output, scratch};
 use crate::progress::Progress;
 
 /// Names the revision that a kept model has, so that all its files come from one.
@@ -41,7 +41,7 @@ impl<'a> Files<'a> {
         let endpoint = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
         let client = Client::new(
             &endpoint,
-            crate::address::shown(&endpoint),
+            address::shown(&endpoint),
             Credentials::token("Bearer", "HF_TOKEN"),
             &Connection { timeout: Duration::from_secs(3600), authority: None },
         )?;

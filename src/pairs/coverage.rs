@@ -2,12 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Lineup, Study};
-use crate::axiom::Pool;
+use super::{RankedCandidates, Study};
+use crate::axiom::Candidates;
+use crate::data::{DocId, Qrels, QueryId, Run};
 use crate::error::{Error, Result, quote};
-use crate::formats::qrels::Qrels;
-use crate::formats::run::Run;
-use crate::formats::{DocId, QueryId};
 use crate::stats::mean;
 
 /// What was left out of a report.
@@ -39,25 +37,28 @@ pub struct Coverage {
 
 impl Coverage {
     /// For one query.
-    pub fn of(study: &Study, query: &QueryId, pool: &Pool, lineup: &Lineup) -> Self {
+    pub fn of(study: &Study, query: &QueryId, candidates: &Candidates, ranked: &RankedCandidates) -> Self {
         let mut missing =
-            lineup.entries.iter().zip(&lineup.slots).filter(|(_, slot)| slot.is_none()).map(|(entry, _)| &entry.doc);
-        let documents: Vec<_> = lineup.slots.iter().flatten().map(|&slot| &pool.documents[slot as usize]).collect();
+            ranked.entries.iter().zip(&ranked.slots).filter(|(_, slot)| slot.is_none()).map(|(entry, _)| &entry.doc);
+        let documents: Vec<_> =
+            ranked.slots.iter().flatten().map(|&slot| &candidates.documents[slot as usize]).collect();
         let matching = documents.iter().filter(|document| document.matched > 0).count();
-        let comparable = !documents.is_empty() && !pool.query.terms.is_empty();
+        let comparable = !documents.is_empty() && !candidates.query.terms.is_empty();
 
         // What a document drawn at random would hold; this undoes the formula for idf.
         let size = study.collection.summary().documents as f64;
-        let chances: Vec<_> = pool
+        let chances: Vec<_> = candidates
             .query
             .terms
             .iter()
             .map(|term| (((size + 1.0) / term.idf.exp() - 0.5) / size).clamp(0.0, 1.0))
             .collect();
-        let expected: f64 = pool.query.terms.iter().zip(&chances).map(|(term, chance)| term.weight * chance).sum();
+        let expected: f64 =
+            candidates.query.terms.iter().zip(&chances).map(|(term, chance)| term.weight * chance).sum();
         let misses_by_chance: f64 = chances.iter().map(|chance| 1.0 - chance).product();
         let held = |counts: &[u32]| {
-            pool.query
+            candidates
+                .query
                 .terms
                 .iter()
                 .zip(counts)
@@ -82,7 +83,7 @@ impl Coverage {
             documents.first().filter(|_| unrelated).map(|top| (query.clone(), top.passage.document.id.clone()));
         Self {
             skipped,
-            results: lineup.entries.len() as u64,
+            results: ranked.entries.len() as u64,
             missing: missing.next().cloned(),
             comparable: comparable.into(),
             unrelated: unrelated.into(),
@@ -192,14 +193,14 @@ pub fn check_judgments(qrels: &Qrels, run: &Run) -> Result<()> {
 }
 
 /// Checks a run against the collection and the topics, ahead of work that writes as it goes.
-pub fn survey(judge: &super::Judge, run: &Run, depth: usize) -> Result<Skipped> {
-    let study = judge.study;
+pub fn survey(prepared: &super::PreparedAxioms, run: &Run, depth: usize) -> Result<Skipped> {
+    let study = prepared.study;
     let queries = check_topics(study, run)?;
     study.progress.stage("Checking the inputs", Some(queries.len() as u64));
-    let plain = study.judge_with(crate::axiom::Panel::new(Vec::new(), study.form), Vec::new())?;
+    let plain = study.prepare_with(crate::axiom::CompiledAxioms::new(Vec::new(), study.form), Vec::new())?;
     let coverage = |query: &QueryId| {
-        let (pool, lineups) = plain.pool(query, &[run.top(query, depth)])?;
-        Ok(Coverage::of(study, query, &pool, &lineups[0]))
+        let (candidates, ranked_lists) = plain.load(query, &[run.top(query, depth)])?;
+        Ok(Coverage::of(study, query, &candidates, &ranked_lists[0]))
     };
     Coverage::sum(study.each_query(&queries, coverage)?).check(study, run)
 }

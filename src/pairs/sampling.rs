@@ -1,9 +1,9 @@
-//! Chooses the pairs of a ranking to judge.
+//! Chooses the pairs of a ranking to prepared.
 
 use serde::Deserialize;
 
 use crate::axiom::{Pair, Verdict};
-use crate::formats::run::Entry;
+use crate::data::Entry;
 use crate::stats::{Row, Seed};
 
 /// Every pair among this many top ranks is judged.
@@ -53,13 +53,13 @@ pub fn sampled_pairs(depth: usize, seed: Seed) -> Vec<Pair> {
 }
 
 /// A ranking, with the place of each of its documents in a pool.
-pub struct Lineup<'a> {
+pub struct RankedCandidates<'a> {
     pub entries: &'a [Entry],
     /// `None` for a document without text.
     pub slots: Vec<Option<u32>>,
 }
 
-impl Lineup<'_> {
+impl RankedCandidates<'_> {
     /// Keeps the pairs of ranks that have texts and a label. Returns how many tied.
     pub fn retain_labelled(&self, pairs: &mut Vec<Pair>, ties: Ties) -> u64 {
         let mut tied = 0;
@@ -74,7 +74,7 @@ impl Lineup<'_> {
     }
 
     /// Pairs of ranks as pairs of the pool. All must have text.
-    pub fn in_pool(&self, pairs: &[Pair]) -> Vec<Pair> {
+    pub fn slots_of(&self, pairs: &[Pair]) -> Vec<Pair> {
         pairs.iter().map(|pair| pair.map(|rank| self.slots[rank as usize].unwrap_or_default())).collect()
     }
 

@@ -7,16 +7,12 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Lineup;
-use crate::axiom::{Axiom, Form, Needs, Panel, Pool, Query};
+use super::RankedCandidates;
+use crate::axiom::{Axiom, Candidates, CompiledAxioms, Form, Needs, Query};
 use crate::collection::{Collection, Passage, Similarity};
+use crate::data::column_type::ColumnType;
+use crate::data::{DocId, Entry, Qrels, QueryId, Run, Topics, same_name};
 use crate::error::{Error, Result, quote};
-use crate::formats::column_type::ColumnType;
-use crate::formats::fields::same_name;
-use crate::formats::qrels::Qrels;
-use crate::formats::run::{Entry, Run};
-use crate::formats::topics::Topics;
-use crate::formats::{DocId, QueryId};
 use crate::progress::Progress;
 use crate::stats::Row;
 use crate::text::Lexicon;
@@ -86,10 +82,11 @@ impl<'a> Study<'a> {
     }
 
     /// A judge with the axioms that can be served. None of them may read a run in `explained`.
-    pub(crate) fn judge(&self, explained: &[&Run]) -> Result<Judge<'_>> {
+    pub(crate) fn prepare(&self, explained: &[&Run]) -> Result<PreparedAxioms<'_>> {
         let (available, unavailable) = self.available(&self.axioms)?;
-        let panel = Panel::new(available, self.form);
-        let copied = |run: &&&Run| panel.needs.other_runs && self.other_runs.iter().any(|other| same_order(run, other));
+        let compiled = CompiledAxioms::new(available, self.form);
+        let copied =
+            |run: &&&Run| compiled.needs.other_runs && self.other_runs.iter().any(|other| same_order(run, other));
         if let Some(run) = explained.iter().find(copied) {
             return Err(Error::new(format!(
                 "ORIG would read the order of {}, which is the run being explained",
@@ -97,16 +94,20 @@ impl<'a> Study<'a> {
             ))
             .advise("Give --orig a different run."));
         }
-        self.judge_with(panel, unavailable)
+        self.prepare_with(compiled, unavailable)
     }
 
-    pub(crate) fn judge_with(&self, panel: Panel, unavailable: Vec<Unavailable>) -> Result<Judge<'_>> {
-        if panel.needs.similarity {
+    pub(crate) fn prepare_with(
+        &self,
+        compiled: CompiledAxioms,
+        unavailable: Vec<Unavailable>,
+    ) -> Result<PreparedAxioms<'_>> {
+        if compiled.needs.similarity {
             self.progress.stage("Relating words", None);
         }
-        let similarity = if panel.needs.similarity { self.collection.similarity()? } else { None };
-        let column_types = self.collection.column_types(&panel.needs.numbers)?;
-        Ok(Judge { study: self, panel, unavailable, similarity, column_types })
+        let similarity = if compiled.needs.similarity { self.collection.similarity()? } else { None };
+        let column_types = self.collection.column_types(&compiled.needs.numbers)?;
+        Ok(PreparedAxioms { study: self, compiled, unavailable, similarity, column_types })
     }
 
     /// Splits axioms into those that can be served, at least one, and those that cannot.
@@ -158,7 +159,7 @@ impl<'a> Study<'a> {
         let missing = [
             (needs.vectors && !self.collection.has_vectors(), "needs --vectors"),
             (needs.similarity && !local && !self.collection.has_vectors(), "needs --vectors or a local index"),
-            (needs.background && !local, "needs a local index"),
+            (needs.feedback && !local, "needs a local index"),
             (needs.judgments && self.qrels.is_none(), "needs --qrels"),
             (needs.other_runs && self.other_runs.is_empty(), "needs --orig"),
         ];
@@ -203,18 +204,18 @@ fn same_order(run: &Run, other: &Run) -> bool {
 }
 
 /// A panel of axioms with all that it needs.
-pub struct Judge<'a> {
+pub struct PreparedAxioms<'a> {
     pub study: &'a Study<'a>,
-    pub panel: Panel,
+    pub compiled: CompiledAxioms,
     pub unavailable: Vec<Unavailable>,
     pub similarity: Option<&'a dyn Similarity>,
     column_types: BTreeMap<String, ColumnType>,
 }
 
-impl Judge<'_> {
+impl PreparedAxioms<'_> {
     /// Fails if there are more axioms than a model's row can hold.
     pub fn check_width(&self) -> Result<()> {
-        match self.panel.axioms.len() {
+        match self.compiled.axioms.len() {
             count if count > Row::WIDTH => {
                 Err(Error::new(format!("{count} axioms are more than the limit of {}", Row::WIDTH))
                     .advise("Choose fewer --axioms."))
@@ -225,44 +226,49 @@ impl Judge<'_> {
 
     /// All the axioms, as a mask of a row's features.
     pub fn features(&self) -> u64 {
-        u64::MAX >> (Row::WIDTH - self.panel.axioms.len())
+        u64::MAX >> (Row::WIDTH - self.compiled.axioms.len())
     }
 
     /// The pool of all documents in these rankings of one query, each analysed once.
-    pub fn pool<'r>(&self, query: &QueryId, rankings: &[&'r [Entry]]) -> Result<(Pool, Vec<Lineup<'r>>)> {
+    pub fn load<'r>(
+        &self,
+        query: &QueryId,
+        rankings: &[&'r [Entry]],
+    ) -> Result<(Candidates, Vec<RankedCandidates<'r>>)> {
         let mut ids: Vec<&DocId> = rankings.iter().flat_map(|entries| entries.iter().map(|entry| &entry.doc)).collect();
         ids.sort_unstable();
         ids.dedup();
-        let pool = self.study.collection.with_lexicon(|lexicon| {
+        let candidates = self.study.collection.with_lexicon(|lexicon| {
             let passages = self.study.collection.source().passages(
                 &ids,
                 self.study.topics.get(query).unwrap_or_default(),
                 lexicon,
             )?;
-            self.pool_of(query, passages.into_iter().flatten().collect(), lexicon)
+            self.of_passages(query, passages.into_iter().flatten().collect(), lexicon)
         })?;
-        let slots: HashMap<_, _> = pool.documents.iter().map(|profile| &profile.passage.document.id).zip(0..).collect();
-        let lineup = |&entries: &&'r [Entry]| Lineup {
+        let slots: HashMap<_, _> =
+            candidates.documents.iter().map(|profile| &profile.passage.document.id).zip(0..).collect();
+        let ranked = |&entries: &&'r [Entry]| RankedCandidates {
             entries,
             slots: entries.iter().map(|entry| slots.get(&entry.doc).copied()).collect(),
         };
-        let lineups = rankings.iter().map(lineup).collect();
-        Ok((pool, lineups))
+        let ranked_lists = rankings.iter().map(ranked).collect();
+        Ok((candidates, ranked_lists))
     }
 
     /// The pool of passages that `lexicon` analysed.
-    pub fn pool_of(&self, id: &QueryId, passages: Vec<Passage>, lexicon: &mut Lexicon) -> Result<Pool> {
-        let (study, needs) = (self.study, &self.panel.needs);
+    pub fn of_passages(&self, id: &QueryId, passages: Vec<Passage>, lexicon: &mut Lexicon) -> Result<Candidates> {
+        let (study, needs) = (self.study, &self.compiled.needs);
         let source = study.collection.source();
         let query = Query::new(study.topics.get(id).unwrap_or_default(), source, lexicon)?;
-        let mut pool = Pool::new(query, passages, lexicon, self.similarity);
-        pool.column_types.clone_from(&self.column_types);
-        if let Some(index) = source.index().filter(|_| needs.background) {
-            super::background::add(&mut pool, index, lexicon)?;
+        let mut candidates = Candidates::new(query, passages, lexicon, self.similarity);
+        candidates.column_types.clone_from(&self.column_types);
+        if let Some(index) = source.index().filter(|_| needs.feedback) {
+            super::feedback::add(&mut candidates, index, lexicon)?;
         }
         for field in &needs.texts {
-            let passages = Passage::analysed(pool.field_texts(field), &pool.query.text, source, lexicon)?;
-            pool.add_field(field, passages, lexicon, self.similarity);
+            let passages = Passage::analysed(candidates.field_texts(field), &candidates.query.text, source, lexicon)?;
+            candidates.add_field(field, passages, lexicon, self.similarity);
         }
         let scores = |run: &'_ Run| -> HashMap<DocId, f64> {
             let entries = run.top(id, usize::MAX);
@@ -271,11 +277,11 @@ impl Judge<'_> {
         let scores: Vec<_> = study.other_runs.iter().filter(|_| needs.other_runs).map(scores).collect();
         let grades = study.qrels.and_then(|qrels| qrels.queries.get(id));
         let unjudged = if study.unjudged_as_zero && grades.is_some() { 0.0 } else { f64::NAN };
-        for profile in &mut pool.documents {
+        for profile in &mut candidates.documents {
             let doc = &profile.passage.document.id;
             profile.grade = grades.and_then(|grades| grades.get(doc)).copied().unwrap_or(unjudged);
             profile.other_scores = scores.iter().map(|scores| scores.get(doc).copied().unwrap_or(f64::NAN)).collect();
         }
-        Ok(pool)
+        Ok(candidates)
     }
 }

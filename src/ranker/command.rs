@@ -12,8 +12,8 @@ use serde_json::json;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Keeping, Ranker};
-use crate::address::struck_out;
 use crate::error::{Error, Result, quote};
+use crate::io::address::struck_out;
 
 const ANSWER_LIMIT: u64 = 4 << 20;
 /// A larger file is known by its size and time alone.

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Ranker;
 use crate::collection::Collection;
-use crate::collection::scoring::{Model, Scorer, WeightedTerm};
+use crate::collection::scoring::{Formula, Scorer, WeightedTerm};
 use crate::error::{Error, Result, quote};
 use crate::text::{Analyser, Language, Lexicon, Token};
 
 /// All that the two formulas need to know for one query, so that a dataset can carry it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Frozen {
+pub struct QueryStatistics {
     language: Language,
     stem: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -27,13 +27,13 @@ pub struct Frozen {
     terms: BTreeMap<String, [f64; 3]>,
 }
 
-impl Frozen {
+impl QueryStatistics {
     /// `None` unless the collection is a local index.
     pub fn of(collection: &Collection, query: &str) -> Result<Option<Self>> {
         let Some(index) = collection.source().index() else { return Ok(None) };
         let scorer = |model| collection.with_lexicon(|lexicon| Scorer::new(model, query, index, lexicon));
         let (bm25, likelihood, analyser) =
-            (scorer(Model::BM25)?, scorer(Model::QUERY_LIKELIHOOD)?, &collection.summary().analyser);
+            (scorer(Formula::BM25)?, scorer(Formula::QUERY_LIKELIHOOD)?, &collection.summary().analyser);
         let probability =
             |term: &str| likelihood.terms.iter().find(|other| other.term == term).map_or(0.0, |other| other.statistic);
         Ok(Some(Self {
@@ -50,11 +50,11 @@ impl Frozen {
         }))
     }
 
-    fn scorer(&self, model: Model) -> Scorer {
+    fn scorer(&self, model: Formula) -> Scorer {
         let weighted = |(term, &[count, idf, probability]): (&String, &[f64; 3])| WeightedTerm {
             term: term.clone(),
             count,
-            statistic: if let Model::Bm25 { .. } = model { idf } else { probability },
+            statistic: if let Formula::Bm25 { .. } = model { idf } else { probability },
         };
         Scorer {
             model,
@@ -72,11 +72,11 @@ impl Frozen {
 pub enum Statistics<'a> {
     Collection(&'a Collection),
     /// By the query's text.
-    Frozen(&'a BTreeMap<String, Frozen>),
+    QueryStatistics(&'a BTreeMap<String, QueryStatistics>),
 }
 
 pub struct Lexical<'a> {
-    pub model: Model,
+    pub model: Formula,
     pub statistics: Statistics<'a>,
 }
 
@@ -98,7 +98,7 @@ impl Ranker for Lexical<'_> {
                     .map(|tokens| score(&scorer, tokens, lexicon))
                     .collect())
             }),
-            Statistics::Frozen(by_query) => {
+            Statistics::QueryStatistics(by_query) => {
                 let frozen = by_query.get(query).ok_or_else(|| {
                     Error::new(format!("the dataset has no statistics for the query {}", quote(query)))
                 })?;

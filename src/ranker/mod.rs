@@ -1,7 +1,7 @@
 //! Rankers: anything that scores texts for a query.
 
+mod cache;
 mod command;
-mod kept;
 mod lexical;
 #[cfg(feature = "models")]
 mod model;
@@ -11,10 +11,10 @@ mod service;
 mod spec;
 
 pub use command::stop_all;
-pub use lexical::{Frozen, Lexical, Statistics};
+pub use lexical::{Lexical, QueryStatistics, Statistics};
 pub use repeatability::Repeatability;
 pub use scoring::{Job, Scoring};
-pub use spec::{Kind, Spec};
+pub use spec::{Kind, RankerSpec};
 
 use crate::error::{Error, Result};
 

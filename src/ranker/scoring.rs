@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-use super::kept::Kept;
+use super::cache::ScoreCache;
 use super::repeatability::{PASSES, Repeatability};
 use super::{Keeping, Ranker};
 use crate::error::{Error, Result, quote};
@@ -21,7 +21,7 @@ pub struct Scoring<'a> {
     pub name: String,
     ranker: Box<dyn Ranker + 'a>,
     known: HashMap<u128, f64>,
-    kept: Option<Kept>,
+    kept: Option<ScoreCache>,
     repeatability: Option<Repeatability>,
     /// How many of the known texts the ranker did not read to their end.
     truncated: usize,
@@ -38,9 +38,9 @@ impl<'a> Scoring<'a> {
         let opened = match ranker.keeping() {
             Keeping::Never => None,
             Keeping::UntilDone(identity) if !resume => {
-                Some(Kept::open(&identity).and_then(|mut kept| kept.clear().map(|()| kept)))
+                Some(ScoreCache::open(&identity).and_then(|mut kept| kept.clear().map(|()| kept)))
             }
-            Keeping::UntilDone(identity) | Keeping::Always(identity) => Some(Kept::open(&identity)),
+            Keeping::UntilDone(identity) | Keeping::Always(identity) => Some(ScoreCache::open(&identity)),
         };
         let kept = opened.and_then(|opened| {
             opened.inspect_err(|error| progress.notice(&format!("Scores will not be kept: {error}"))).ok()
@@ -154,7 +154,7 @@ impl<'a> Scoring<'a> {
             let (name, truncated, all) = (&self.name, self.truncated, self.known.len());
             self.progress.notice(&format!("{name} truncated {truncated} of {all} texts to its longest input."));
         }
-        if self.is_external() { self.kept.map_or(Ok(()), Kept::remove) } else { Ok(()) }
+        if self.is_external() { self.kept.map_or(Ok(()), ScoreCache::remove) } else { Ok(()) }
     }
 
     /// Takes over the kept scores of these jobs, unless the ranker now scores a sample of them differently.
@@ -175,7 +175,7 @@ impl<'a> Scoring<'a> {
                     > repeatability.tie_band(before).max(1e-5 * before.abs())
                 {
                     self.progress.notice("The ranker has changed since the interrupted run, so scoring starts again.");
-                    return self.kept.as_mut().map_or(Ok(()), Kept::clear);
+                    return self.kept.as_mut().map_or(Ok(()), ScoreCache::clear);
                 }
             }
             self.progress.notice(&format!("Resuming with {} scores from an interrupted run.", found.len()));

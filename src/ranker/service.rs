@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 
 use super::{Keeping, Ranker};
-use crate::address;
 use crate::error::Result;
-use crate::http::{Client, Connection, Credentials, JSON};
+use crate::io::address;
+use crate::io::http::{Client, Connection, Credentials, JSON};
 
 pub const KEY: &str = "EXIR_API_KEY";
 

@@ -4,14 +4,14 @@
 use std::path::{Path, PathBuf};
 
 use super::{Lexical, Ranker, Scoring, Statistics, command, service, without_models};
-use crate::address;
-use crate::collection::scoring::Model;
+use crate::collection::scoring::Formula;
 use crate::error::{Error, Result};
-use crate::http::Connection;
+use crate::io::address;
+use crate::io::http::Connection;
 use crate::progress::Progress;
 
 #[derive(Clone)]
-pub struct Spec {
+pub struct RankerSpec {
     /// What reports call it.
     pub name: String,
     pub kind: Kind,
@@ -19,7 +19,7 @@ pub struct Spec {
 
 #[derive(Clone)]
 pub enum Kind {
-    Lexical(Model),
+    Lexical(Formula),
     Command(Vec<String>),
     Service(String),
     #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a model reads the prompts"))]
@@ -34,7 +34,7 @@ pub struct Prompts {
     pub document: Option<String>,
 }
 
-impl Spec {
+impl RankerSpec {
     /// Parses `SPEC` or `NAME=SPEC`.
     pub fn parse(text: &str) -> Result<Self> {
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c));
@@ -116,7 +116,7 @@ impl Kind {
             // A mistyped command or address can hold a secret too, so only a bare word is repeated.
             let word = Some(text).filter(|text| text.len() <= 12 && text.chars().all(char::is_alphanumeric));
             let advice = "Use bm25, ql, hf:MODEL, 'cmd:PROGRAM ARGS' or the address of a /rerank service.";
-            Model::parse(text)?
+            Formula::parse(text)?
                 .map(Self::Lexical)
                 .ok_or_else(|| Error::unknown("ranker", word.unwrap_or("…"), []).advise(advice))
         }

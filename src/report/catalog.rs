@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::Report;
 use super::page::{Block, Page, Table};
-use crate::analyses::SCHEMA;
-use crate::axiom::measure;
-use crate::axiom::{Axiom, Description};
+use crate::axiom::{Axiom, Description, measure};
+use crate::pairs::SCHEMA;
 
 #[derive(Serialize)]
 pub struct Listing {

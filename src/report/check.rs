@@ -4,9 +4,9 @@ use super::Report;
 use super::cases::{Case, Status};
 use super::diagnosis::left_out;
 use super::page::{Block, Page, Span, Table, Tone, decimal, exact, p_value, signed};
-use crate::analyses::check::{Cause, Check, Comparison, Flipped, Gate, Outcome};
-use crate::analyses::wording::{counted, listed, number};
+use super::wording::{counted, listed, number};
 use crate::axiom::{Form, Level};
+use crate::gate::{AxiomTest, Cause, Check, CheckOutcome, Flipped, Gate};
 
 impl Report for Gate {
     const TEMPLATE: &str = "check.html";
@@ -205,7 +205,7 @@ impl Gate {
                 skipped.into_iter().flat_map(left_out).map(move |note| format!("{side}. {note}"))
             })
             .collect();
-        let tested: Vec<&Comparison> = self.tests.iter().filter(|test| test.p.is_some()).collect();
+        let tested: Vec<&AxiomTest> = self.tests.iter().filter(|test| test.p.is_some()).collect();
         if let Some(largest) = tested.iter().max_by(|a, b| a.fall().total_cmp(&b.fall())) {
             let largest = (self.findings.is_empty() && largest.fall() >= 0.005).then(|| {
                 format!(
@@ -241,7 +241,7 @@ fn level(level: Level) -> Span {
     if level == Level::Deny { Tone::Bad.of("deny") } else { "warn".into() }
 }
 
-fn with_queries(outcome: &Outcome) -> String {
+fn with_queries(outcome: &CheckOutcome) -> String {
     let ids: Vec<_> = outcome.queries.iter().take(5).map(|query| &**query).collect();
     let more = if outcome.queries.len() > ids.len() { ", …" } else { "" };
     if ids.is_empty() {

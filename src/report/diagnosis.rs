@@ -2,12 +2,12 @@
 
 use super::Report;
 use super::page::{Page, Span, Table, Tone, bar, curve, decimal, estimate, exact, interval, signed};
-use crate::analyses::agreement::{AxiomReport, FEW_PAIRS};
-use crate::analyses::diagnosis::{Diagnosis, RunReport};
-use crate::analyses::fidelity::{Curve, Protocol};
-use crate::analyses::wording::{counted, listed, number, percent};
+use super::wording::{counted, listed, number, percent};
 use crate::axiom::Form;
+use crate::diagnose::{Diagnosis, RunReport};
+use crate::fidelity::{Curve, Protocol};
 use crate::pairs::Skipped;
+use crate::pairs::agreement::{AxiomReport, FEW_PAIRS};
 
 /// With more runs than this, they become rows and the axioms columns.
 const SIDE_BY_SIDE: usize = 8;

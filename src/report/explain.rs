@@ -3,7 +3,7 @@
 use super::Report;
 use super::diagnosis::left_out;
 use super::page::{Block, Page, Table, Tone, exact};
-use crate::analyses::explain::{Explanation, Placed};
+use crate::explain::by_axioms::{Explanation, Placed};
 use crate::pairs::Unavailable;
 
 fn label(name: &str, document: &Placed) -> String {

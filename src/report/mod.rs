@@ -4,7 +4,7 @@ mod cases;
 pub mod catalog;
 mod check;
 mod csv;
-mod diagnosis;
+pub mod diagnosis;
 mod explain;
 mod html;
 pub mod markdown;
@@ -12,19 +12,19 @@ pub mod page;
 mod probe;
 pub mod terminal;
 pub mod verdicts;
+pub mod wording;
 mod words;
 
 use std::io::Write;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result};
+use crate::metrics::Floor;
 use cases::{Case, Status};
-pub use diagnosis::left_out;
 use page::{Page, Table, Tone, decimal, exact};
 
-use crate::analyses::check::floors::Floor;
-
-use crate::error::{Error, Result};
+pub use diagnosis::left_out;
 
 /// The limit of what a strict instance shows.
 const STRICT_FORM: &str = "Strict conditions are exact for exir's analyser. A ranker with other stop words or stems counts other lengths and matches, so a violation is a fact about it only if it analyses text the same way.";

@@ -3,8 +3,8 @@
 use super::Report;
 use super::cases::{Case, Status};
 use super::page::{Page, Span, Table, Tone, decimal, exact, interval, p_value, signed};
-use crate::analyses::probe::{AxiomScore, Probing, Tendency};
-use crate::analyses::wording::{counted, number};
+use super::wording::{counted, number};
+use crate::probe::{AxiomScore, Probing, Tendency};
 
 fn score(axiom: &AxiomScore) -> Span {
     axiom.reliable_score().map_or_else(|| Tone::Faint.of("too few"), |score| decimal(Some(score), 3))

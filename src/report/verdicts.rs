@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use super::csv::cell;
-use crate::analyses::verdicts::Verdicts;
 use crate::error::Result;
+use crate::pairs::verdicts::Verdicts;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Layout {

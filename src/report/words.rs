@@ -2,8 +2,8 @@
 
 use super::Report;
 use super::page::{Page, Table, Tone, bar, decimal, exact, p_value, signed};
-use crate::analyses::methods::{Piece, WordExplanation};
-use crate::analyses::wording::counted;
+use super::wording::counted;
+use crate::explain::methods::{Piece, WordExplanation};
 
 /// How many terms a page lists; JSON and CSV have them all.
 const LISTED: usize = 20;

@@ -4,7 +4,7 @@
 //! is kept.
 
 use super::tree::{Grower, Item, UNIT, Weights};
-use super::{Examples, Row, Seed};
+use super::{Row, Seed, TrainingRows};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
@@ -19,7 +19,7 @@ impl Settings {
     pub const PAPER: Self = Self { trees: 128, max_depth: 20, min_leaf: 1 };
 
     /// Leaves of 100 rows, or fewer on a small input. Leaves of one row learn the training queries by heart.
-    pub fn smoothed(examples: &Examples) -> Self {
+    pub fn smoothed(examples: &TrainingRows) -> Self {
         Self { min_leaf: (examples.total() / 100).clamp(1, 100) as u32, ..Self::PAPER }
     }
 }
@@ -35,7 +35,7 @@ pub struct Importance {
 
 /// What to fit.
 pub struct Forest<'a> {
-    pub examples: &'a Examples,
+    pub examples: &'a TrainingRows,
     /// The features that trees may draw, as a mask. Rows are 0 outside it.
     pub features: u64,
     pub settings: Settings,

@@ -7,7 +7,7 @@ use smartcore::optimization::first_order::FirstOrderOptimizer;
 use smartcore::optimization::first_order::lbfgs::LBFGS;
 use smartcore::optimization::line_search::Backtracking;
 
-use super::{Examples, Row};
+use super::{Row, TrainingRows};
 
 /// The L2 penalty, against the summed loss of both orientations; scikit-learn's default.
 const PENALTY: f64 = 1.0;
@@ -17,7 +17,7 @@ const PENALTY: f64 = 1.0;
 pub struct Logistic(pub Vec<f64>);
 
 impl Logistic {
-    pub fn fit(examples: &Examples) -> Self {
+    pub fn fit(examples: &TrainingRows) -> Self {
         let scale = 1.0 / examples.total().max(1) as f64;
         let rows = || examples.rows.iter().zip(&examples.counts).map(|(&row, counts)| (row, counts.map(f64::from)));
         let loss = |weights: &Vec<f64>| {

@@ -14,7 +14,7 @@ mod tests;
 mod tree;
 
 pub use bootstrap::{Estimate, Ratio};
-pub use rows::{Examples, Row};
+pub use rows::{Row, TrainingRows};
 pub use seed::Seed;
 
 /// The mean, or `None` of nothing.

@@ -51,7 +51,7 @@ impl Neg for Row {
 
 /// Rows labelled "first". Each also stands for its negation, labelled "second".
 #[derive(Debug, Default)]
-pub struct Examples {
+pub struct TrainingRows {
     /// Distinct canonical rows, in order of appearance.
     pub rows: Vec<Row>,
     /// How often each was given as it is, and how often negated.
@@ -59,7 +59,7 @@ pub struct Examples {
     indices: HashMap<Row, u32>,
 }
 
-impl Examples {
+impl TrainingRows {
     /// Adds a row. Returns its index and whether it is kept negated.
     #[inline]
     pub fn add(&mut self, row: Row) -> (u32, bool) {
@@ -79,7 +79,7 @@ impl Examples {
     }
 }
 
-impl FromIterator<Row> for Examples {
+impl FromIterator<Row> for TrainingRows {
     fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
         let mut examples = Self::default();
         rows.into_iter().for_each(|row| _ = examples.add(row));

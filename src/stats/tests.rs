@@ -11,7 +11,7 @@ use super::forest::{Forest, Settings};
 use super::logistic::Logistic;
 use super::ridge::{Linear, Point};
 use super::significance::{Standard, Test};
-use super::{Examples, Ratio, Row, Seed};
+use super::{Ratio, Row, Seed, TrainingRows};
 
 const FEATURES: usize = 6;
 
@@ -34,7 +34,7 @@ fn mirrored(rows: &[Row]) -> (DenseMatrix<f64>, Vec<i32>) {
     (DenseMatrix::from_2d_vec(&matrix).unwrap(), [1, 0].repeat(rows.len()))
 }
 
-fn forest(examples: &Examples) -> Forest<'_> {
+fn forest(examples: &TrainingRows) -> Forest<'_> {
     Forest { examples, features: (1 << FEATURES) - 1, settings: Settings::PAPER, seed: Seed(1) }
 }
 

@@ -13,7 +13,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::Language;
 use super::words::{is_invisible, words};
 use crate::error::Result;
-use crate::formats::source::Lines;
+use crate::io::source::Lines;
 
 /// Words are cut to this many bytes, well inside what Tantivy can hold.
 const LONGEST_WORD: usize = 1024;

@@ -1,10 +1,10 @@
 //! Measures of how long a document is and which query terms it holds.
 
 use super::{Builtin, Kind, Reads, share};
-use crate::axiom::Pool;
+use crate::axiom::Candidates;
 
-fn every_term(pool: &Pool) -> Vec<usize> {
-    (0..pool.query.terms.len()).collect()
+fn every_term(candidates: &Candidates) -> Vec<usize> {
+    (0..candidates.query.terms.len()).collect()
 }
 
 pub const MEASURES: &[Builtin] = &[
@@ -26,8 +26,9 @@ pub const MEASURES: &[Builtin] = &[
         name: "weighted-matches",
         meaning: "Occurrences of query terms, each counted as often as the query has the term.",
         unit: "matches",
-        kind: Kind::Exact(|pool, document| {
-            pool.query
+        kind: Kind::Exact(|candidates, document| {
+            candidates
+                .query
                 .terms
                 .iter()
                 .zip(&document.counts)
@@ -54,22 +55,22 @@ pub const MEASURES: &[Builtin] = &[
         name: "coverage",
         meaning: "The share of the query's terms that the document holds.",
         unit: "of the query's terms",
-        kind: Kind::Exact(|pool, document| share(document.matched.into(), pool.query.terms.len() as f64)),
+        kind: Kind::Exact(|candidates, document| share(document.matched.into(), candidates.query.terms.len() as f64)),
         reads: Reads::Terms,
     },
     Builtin {
         name: "has-all-terms",
         meaning: "1 if the document holds every query term, else 0.",
         unit: "it holds every query term",
-        kind: Kind::Exact(|pool, document| (document.matched as usize == pool.query.terms.len()).into()),
+        kind: Kind::Exact(|candidates, document| (document.matched as usize == candidates.query.terms.len()).into()),
         reads: Reads::Terms,
     },
     Builtin {
         name: "jaccard",
         meaning: "Distinct terms that query and document share, over those that either has.",
         unit: "overlap with the query",
-        kind: Kind::Exact(|pool, document| {
-            let either = pool.query.terms.len() + document.vocabulary.len() - document.matched as usize;
+        kind: Kind::Exact(|candidates, document| {
+            let either = candidates.query.terms.len() + document.vocabulary.len() - document.matched as usize;
             share(document.matched.into(), either as f64)
         }),
         reads: Reads::Terms,
@@ -92,15 +93,15 @@ pub const MEASURES: &[Builtin] = &[
         name: "query-terms",
         meaning: "Distinct terms in the query.",
         unit: "terms in the query",
-        kind: Kind::OfQuery(|pool| pool.query.terms.len() as f64),
+        kind: Kind::OfQuery(|candidates| candidates.query.terms.len() as f64),
         reads: Reads::Terms,
     },
     Builtin {
         name: "idf-spread",
         meaning: "How far the query's lowest idf lies below its highest, as a share of that.",
         unit: "spread of idf",
-        kind: Kind::OfQuery(|pool| {
-            let idfs = || pool.query.terms.iter().map(|term| term.idf);
+        kind: Kind::OfQuery(|candidates| {
+            let idfs = || candidates.query.terms.iter().map(|term| term.idf);
             1.0 - share(idfs().fold(f64::MAX, f64::min), idfs().fold(0.0, f64::max))
         }),
         reads: Reads::Terms,

@@ -8,7 +8,7 @@ mod semantic;
 mod style;
 mod topic;
 
-use super::{Needs, Pool, Profile};
+use super::{Candidates, Needs, QueryMatch};
 use crate::error::{Error, Result};
 
 /// A measure that exir computes.
@@ -25,15 +25,15 @@ pub struct Builtin {
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
     /// A whole number or a ratio of two. Division rounds equal ratios alike, so `==` is exact.
-    Exact(fn(&Pool, &Profile) -> f64),
+    Exact(fn(&Candidates, &QueryMatch) -> f64),
     /// A sum of reals, compared with a tolerance.
-    Real(fn(&Pool, &Profile) -> f64),
+    Real(fn(&Candidates, &QueryMatch) -> f64),
     /// A number that is the same for every document.
-    OfQuery(fn(&Pool) -> f64),
+    OfQuery(fn(&Candidates) -> f64),
     /// The values of all documents at once, when they share work.
-    OfPool(fn(&Pool) -> Result<Vec<f64>>),
+    OfAll(fn(&Candidates) -> Result<Vec<f64>>),
     /// A function of the count of each of some query terms.
-    PerTerm(fn(&Pool) -> Vec<usize>, fn(u32) -> u32),
+    PerTerm(fn(&Candidates) -> Vec<usize>, fn(u32) -> u32),
 }
 
 /// What a measure reads beyond terms.
@@ -43,7 +43,7 @@ pub enum Reads {
     Similarity,
     /// Similarity, from word vectors only.
     Vectors,
-    Background,
+    Feedback,
     Field(&'static str),
     Judgments,
 }
@@ -156,7 +156,7 @@ impl Measure {
                     Reads::Terms => {}
                     Reads::Similarity => needs.similarity = true,
                     Reads::Vectors => (needs.similarity, needs.vectors) = (true, true),
-                    Reads::Background => needs.background = true,
+                    Reads::Feedback => needs.feedback = true,
                     Reads::Field(name) => drop(needs.values.insert(name.to_owned())),
                     Reads::Judgments => needs.judgments = true,
                 }
@@ -170,12 +170,14 @@ impl Measure {
         }
     }
 
-    pub fn column(&self, pool: &Pool) -> Result<Column> {
+    pub fn column(&self, candidates: &Candidates) -> Result<Column> {
         let single = |values, tolerance| Column { values, terms: None, tolerance };
-        let documents = pool.documents.iter();
-        let (builtin, pool) = match self {
-            Self::Builtin(builtin, field) => (builtin, field.as_ref().map_or(pool, |field| &pool.fields[field])),
-            Self::Value(field) => return Ok(single(metadata::numbers(pool, field)?, 0.0)),
+        let documents = candidates.documents.iter();
+        let (builtin, candidates) = match self {
+            Self::Builtin(builtin, field) => {
+                (builtin, field.as_ref().map_or(candidates, |field| &candidates.fields[field]))
+            }
+            Self::Value(field) => return Ok(single(metadata::numbers(candidates, field)?, 0.0)),
             Self::Is(field, value) => {
                 return Ok(single(documents.map(|document| metadata::is(document, field, value)).collect(), 0.0));
             }
@@ -183,16 +185,16 @@ impl Measure {
                 return Ok(single(documents.map(|document| document.other_scores[*run]).collect(), 0.0));
             }
         };
-        let documents = pool.documents.iter();
+        let documents = candidates.documents.iter();
         Ok(match builtin.kind {
-            Kind::Exact(measure) => single(documents.map(|document| measure(pool, document)).collect(), 0.0),
+            Kind::Exact(measure) => single(documents.map(|document| measure(candidates, document)).collect(), 0.0),
             Kind::Real(measure) => {
-                single(documents.map(|document| measure(pool, document)).collect(), super::closeness::EPSILON)
+                single(documents.map(|document| measure(candidates, document)).collect(), super::closeness::EPSILON)
             }
-            Kind::OfQuery(measure) => single(vec![measure(pool); documents.len()], super::closeness::EPSILON),
-            Kind::OfPool(measure) => single(measure(pool)?, super::closeness::EPSILON),
+            Kind::OfQuery(measure) => single(vec![measure(candidates); documents.len()], super::closeness::EPSILON),
+            Kind::OfAll(measure) => single(measure(candidates)?, super::closeness::EPSILON),
             Kind::PerTerm(terms, value) => {
-                let terms = terms(pool);
+                let terms = terms(candidates);
                 let values = documents
                     .flat_map(|document| terms.iter().map(|&term| f64::from(value(document.counts[term]))))
                     .collect();

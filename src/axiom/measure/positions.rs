@@ -1,7 +1,7 @@
 //! Measures of where the query's terms stand in a document.
 
 use super::{Builtin, Kind, Reads};
-use crate::axiom::{Pool, Profile};
+use crate::axiom::{Candidates, QueryMatch};
 
 pub const MEASURES: &[Builtin] = &[
     Builtin {
@@ -33,21 +33,21 @@ pub const MEASURES: &[Builtin] = &[
         name: "smallest-gap",
         meaning: "The fewest other words inside a group of all query terms. Each match starts a group, with the nearest occurrence of every other term.",
         unit: "other words in the tightest group",
-        kind: Kind::Exact(|pool, document| groups(pool, document)[0]),
+        kind: Kind::Exact(|candidates, document| groups(candidates, document)[0]),
         reads: Reads::Terms,
     },
     Builtin {
         name: "tightest-groups",
         meaning: "How many groups have the smallest gap.",
         unit: "such groups",
-        kind: Kind::Exact(|pool, document| groups(pool, document)[1]),
+        kind: Kind::Exact(|candidates, document| groups(candidates, document)[1]),
         reads: Reads::Terms,
     },
     Builtin {
         name: "mean-span",
         meaning: "The mean distance from a group's first word to its last.",
         unit: "words across a group of all terms",
-        kind: Kind::Exact(|pool, document| groups(pool, document)[2]),
+        kind: Kind::Exact(|candidates, document| groups(candidates, document)[2]),
         reads: Reads::Terms,
     },
     Builtin {
@@ -63,14 +63,14 @@ pub const MEASURES: &[Builtin] = &[
 ];
 
 /// Each matched term and its first position, in order of position.
-pub fn first_hits(document: &Profile) -> impl Iterator<Item = (usize, f64)> {
+pub fn first_hits(document: &QueryMatch) -> impl Iterator<Item = (usize, f64)> {
     let mut seen = vec![false; document.counts.len()];
     let first = document.hits.iter().filter(move |hit| !std::mem::replace(&mut seen[usize::from(hit.term)], true));
     first.take(document.matched as usize).map(|hit| (hit.term.into(), hit.position.into()))
 }
 
-fn phrase_start(pool: &Pool, document: &Profile) -> f64 {
-    let phrase = &pool.query.sequence;
+fn phrase_start(candidates: &Candidates, document: &QueryMatch) -> f64 {
+    let phrase = &candidates.query.sequence;
     let found = document.hits.windows(phrase.len().max(1)).find(|hits| {
         let adjacent = (hits[hits.len() - 1].position - hits[0].position) as usize + 1 == phrase.len();
         adjacent && hits.iter().zip(phrase).all(|(hit, &term)| usize::from(hit.term) == term)
@@ -79,10 +79,10 @@ fn phrase_start(pool: &Pool, document: &Profile) -> f64 {
 }
 
 /// The smallest gap, how many groups have it, and the mean span. There are no groups without all terms.
-fn groups(pool: &Pool, document: &Profile) -> [f64; 3] {
+fn groups(candidates: &Candidates, document: &QueryMatch) -> [f64; 3] {
     *document.groups.get_or_init(|| {
         let hits = &document.hits;
-        if hits.is_empty() || (document.matched as usize) < pool.query.terms.len() {
+        if hits.is_empty() || (document.matched as usize) < candidates.query.terms.len() {
             return [f64::INFINITY, 0.0, f64::INFINITY];
         }
         // For each hit, the next one of the same term; for each term, its nearest hit so far.

@@ -1,18 +1,19 @@
 //! Measures that read the similarity of words.
 
 use super::{Builtin, Kind, Reads, share};
-use crate::axiom::Pool;
+use crate::axiom::Candidates;
+use crate::axiom::candidates::STAND_IN;
 use crate::axiom::closeness::EPSILON;
-use crate::axiom::pool::STAND_IN;
 
 pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "mean-similarity",
         meaning: "The mean similarity of a query term to a distinct term of the document.",
         unit: "mean similarity to the query",
-        kind: Kind::Real(|pool, document| {
-            let total = document.vocabulary.iter().map(|term| pool.similarities(term.row).iter().sum::<f64>()).sum();
-            share(total, (pool.query.terms.len() * document.vocabulary.len()) as f64)
+        kind: Kind::Real(|candidates, document| {
+            let total =
+                document.vocabulary.iter().map(|term| candidates.similarities(term.row).iter().sum::<f64>()).sum();
+            share(total, (candidates.query.terms.len() * document.vocabulary.len()) as f64)
         }),
         reads: Reads::Similarity,
     },
@@ -20,10 +21,10 @@ pub const MEASURES: &[Builtin] = &[
         name: "related-similarity",
         meaning: "The mean similarity of a query term to a distinct term of the document that is no query term.",
         unit: "mean similarity of its other words",
-        kind: Kind::Real(|pool, document| {
+        kind: Kind::Real(|candidates, document| {
             let others = || document.vocabulary.iter().filter(|term| !term.in_query);
-            let total = others().map(|term| pool.similarities(term.row).iter().sum::<f64>()).sum();
-            share(total, (pool.query.terms.len() * others().count()) as f64)
+            let total = others().map(|term| candidates.similarities(term.row).iter().sum::<f64>()).sum();
+            share(total, (candidates.query.terms.len() * others().count()) as f64)
         }),
         reads: Reads::Similarity,
     },
@@ -38,11 +39,11 @@ pub const MEASURES: &[Builtin] = &[
         name: "total-similarity",
         meaning: "All similarities of 0.5 or more between a query term and a token, summed.",
         unit: "total similarity",
-        kind: Kind::Real(|pool, document| {
+        kind: Kind::Real(|candidates, document| {
             document
                 .words
                 .iter()
-                .flat_map(|&row| pool.similarities(row))
+                .flat_map(|&row| candidates.similarities(row))
                 .filter(|&&cell| cell >= STAND_IN - EPSILON)
                 .sum()
         }),
@@ -52,36 +53,36 @@ pub const MEASURES: &[Builtin] = &[
         name: "isolated-term-counts",
         meaning: "The count of each query term that is least similar to the others.",
         unit: "counts",
-        kind: Kind::PerTerm(|pool| extreme_terms(pool, -1.0), |count| count),
+        kind: Kind::PerTerm(|candidates| extreme_terms(candidates, -1.0), |count| count),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "isolated-terms",
         meaning: "How many query terms tie for least similar to the others.",
         unit: "isolated terms",
-        kind: Kind::OfQuery(|pool| extreme_terms(pool, -1.0).len() as f64),
+        kind: Kind::OfQuery(|candidates| extreme_terms(candidates, -1.0).len() as f64),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "central-term-counts",
         meaning: "The count of each query term that is most similar to the others.",
         unit: "counts",
-        kind: Kind::PerTerm(|pool| extreme_terms(pool, 1.0), |count| count),
+        kind: Kind::PerTerm(|candidates| extreme_terms(candidates, 1.0), |count| count),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "central-terms",
         meaning: "How many query terms tie for most similar to the others.",
         unit: "central terms",
-        kind: Kind::OfQuery(|pool| extreme_terms(pool, 1.0).len() as f64),
+        kind: Kind::OfQuery(|candidates| extreme_terms(candidates, 1.0).len() as f64),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "aspects",
         meaning: "Groups of query terms, linked where their similarity is above the query's mean.",
         unit: "aspects in the query",
-        kind: Kind::OfQuery(|pool| {
-            aspects(pool).into_iter().enumerate().filter(|(term, aspect)| term == aspect).count() as f64
+        kind: Kind::OfQuery(|candidates| {
+            aspects(candidates).into_iter().enumerate().filter(|(term, aspect)| term == aspect).count() as f64
         }),
         reads: Reads::Similarity,
     },
@@ -89,8 +90,8 @@ pub const MEASURES: &[Builtin] = &[
         name: "aspects-covered",
         meaning: "Aspects of which the document holds a term.",
         unit: "aspects of the query",
-        kind: Kind::OfPool(|pool| {
-            let aspects = aspects(pool);
+        kind: Kind::OfAll(|candidates| {
+            let aspects = aspects(candidates);
             let covered = |counts: &[u32]| {
                 let mut covered = vec![0.0; counts.len()];
                 counts
@@ -100,45 +101,46 @@ pub const MEASURES: &[Builtin] = &[
                     .for_each(|(_, &aspect)| covered[aspect] = 1.0);
                 covered.iter().sum()
             };
-            Ok(pool.documents.iter().map(|document| covered(&document.counts)).collect())
+            Ok(candidates.documents.iter().map(|document| covered(&document.counts)).collect())
         }),
         reads: Reads::Similarity,
     },
 ];
 
 /// Each query term's summed similarity to the others.
-fn centrality(pool: &Pool) -> Vec<f64> {
+fn centrality(candidates: &Candidates) -> Vec<f64> {
     let sum = |term: usize| {
-        pool.similarities(term as u32)
+        candidates
+            .similarities(term as u32)
             .iter()
             .enumerate()
             .filter(|&(other, _)| other != term)
             .map(|(_, cell)| cell)
             .sum()
     };
-    (0..pool.query.terms.len()).map(sum).collect()
+    (0..candidates.query.terms.len()).map(sum).collect()
 }
 
 /// The terms with the highest centrality, or with `sign` -1 the lowest. One that no document holds
 /// would always be the most isolated, and is passed over.
-fn extreme_terms(pool: &Pool, sign: f64) -> Vec<usize> {
-    let sums = centrality(pool);
-    let held = || (0..sums.len()).filter(|&term| pool.query.terms[term].in_collection);
+fn extreme_terms(candidates: &Candidates, sign: f64) -> Vec<usize> {
+    let sums = centrality(candidates);
+    let held = || (0..sums.len()).filter(|&term| candidates.query.terms[term].in_collection);
     let best = held().map(|term| sign * sums[term]).fold(f64::MIN, f64::max);
     held().filter(|&term| sign * sums[term] >= best - EPSILON).collect()
 }
 
 /// For each query term, the first term of its aspect.
-fn aspects(pool: &Pool) -> Vec<usize> {
-    let width = pool.query.terms.len();
-    let mean = share(centrality(pool).iter().sum(), (width * width.saturating_sub(1)) as f64);
+fn aspects(candidates: &Candidates) -> Vec<usize> {
+    let width = candidates.query.terms.len();
+    let mean = share(centrality(candidates).iter().sum(), (width * width.saturating_sub(1)) as f64);
     let mut aspects = vec![usize::MAX; width];
     for first in 0..width {
         let mut reached = vec![first];
         while let Some(term) = reached.pop() {
             if aspects[term] == usize::MAX {
                 aspects[term] = first;
-                let cells = pool.similarities(term as u32);
+                let cells = candidates.similarities(term as u32);
                 reached
                     .extend((0..width).filter(|&other| aspects[other] == usize::MAX && cells[other] > mean + EPSILON));
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::{Builtin, Kind, Reads, share};
-use crate::axiom::{Pool, Profile};
+use crate::axiom::{Candidates, QueryMatch};
 use crate::error::{Error, Result, quote};
 use crate::text::{sentences, words};
 
@@ -33,22 +33,24 @@ pub const MEASURES: &[Builtin] = &[
         name: "argument-units",
         meaning: "Claims and premises in the document's `arguments` field.",
         unit: "argument units",
-        kind: Kind::OfPool(|pool| with_units(pool, |_, units| units.len() as f64)),
+        kind: Kind::OfAll(|candidates| with_units(candidates, |_, units| units.len() as f64)),
         reads: Reads::Field(ARGUMENTS),
     },
     Builtin {
         name: "argument-matches",
         meaning: "Occurrences of query terms inside argument units.",
         unit: "matches inside arguments",
-        kind: Kind::OfPool(|pool| with_units(pool, |document, units| hits_inside(document, units).count() as f64)),
+        kind: Kind::OfAll(|candidates| {
+            with_units(candidates, |document, units| hits_inside(document, units).count() as f64)
+        }),
         reads: Reads::Field(ARGUMENTS),
     },
     Builtin {
         name: "argument-position",
         meaning: "The mean over query terms of the first position inside a unit, or 100,000 if there is none.",
         unit: "as the mean position inside arguments",
-        kind: Kind::OfPool(|pool| {
-            with_units(pool, |document, units| {
+        kind: Kind::OfAll(|candidates| {
+            with_units(candidates, |document, units| {
                 let mut first = vec![None; document.counts.len()];
                 hits_inside(document, units).for_each(|(term, position)| _ = first[term].get_or_insert(position));
                 share(first.iter().map(|position| position.unwrap_or(NOWHERE)).sum(), first.len() as f64)
@@ -58,7 +60,7 @@ pub const MEASURES: &[Builtin] = &[
     },
 ];
 
-fn sentence_length(document: &Profile) -> f64 {
+fn sentence_length(document: &QueryMatch) -> f64 {
     let text = &document.passage.document.text;
     let mut count = 0.0;
     words(text, |_| count += 1.0);
@@ -66,13 +68,13 @@ fn sentence_length(document: &Profile) -> f64 {
 }
 
 /// Measures each document that has units; one without the field was not tagged, and has no value.
-fn with_units(pool: &Pool, measure: fn(&Profile, &[Range<usize>]) -> f64) -> Result<Vec<f64>> {
+fn with_units(candidates: &Candidates, measure: fn(&QueryMatch, &[Range<usize>]) -> f64) -> Result<Vec<f64>> {
     let value = |document| Ok(units(document)?.map_or(f64::NAN, |units| measure(document, &units)));
-    pool.documents.iter().map(value).collect()
+    candidates.documents.iter().map(value).collect()
 }
 
 /// The bytes of each unit, from `[start, end]` or `{"start": .., "end": ..}` in characters.
-fn units(profile: &Profile) -> Result<Option<Vec<Range<usize>>>> {
+fn units(profile: &QueryMatch) -> Result<Option<Vec<Range<usize>>>> {
     let Some(value) = profile.field(ARGUMENTS) else { return Ok(None) };
     let document = &profile.passage.document;
     // A tagger's offsets count from the start of the text, and the title stands before that.
@@ -94,7 +96,7 @@ fn units(profile: &Profile) -> Result<Option<Vec<Range<usize>>>> {
     })
 }
 
-fn hits_inside(document: &Profile, units: &[Range<usize>]) -> impl Iterator<Item = (usize, f64)> {
+fn hits_inside(document: &QueryMatch, units: &[Range<usize>]) -> impl Iterator<Item = (usize, f64)> {
     let inside = |position: u32| {
         units.iter().any(|unit| unit.contains(&document.passage.tokens[position as usize].span().start))
     };

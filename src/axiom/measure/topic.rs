@@ -2,7 +2,7 @@
 
 use super::positions::first_hits;
 use super::{Builtin, Kind, Reads, share};
-use crate::axiom::{Pool, Profile};
+use crate::axiom::{Candidates, QueryMatch};
 
 /// The positions at which a query term, and any other word, count half as much as at the start.
 const HALF_FOR_MATCHES: f64 = 40.0;
@@ -14,9 +14,9 @@ pub const MEASURES: &[Builtin] = &[
         name: "early-coverage",
         meaning: "Over the query terms held, each term's share of the squared idf, divided by 1 + its first position / 40.",
         unit: "for early matches",
-        kind: Kind::Real(|pool, document| {
+        kind: Kind::Real(|candidates, document| {
             by_rarity(
-                pool,
+                candidates,
                 first_hits(document).map(|(term, position)| (term, 1.0 / (1.0 + position / HALF_FOR_MATCHES))),
             )
         }),
@@ -26,8 +26,8 @@ pub const MEASURES: &[Builtin] = &[
         name: "soft-early-coverage",
         meaning: "As early-coverage, but each term takes its best word, discounted by similarity as well as position.",
         unit: "for early related words",
-        kind: Kind::Real(|pool, document| {
-            by_rarity(pool, best_words(pool, document, HALF_FOR_MATCHES).into_iter().enumerate())
+        kind: Kind::Real(|candidates, document| {
+            by_rarity(candidates, best_words(candidates, document, HALF_FOR_MATCHES).into_iter().enumerate())
         }),
         reads: Reads::Vectors,
     },
@@ -35,10 +35,10 @@ pub const MEASURES: &[Builtin] = &[
         name: "soft-coverage",
         meaning: "Each query term's highest similarity to a word of the document, weighted by its share of the idf.",
         unit: "for related words",
-        kind: Kind::Real(|pool, document| {
-            best_words(pool, document, f64::INFINITY)
+        kind: Kind::Real(|candidates, document| {
+            best_words(candidates, document, f64::INFINITY)
                 .iter()
-                .zip(&pool.query.terms)
+                .zip(&candidates.query.terms)
                 .map(|(best, term)| best * term.weight)
                 .sum()
         }),
@@ -48,9 +48,10 @@ pub const MEASURES: &[Builtin] = &[
         name: "density",
         meaning: "Each query term's count, weighted by its share of the idf, over the document's length.",
         unit: "density of query terms",
-        kind: Kind::Real(|pool, document| {
+        kind: Kind::Real(|candidates, document| {
             share(
-                pool.query
+                candidates
+                    .query
                     .terms
                     .iter()
                     .zip(&document.counts)
@@ -65,10 +66,16 @@ pub const MEASURES: &[Builtin] = &[
         name: "has-rarest-term",
         meaning: "1 if the document holds the query's rarest term, or one of those that tie for it, else 0. A term that no document holds is passed over.",
         unit: "it holds the rarest query term",
-        kind: Kind::Exact(|pool, document| {
-            let held = pool.query.terms.iter().filter(|term| term.in_collection);
+        kind: Kind::Exact(|candidates, document| {
+            let held = candidates.query.terms.iter().filter(|term| term.in_collection);
             let rarest = held.map(|term| term.idf).fold(0.0, f64::max);
-            pool.query.terms.iter().zip(&document.counts).any(|(term, &count)| count > 0 && term.idf == rarest).into()
+            candidates
+                .query
+                .terms
+                .iter()
+                .zip(&document.counts)
+                .any(|(term, &count)| count > 0 && term.idf == rarest)
+                .into()
         }),
         reads: Reads::Terms,
     },
@@ -98,37 +105,38 @@ pub const MEASURES: &[Builtin] = &[
         name: "feedback",
         meaning: "Over the document's terms, idf times the share of other good matches that hold the term, divided by 1 + its first position / 20.",
         unit: "for words that good matches use",
-        kind: Kind::Real(|pool, document| {
-            let own = f64::from(pool.background.witnesses.contains(&document.passage.document.id));
-            let witnessed = document.vocabulary.iter().map(|first| (first, pool.background.terms[first.row as usize]));
+        kind: Kind::Real(|candidates, document| {
+            let own = f64::from(candidates.feedback.witnesses.contains(&document.passage.document.id));
+            let witnessed =
+                document.vocabulary.iter().map(|first| (first, candidates.feedback.terms[first.row as usize]));
             let total = witnessed
                 .map(|(first, term)| {
                     term.idf * (f64::from(term.witnesses) - own) / (1.0 + f64::from(first.position) / HALF_FOR_WORDS)
                 })
                 .sum();
-            share(total, pool.background.witnesses.len() as f64 - own)
+            share(total, candidates.feedback.witnesses.len() as f64 - own)
         }),
-        reads: Reads::Background,
+        reads: Reads::Feedback,
     },
     Builtin {
         name: "rival-weight",
         meaning: "The highest count times idf of a term outside the query, divided by 1 + its first position / 20.",
         unit: "for its most prominent other word",
-        kind: Kind::Real(|pool, document| {
+        kind: Kind::Real(|candidates, document| {
             let others = document.vocabulary.iter().filter(|first| !first.in_query);
-            let weight = |first: &crate::axiom::pool::Distinct| {
-                f64::from(first.count) * pool.background.terms[first.row as usize].idf
+            let weight = |first: &crate::axiom::candidates::Distinct| {
+                f64::from(first.count) * candidates.feedback.terms[first.row as usize].idf
                     / (1.0 + f64::from(first.position) / HALF_FOR_WORDS)
             };
             others.map(weight).fold(0.0, f64::max)
         }),
-        reads: Reads::Background,
+        reads: Reads::Feedback,
     },
 ];
 
 /// The mean of a value for each query term, weighted by squared idf. A term left out has 0.
-fn by_rarity(pool: &Pool, values: impl Iterator<Item = (usize, f64)>) -> f64 {
-    let terms = &pool.query.terms;
+fn by_rarity(candidates: &Candidates, values: impl Iterator<Item = (usize, f64)>) -> f64 {
+    let terms = &candidates.query.terms;
     share(
         values.map(|(term, value)| terms[term].idf.powi(2) * value).sum::<f64>() + 0.0,
         terms.iter().map(|term| term.idf.powi(2)).sum(),
@@ -136,12 +144,12 @@ fn by_rarity(pool: &Pool, values: impl Iterator<Item = (usize, f64)>) -> f64 {
 }
 
 /// For each query term, its highest similarity to a word, discounted by position.
-fn best_words(pool: &Pool, document: &Profile, half: f64) -> Vec<f64> {
-    let mut best = vec![0.0f64; pool.query.terms.len()];
+fn best_words(candidates: &Candidates, document: &QueryMatch, half: f64) -> Vec<f64> {
+    let mut best = vec![0.0f64; candidates.query.terms.len()];
     for (position, &row) in (0u32..).zip(&document.words) {
         let discount = 1.0 / (1.0 + f64::from(position) / half);
         best.iter_mut()
-            .zip(pool.similarities(row))
+            .zip(candidates.similarities(row))
             .for_each(|(best, similarity)| *best = best.max(similarity * discount));
     }
     best

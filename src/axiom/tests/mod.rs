@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::expression::Combinator;
-use super::{Axiom, Catalog, Form, Pair, Panel, Pool, Verdict, examples};
-use crate::collection::scoring::{Model, Scorer, WeightedTerm};
-use crate::formats::documents::Document;
+use super::{Axiom, Candidates, Catalog, CompiledAxioms, Form, Pair, Verdict, examples};
+use crate::collection::scoring::{Formula, Scorer, WeightedTerm};
+use crate::data::Document;
 use crate::text::Language;
 use naive::Naive;
 
@@ -32,15 +32,15 @@ impl Case {
         Self { query, idf, documents: (0..DOCUMENTS).map(&mut document).collect() }
     }
 
-    fn pool(&self, panel: &Panel) -> Pool {
+    fn candidates(&self, compiled: &CompiledAxioms) -> Candidates {
         let query: Vec<_> = self.query.iter().map(|term| format!("{term}:{}", self.idf[term])).collect();
         let documents: Vec<_> =
             self.documents.iter().map(|words| Document { text: words.join(" "), ..Document::default() }).collect();
-        examples::pool(&query.join(" "), &documents, Language::NONE, panel).unwrap()
+        examples::candidates(&query.join(" "), &documents, Language::NONE, compiled).unwrap()
     }
 
-    fn verdicts(&self, panel: &Panel) -> Vec<Vec<Verdict>> {
-        panel.measure(&self.pool(panel)).unwrap().judge(&ordered_pairs())
+    fn verdicts(&self, compiled: &CompiledAxioms) -> Vec<Vec<Verdict>> {
+        compiled.measure(&self.candidates(compiled)).unwrap().judge(&ordered_pairs())
     }
 }
 
@@ -76,10 +76,10 @@ fn the_classic_set_is_the_twenty_published_axioms() {
 fn the_fast_pair_loop_equals_the_naive_one() {
     let mut decided = BTreeMap::new();
     for form in [Form::Strict, Form::Relaxed] {
-        let panel = Panel::new(select("all"), form);
+        let compiled = CompiledAxioms::new(select("all"), form);
         for case in (0..48).map(Case::new) {
             let naive = Naive { query: &case.query, idf: case.idf.clone(), strict: form == Form::Strict };
-            for (axiom, verdicts) in panel.axioms.iter().zip(case.verdicts(&panel)) {
+            for (axiom, verdicts) in compiled.axioms.iter().zip(case.verdicts(&compiled)) {
                 for ([a, b], fast) in ordered_pairs().into_iter().zip(verdicts).filter(|([a, b], _)| a <= b) {
                     let (a, b) = (&case.documents[a as usize], &case.documents[b as usize]);
                     let Some(slow) = naive.verdict(&axiom.name, a, b) else { break };
@@ -97,7 +97,7 @@ fn the_fast_pair_loop_equals_the_naive_one() {
 #[test]
 fn every_axiom_is_antisymmetric_and_relaxed_never_opposes_strict() {
     let axioms = select("all,vote(classic),cascade(TFC1 - 2*DIV, all(AND, M-AND))");
-    let [relaxed, strict] = [Form::Relaxed, Form::Strict].map(|form| Panel::new(axioms.clone(), form));
+    let [relaxed, strict] = [Form::Relaxed, Form::Strict].map(|form| CompiledAxioms::new(axioms.clone(), form));
     for case in (0..200).map(Case::new) {
         for ((axiom, relaxed), strict) in axioms.iter().zip(case.verdicts(&relaxed)).zip(case.verdicts(&strict)) {
             for (at, [a, b]) in ordered_pairs().into_iter().enumerate() {
@@ -116,27 +116,28 @@ fn every_axiom_is_antisymmetric_and_relaxed_never_opposes_strict() {
 
 #[test]
 fn bm25_never_violates_the_strict_axioms_that_it_must_satisfy() {
-    let panel = Panel::new(select("TFC1,TFC2,TFC3,TDC,M-TDC,LEN-M-TDC,LNC1,LNC2,TF-LNC,LB1,STMC2"), Form::Strict);
-    let mut decided = vec![0; panel.axioms.len()];
+    let compiled =
+        CompiledAxioms::new(select("TFC1,TFC2,TFC3,TDC,M-TDC,LEN-M-TDC,LNC1,LNC2,TF-LNC,LB1,STMC2"), Form::Strict);
+    let mut decided = vec![0; compiled.axioms.len()];
     for (seed, case) in (0..300).map(|seed| (seed, Case::new(seed))) {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let pool = case.pool(&panel);
-        let terms = pool.query.terms.iter().map(|term| WeightedTerm {
+        let candidates = case.candidates(&compiled);
+        let terms = candidates.query.terms.iter().map(|term| WeightedTerm {
             term: term.term.clone(),
             count: term.count.into(),
             statistic: term.idf,
         });
         let scorer = Scorer {
-            model: Model::Bm25 { k1: 0.1 + 3.0 * rng.f64(), b: 0.99 * rng.f64() },
+            model: Formula::Bm25 { k1: 0.1 + 3.0 * rng.f64(), b: 0.99 * rng.f64() },
             mean_length: 10.0,
             terms: terms.collect(),
         };
-        let scores: Vec<_> = pool
+        let scores: Vec<_> = candidates
             .documents
             .iter()
             .map(|document| scorer.score(document.counts.iter().map(|&count| count.into()), document.length().into()))
             .collect();
-        for ((axiom, verdicts), decided) in panel.axioms.iter().zip(case.verdicts(&panel)).zip(&mut decided) {
+        for ((axiom, verdicts), decided) in compiled.axioms.iter().zip(case.verdicts(&compiled)).zip(&mut decided) {
             for ([a, b], _) in
                 ordered_pairs().into_iter().zip(verdicts).filter(|(_, verdict)| *verdict == Verdict::First)
             {
@@ -156,11 +157,11 @@ fn the_scoring_formulas_give_the_known_values() {
             statistics.iter().map(|&statistic| WeightedTerm { term: String::new(), count: 1.0, statistic }).collect();
         format!("{:.3}", Scorer { model, mean_length: 100.0, terms }.score(counts.iter().copied(), length))
     };
-    assert_eq!(score(Model::BM25, &[1.0, 1.0], &[3.0, 1.0], 100.0), "2.571");
-    assert_eq!(score(Model::BM25, &[1.2, 1.0], &[2.0, 2.0], 100.0), "3.025");
-    assert_eq!(score(Model::BM25, &[1.0, 1.0], &[10.0, 1.0], 1000.0), "1.353");
-    assert_eq!(score(Model::QUERY_LIKELIHOOD, &[0.0001, 0.0002], &[4.0, 0.0], 100.0), "-14.205");
-    assert_eq!(score(Model::QUERY_LIKELIHOOD, &[0.01], &[1.0], 3000.0), "-5.896");
+    assert_eq!(score(Formula::BM25, &[1.0, 1.0], &[3.0, 1.0], 100.0), "2.571");
+    assert_eq!(score(Formula::BM25, &[1.2, 1.0], &[2.0, 2.0], 100.0), "3.025");
+    assert_eq!(score(Formula::BM25, &[1.0, 1.0], &[10.0, 1.0], 1000.0), "1.353");
+    assert_eq!(score(Formula::QUERY_LIKELIHOOD, &[0.0001, 0.0002], &[4.0, 0.0], 100.0), "-14.205");
+    assert_eq!(score(Formula::QUERY_LIKELIHOOD, &[0.01], &[1.0], 3000.0), "-5.896");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::Server;
+use crate::data::record;
 use crate::error::{Error, Result, quote};
 
 pub struct Mapping {
@@ -112,7 +113,7 @@ impl Mapping {
                 let dot = if path.is_empty() { "" } else { "." };
                 fields.iter().for_each(|(name, inner)| self.gather(inner, &format!("{path}{dot}{name}"), parts));
             }
-            _ if self.sources.contains(path) => parts.push(crate::formats::fields::text(value).into_owned()),
+            _ if self.sources.contains(path) => parts.push(record::text(value).into_owned()),
             _ => {}
         }
     }

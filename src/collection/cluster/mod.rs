@@ -13,18 +13,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
-use mapping::Mapping;
-pub use server::Server;
-use statistics::Shards;
-pub use template::{Hit, Template};
-use terms::Analysed;
-
 use super::{Passage, Source, Summary};
+use crate::data::{DocId, Document, Fingerprint};
 use crate::error::Result;
-use crate::formats::documents::Document;
-use crate::formats::{DocId, Fingerprint};
 use crate::stats::mean;
 use crate::text::{Analyser, Language, Lexicon, Token};
+use mapping::Mapping;
+use statistics::Shards;
+use terms::Analysed;
+
+pub use server::Server;
+pub use template::{Hit, Template};
 
 /// Documents in one request.
 const BATCH: usize = 200;

@@ -7,10 +7,10 @@ use std::time::Duration;
 use base64::Engine;
 use serde_json::Value;
 
-use crate::address;
+use crate::data::{DocId, record};
 use crate::error::{Error, Result, quote};
-use crate::formats::DocId;
-use crate::http::{self, Client, Connection, Credentials};
+use crate::io::address;
+use crate::io::http::{self, Client, Connection, Credentials};
 
 const VARIABLES: &str = "EXIR_INDEX_API_KEY, or EXIR_INDEX_USER and EXIR_INDEX_PASSWORD";
 /// The most requests under way at once, however many threads there are.
@@ -137,7 +137,7 @@ impl Server {
                 .error(&format!("document {} has no {}", hit["_id"], self.id_field.as_deref().unwrap_or("_id")))
                 .advise("Check --id-field."));
         }
-        Ok((*crate::formats::fields::text(id)).into())
+        Ok((*record::text(id)).into())
     }
 
     pub(super) fn error(&self, cause: &str) -> Error {

@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Server;
+use crate::data::DocId;
 use crate::error::{Error, Result};
-use crate::formats::source::Lines;
-use crate::formats::{DocId, json};
+use crate::io::json;
+use crate::io::source::Lines;
 
 const PLACEHOLDER: &str = "{{query}}";
 

@@ -10,7 +10,7 @@ use minijinja::{Environment, Value, context};
 
 use super::Report;
 use super::terminal::plain;
-use crate::analyses::wording::{number, percent};
+use super::wording::{number, percent};
 use crate::error::{Error, Result};
 
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/report/html/templates");

@@ -1,0 +1,234 @@
+//! The stored form of a dataset, and reading it back.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::axiom::QueryMatch;
+use crate::data::{DocId, QueryId};
+use crate::error::{Error, Result, quote};
+use crate::io::json;
+use crate::io::source::Lines;
+use crate::pairs::Provenance;
+use crate::ranker::QueryStatistics;
+
+/// The version of the format. Format 1 does not number its lines, and its analyser keeps variant letters apart.
+const FORMAT: u32 = 2;
+
+/// What a ranker should do with an instance.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Expect {
+    /// Score `preferred` above `other`.
+    #[default]
+    Higher,
+    /// Score it at least as high.
+    NotLower,
+    /// Gain more from `other` to `preferred` than from `preferred` to `further`.
+    SmallerGain,
+    /// No answer is right; `preferred` has more of some property, or is the edited text.
+    Tendency,
+    /// No answer is right and the texts have no order, as with paraphrases.
+    Change,
+}
+
+impl Expect {
+    pub fn is_probe(self) -> bool {
+        matches!(self, Self::Tendency | Self::Change)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Text {
+    /// The document that it is, or was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doc: Option<DocId>,
+    pub text: String,
+    /// The grade of an unedited, judged document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grade: Option<f64>,
+}
+
+impl Text {
+    pub fn of(document: &QueryMatch) -> Self {
+        let stored = &document.passage.document;
+        Self {
+            doc: Some(stored.id.clone()),
+            text: stored.text.clone(),
+            grade: Some(document.grade).filter(|grade| !grade.is_nan()),
+        }
+    }
+
+    pub fn edited(document: &QueryMatch, text: String) -> Self {
+        Self { doc: Some(document.passage.document.id.clone()), text, grade: None }
+    }
+}
+
+/// A line of a dataset. Each stands alone, so lines can be filtered and files joined.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Instance {
+    #[serde(default = "format")]
+    pub format: u32,
+    /// Its line in the file that exir wrote, and whether that ended with it. A file cut short shows by these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub last: bool,
+    /// The axiom or the probe.
+    pub axiom: String,
+    #[serde(default)]
+    pub expect: Expect,
+    /// `mined`, the edit's name, `judged` or `imported`.
+    #[serde(default)]
+    pub origin: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<crate::axiom::Form>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub query_id: Option<QueryId>,
+    pub query: String,
+    pub preferred: Text,
+    pub other: Text,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub further: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub statistics: Option<QueryStatistics>,
+    /// The query's candidates, whose scores give a ranker's δ.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made: Option<Provenance>,
+}
+
+/// The format of a line that names none.
+fn format() -> u32 {
+    1
+}
+
+impl Instance {
+    /// An instance whose query is yet to be filled in.
+    pub fn new(axiom: &str, expect: Expect, origin: &str, [preferred, other]: [Text; 2]) -> Self {
+        let (axiom, origin, query) = (axiom.to_owned(), origin.to_owned(), String::new());
+        Self {
+            format: FORMAT,
+            line: None,
+            last: false,
+            axiom,
+            expect,
+            origin,
+            form: None,
+            query_id: None,
+            query,
+            preferred,
+            other,
+            further: None,
+            statistics: None,
+            candidates: Vec::new(),
+            made: None,
+        }
+    }
+
+    /// The texts whose scores decide it.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        [&self.preferred, &self.other].into_iter().chain(&self.further).map(|text| &text.text[..])
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Dataset {
+    pub instances: Vec<Instance>,
+    /// By the query's text; empty unless every query has them.
+    pub statistics: BTreeMap<String, QueryStatistics>,
+}
+
+impl Dataset {
+    pub fn read(path: &Path) -> Result<Self> {
+        let (mut lines, mut dataset) = (Lines::open(path)?, Self::default());
+        let mut kinds = BTreeMap::new();
+        while let Some((number, line)) = lines.next_line()? {
+            if !line.trim().is_empty() {
+                dataset.add(line, &mut kinds).map_err(|error| error.at_line(path, number))?;
+            }
+        }
+        dataset.check_whole().map_err(|error| error.in_file(path))?;
+        if dataset.instances.is_empty() {
+            return Err(Error::new("the dataset is empty").advise("Make one with `exir dataset`.").in_file(path));
+        }
+        if !dataset.instances.iter().all(|instance| dataset.statistics.contains_key(&instance.query)) {
+            dataset.statistics.clear();
+        }
+        Ok(dataset)
+    }
+
+    /// Fails if the lines of a file, or of one joined to others, count up from 1 and stop before its last.
+    /// A choice of lines has gaps, and is the user's own doing.
+    fn check_whole(&self) -> Result<()> {
+        let files = self.instances.chunk_by(|above, below| above.line.is_some() && below.line > Some(1));
+        for file in files {
+            let counts_up = (1..).zip(file).all(|(line, instance)| instance.line == Some(line));
+            if counts_up && file.last().is_some_and(|instance| !instance.last) {
+                return Err(Error::new(format!(
+                    "the dataset is cut short: it stops after instance {}, which was not its last",
+                    file.len()
+                ))
+                .advise("Copy or make it again. If you chose these lines yourself, remove their key `line`."));
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, line: &str, kinds: &mut BTreeMap<String, Expect>) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let parsed = serde_json::from_str::<Instance>(line);
+        let format = parsed.as_ref().map_or_else(
+            |_| serde_json::from_str(line).map_or(FORMAT, |Version { format }| format),
+            |instance| instance.format,
+        );
+        if !(1..=FORMAT).contains(&format) {
+            return Err(Error::new(format!(
+                "the instance has format {format}, and this exir reads formats 1 to {FORMAT}"
+            ))
+            .advise("Upgrade exir."));
+        }
+        let shape = "A dataset is JSON Lines, each with axiom, query, preferred.text and other.text. `exir dataset import` makes one from a table of pairs.";
+        let mut instance = parsed.map_err(|error| json::broken(&error).advise(shape))?;
+        if (instance.expect == Expect::SmallerGain) != instance.further.is_some() {
+            return Err(
+                Error::new("an instance has a `further` text exactly if it expects `smaller-gain`").advise(shape)
+            );
+        }
+        if *kinds.entry(instance.axiom.clone()).or_insert(instance.expect) != instance.expect {
+            return Err(Error::new(format!("instances of {} expect different things", quote(&instance.axiom)))
+                .advise("Give them different names."));
+        }
+        if let Some(statistics) = instance.statistics.take()
+            && self
+                .statistics
+                .insert(instance.query.clone(), statistics)
+                .is_some_and(|earlier| earlier != self.statistics[&instance.query])
+        {
+            return Err(Error::new(format!(
+                "the query {} has statistics from two collections or analysers",
+                quote(&instance.query)
+            ))
+            .advise("Probe the datasets one at a time."));
+        }
+        self.instances.push(instance);
+        Ok(())
+    }
+
+    /// Each query's distinct texts, candidates included, both in order.
+    pub fn texts(&self) -> Vec<crate::ranker::Job<'_>> {
+        let mut by_query: BTreeMap<&str, std::collections::BTreeSet<&str>> = BTreeMap::new();
+        for instance in &self.instances {
+            by_query
+                .entry(&instance.query)
+                .or_default()
+                .extend(instance.texts().chain(instance.candidates.iter().map(String::as_str)));
+        }
+        by_query.into_iter().map(|(query, texts)| (query, texts.into_iter().collect())).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Finds instances among real documents (Rennings et al. 2019; Câmara and Hauff 2020).
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Expect, Instance, Instances, Maker, Text, capped};
+use crate::axiom::{Candidates, Margin};
+use crate::data::{Entry, QueryId};
+use crate::error::Result;
+use crate::pairs::evidence::oriented;
+use crate::pairs::{self, PreparedAxioms};
+use crate::stats::Seed;
+
+/// The name of TFC2's classic test, which needs three documents.
+pub const TRIPLES: &str = "TFC2-triple";
+
+pub struct Mine {
+    /// The most instances of one axiom for one query.
+    pub cap: usize,
+    /// What counts as the same length.
+    pub length_margin: Margin,
+}
+
+impl Maker for Mine {
+    fn instances<'a>(
+        &'a self,
+        prepared: &'a PreparedAxioms,
+        query: &QueryId,
+        entries: &[Entry],
+    ) -> Result<Instances<'a>> {
+        // The pool is in order of id, so nothing of the run's order reaches the dataset.
+        let candidates = Arc::new(prepared.load(query, &[entries])?.0);
+        let pairs: Vec<_> = pairs::all_pairs(candidates.documents.len()).collect();
+        let seed = Seed(prepared.study.seed).named(query);
+        let mut found: Vec<(&str, Expect, Vec<[u32; 3]>)> = Vec::new();
+        for (axiom, verdicts) in
+            prepared.compiled.axioms.iter().zip(prepared.compiled.measure(&candidates)?.judge(&pairs))
+        {
+            let decided = verdicts
+                .into_iter()
+                .zip(&pairs)
+                .filter_map(|(verdict, &pair)| oriented(verdict, pair))
+                .map(|[a, b]| [a, b, 0]);
+            found.push((
+                &axiom.name,
+                if axiom.weak { Expect::NotLower } else { Expect::Higher },
+                capped(decided, self.cap, seed.named(&axiom.name)),
+            ));
+            if axiom.name == "TFC2" {
+                found.push((TRIPLES, Expect::SmallerGain, self.triples(&candidates, seed.named(TRIPLES))));
+            }
+        }
+        // With its own margin, an instance is of neither form.
+        let form = Some(prepared.compiled.form).filter(|form| form.margin() == self.length_margin);
+        Ok(Box::new(found.into_iter().flat_map(move |(name, expect, slots)| {
+            let candidates = Arc::clone(&candidates);
+            slots.into_iter().map(move |[preferred, other, further]| {
+                let text = |slot: u32| Text::of(&candidates.documents[slot as usize]);
+                let further = (expect == Expect::SmallerGain).then(|| text(further));
+                Instance { form, further, ..Instance::new(name, expect, "mined", [text(preferred), text(other)]) }
+            })
+        })))
+    }
+}
+
+impl Mine {
+    /// Documents of one length whose counts rise in two equal steps: the middle one, the first, the last.
+    fn triples(&self, candidates: &Candidates, seed: Seed) -> Vec<[u32; 3]> {
+        let mut by_counts: HashMap<&[u32], Vec<u32>> = HashMap::default();
+        (0..)
+            .zip(&candidates.documents)
+            .for_each(|(slot, document)| by_counts.entry(&document.counts).or_default().push(slot));
+        let document = |slot: u32| &candidates.documents[slot as usize];
+        let as_long =
+            |a: u32, b: u32| self.length_margin.holds(document(a).length().into(), document(b).length().into());
+        let steps = pairs::all_pairs(candidates.documents.len()).flat_map(|[a, b]| [[a, b], [b, a]]).filter(
+            |&[first, second]| {
+                let (before, after) = (document(first), document(second));
+                !before.hits.is_empty()
+                    && before.hits.len() < after.hits.len()
+                    && as_long(first, second)
+                    && before.counts.iter().zip(&after.counts).all(|(a, b)| a <= b)
+            },
+        );
+        let triples = steps.flat_map(|[first, second]| {
+            let next: Vec<_> =
+                document(first).counts.iter().zip(&document(second).counts).map(|(a, b)| 2 * b - a).collect();
+            let thirds = by_counts.get(&next[..]).into_iter().flatten();
+            thirds
+                .filter(move |&&third| as_long(first, third) && as_long(second, third))
+                .map(move |&third| [second, first, third])
+        });
+        capped(triples, self.cap, seed)
+    }
+}

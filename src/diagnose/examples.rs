@@ -1,0 +1,174 @@
+//! The examples behind a diagnosis: violations, rankings, and what the model got wrong.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::RunReport;
+use crate::axiom::{Measured, Verdict};
+use crate::data::{DocId, Entry, QueryId, Run};
+use crate::error::Result;
+use crate::fidelity::Miss;
+use crate::pairs::PreparedAxioms;
+use crate::pairs::evidence::{EXCERPT, Excerpt, Shown, Violation};
+
+/// About this many violations and rankings are shown in all, however many runs there are.
+const VIOLATIONS: usize = 600;
+const RANKINGS: usize = 400;
+const RANKING_DEPTH: usize = 10;
+const SNIPPET: usize = 130;
+const MISSES: usize = 3;
+
+/// What the model leaves unexplained. The next axiom comes from here.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Unexplained {
+    /// Those with the lowest fidelity.
+    pub queries: Vec<QueryId>,
+    pub pairs: Vec<Surprise>,
+}
+
+/// A pair far apart in the run that the model confidently put the other way round.
+#[derive(Debug, Clone, Serialize)]
+pub struct Surprise {
+    pub query: QueryId,
+    pub confidence: f64,
+    pub above: Shown,
+    pub below: Shown,
+    /// The axioms that prefer the lower document.
+    pub against: Vec<String>,
+}
+
+/// A line of a ranking.
+#[derive(Debug, Clone, Serialize)]
+pub struct Ranked {
+    pub doc: DocId,
+    pub score: Option<f64>,
+    pub grade: Option<f64>,
+    pub text: Excerpt,
+}
+
+/// What one run's pairs offer to show.
+#[derive(Default)]
+pub struct ExampleCandidates {
+    pub misses: Vec<(QueryId, Miss)>,
+    /// For each query and axiom, the ranks of its worst violation.
+    pub violations: Vec<(QueryId, Vec<Option<[u16; 2]>>)>,
+}
+
+enum Wanted {
+    Surprise(Miss),
+    Violation(usize, [u16; 2]),
+    Ranking,
+}
+
+enum Example {
+    Surprise(Surprise),
+    Violation(usize, Violation),
+    Ranking(Vec<Ranked>),
+}
+
+/// Fills in the reports' examples, reading each query's documents once more. Rankings and violations
+/// are added only if `in_full`.
+pub fn add(
+    prepared: &PreparedAxioms,
+    runs: &[&Run],
+    leads: Vec<ExampleCandidates>,
+    reports: &mut [RunReport],
+    in_full: bool,
+) -> Result<()> {
+    let mut wanted: BTreeMap<QueryId, Vec<(usize, Wanted)>> = BTreeMap::new();
+    for (run, (mut leads, report)) in leads.into_iter().zip(&mut *reports).enumerate() {
+        let mut want = |query: &QueryId, what| wanted.entry(query.clone()).or_default().push((run, what));
+        leads.misses.sort_by(|a, b| b.1.confidence.total_cmp(&a.1.confidence));
+        leads.misses.iter().take(MISSES).for_each(|(query, miss)| want(query, Wanted::Surprise(*miss)));
+        let mut queries: Vec<_> = report.fidelity.query.by_query.iter().collect();
+        queries.sort_by(|a, b| a.1.total_cmp(b.1));
+        report.unexplained.queries = queries.iter().take(5).map(|(query, _)| (*query).clone()).collect();
+        queries
+            .iter()
+            .take(if in_full { RANKINGS.div_ceil(runs.len()) } else { 0 })
+            .for_each(|(query, _)| want(query, Wanted::Ranking));
+        for axiom in 0..report.axioms.len() {
+            let mut worst: Vec<_> =
+                leads.violations.iter().filter_map(|(query, worst)| Some((query, worst[axiom]?))).collect();
+            worst.sort_by_key(|(_, [above, below])| std::cmp::Reverse(below - above));
+            let shown = (VIOLATIONS / (runs.len() * report.axioms.len())).clamp(1, 3);
+            worst.into_iter().take(shown).for_each(|(query, ranks)| want(query, Wanted::Violation(axiom, ranks)));
+        }
+    }
+    let queries: Vec<_> = wanted.keys().collect();
+    prepared.study.progress.stage("Collecting examples", Some(queries.len() as u64));
+    let found = prepared.study.each_query(&queries, |query| examples(prepared, query, runs, &wanted[query]))?;
+    for (query, (run, example)) in
+        queries.iter().zip(found).flat_map(|(query, found)| found.into_iter().map(move |found| (query, found)))
+    {
+        match example {
+            Example::Surprise(surprise) => reports[run].unexplained.pairs.push(surprise),
+            Example::Violation(axiom, violation) => reports[run].axioms[axiom].violations.push(violation),
+            Example::Ranking(ranking) => drop(reports[run].rankings.insert((*query).clone(), ranking)),
+        }
+    }
+    reports
+        .iter_mut()
+        .for_each(|report| report.unexplained.pairs.sort_by(|a, b| b.confidence.total_cmp(&a.confidence)));
+    Ok(())
+}
+
+fn examples(
+    prepared: &PreparedAxioms,
+    query: &QueryId,
+    runs: &[&Run],
+    wanted: &[(usize, Wanted)],
+) -> Result<Vec<(usize, Example)>> {
+    let whole = |run: usize| runs[run].top(query, usize::MAX);
+    let entries = |(run, what): &(usize, Wanted)| match what {
+        Wanted::Surprise(Miss { ranks, .. }) | Wanted::Violation(_, ranks) => {
+            ranks.map(|rank| whole(*run)[usize::from(rank)].clone()).to_vec()
+        }
+        Wanted::Ranking => runs[*run].top(query, RANKING_DEPTH).to_vec(),
+    };
+    let entries: Vec<Vec<Entry>> = wanted.iter().map(entries).collect();
+    let (candidates, ranked_lists) = prepared.load(query, &entries.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+    let measured = prepared.compiled.measure(&candidates)?;
+    let example = |((run, what), ranked): (&(usize, Wanted), &crate::pairs::RankedCandidates)| {
+        let example = match (what, &ranked.slots[..]) {
+            (Wanted::Surprise(miss), &[Some(above), Some(below)]) => {
+                Example::Surprise(surprise(&measured, query, miss.confidence, [above, below], whole(*run)))
+            }
+            (&Wanted::Violation(axiom, _), &[Some(above), Some(below)]) => {
+                Example::Violation(axiom, Violation::of(&measured, axiom, query, [below, above], whole(*run)))
+            }
+            (Wanted::Ranking, slots) => {
+                let line = |(entry, slot): (&Entry, &Option<u32>)| Ranked {
+                    doc: entry.doc.clone(),
+                    score: runs[*run].scored.then_some(entry.score),
+                    grade: prepared.study.qrels.and_then(|qrels| qrels.grade(query, &entry.doc)),
+                    text: slot
+                        .map(|slot| Excerpt::of(&candidates.documents[slot as usize], SNIPPET))
+                        .unwrap_or_default(),
+                };
+                Example::Ranking(ranked.entries.iter().zip(slots).map(line).collect())
+            }
+            _ => return None,
+        };
+        Some((*run, example))
+    };
+    Ok(wanted.iter().zip(&ranked_lists).filter_map(example).collect())
+}
+
+fn surprise(measured: &Measured, query: &QueryId, confidence: f64, pair: [u32; 2], entries: &[Entry]) -> Surprise {
+    let against = measured
+        .compiled
+        .axioms
+        .iter()
+        .zip(measured.judge(&[pair]))
+        .filter(|(_, verdicts)| verdicts[0] == Verdict::Second);
+    let [above, below] = pair.map(|slot| Shown::of(&measured.candidates.documents[slot as usize], entries, EXCERPT));
+    Surprise {
+        query: query.clone(),
+        confidence,
+        above,
+        below,
+        against: against.map(|(axiom, _)| axiom.name.clone()).collect(),
+    }
+}

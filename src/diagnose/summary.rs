@@ -1,0 +1,144 @@
+//! The few sentences that answer the question a diagnosis was asked.
+
+use super::RunReport;
+use super::comparison::{Comparison, Contrast};
+use crate::fidelity::Protocol;
+use crate::pairs::agreement::{AGREEMENT, AxiomReport};
+use crate::report::wording::{counted, listed, number, percent};
+
+pub fn sentences(runs: &[RunReport], comparison: Option<&Comparison>) -> Vec<String> {
+    match (runs, comparison) {
+        (_, Some(comparison)) => side_by_side(runs, comparison),
+        ([run], None) => [fidelity(run), agreements(run)].into_iter().chain(losses(run)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn tested_on(protocol: Protocol) -> &'static str {
+    match protocol {
+        Protocol::HeldOut => "on queries the model never saw",
+        Protocol::Disjoint => "on documents the model never saw",
+        Protocol::Paper => "under the paper's protocol",
+    }
+}
+
+fn fidelity(run: &RunReport) -> String {
+    let fidelity = &run.fidelity;
+    let Some(mean) = fidelity.query.overall.mean else {
+        return format!(
+            "Fidelity is not available for {}: {}.",
+            run.name,
+            fidelity.unavailable.as_deref().unwrap_or_default()
+        );
+    };
+    let top =
+        fidelity.top20.mean.filter(|_| run.depth > 20).map(|top| format!(", and {} within the top 20", percent(top)));
+    let chance = match fidelity.shuffled.filter(|_| fidelity.protocol == Protocol::Paper) {
+        Some(shuffled) => format!("a shuffled run gets {}", percent(shuffled)),
+        None if fidelity.above_chance == Some(false) => "not shown to be above chance, which is 50%".to_owned(),
+        None => "chance is 50%".to_owned(),
+    };
+    format!(
+        "The axioms rebuild {} of {}'s pair order {}{} ({chance}).",
+        percent(mean),
+        run.name,
+        tested_on(fidelity.protocol),
+        top.unwrap_or_default()
+    )
+}
+
+fn agreements(run: &RunReport) -> String {
+    let named = |side: f64| {
+        let lead = |axiom: &AxiomReport| side * (axiom.agreement.unwrap_or(0.5) - 0.5);
+        let mut axioms: Vec<_> = run.axioms.iter().filter(|axiom| axiom.significant && lead(axiom) > 0.0).collect();
+        axioms.sort_by(|a, b| lead(b).total_cmp(&lead(a)));
+        let named = |axiom: &&AxiomReport| format!("{} ({})", axiom.name, percent(axiom.agreement.unwrap_or_default()));
+        listed(axioms.iter().take(3).map(named))
+    };
+    match [1.0, -1.0].map(named) {
+        [follows, opposes] if follows.is_empty() && opposes.is_empty() => {
+            let tested = run.axioms.iter().filter(|axiom| axiom.p.is_some()).count();
+            let needed = AGREEMENT.units_needed(2 * tested);
+            if run.queries < needed {
+                format!(
+                    "No axiom stands out from chance, nor could one on {}: it takes {needed}.",
+                    counted(run.queries, "query")
+                )
+            } else {
+                "No axiom stands out from chance.".to_owned()
+            }
+        }
+        [follows, opposes] if opposes.is_empty() => format!("It agrees most with {follows}."),
+        [follows, opposes] if follows.is_empty() => {
+            format!("It goes against {opposes}, and is not shown to follow any axiom.")
+        }
+        [follows, opposes] => format!("It agrees most with {follows}, and goes against {opposes}."),
+    }
+}
+
+/// What refitting without an axiom or a family showed. The forest's own importance would not support
+/// this: it credits an axiom that others could replace.
+fn losses(run: &RunReport) -> Option<String> {
+    run.axioms.first()?.drop_significant?;
+    run.axioms.iter().find(|axiom| axiom.significant)?;
+    let axioms = run.axioms.iter().map(|axiom| (axiom.drop_significant, axiom.drop_importance, axiom.name.clone()));
+    let families = run
+        .families
+        .iter()
+        .map(|family| (family.drop_significant, family.drop_importance, format!("the {} family", family.name)));
+    let needed = families.chain(axioms).filter(|(significant, ..)| *significant == Some(true));
+    Some(match needed.filter_map(|(_, lost, name)| Some((lost?, name))).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((lost, name)) => format!("Fidelity falls most without {name}, by {lost:.3}."),
+        None => "No axiom or family is shown to be needed for that fidelity.".to_owned(),
+    })
+}
+
+fn side_by_side(runs: &[RunReport], comparison: &Comparison) -> Vec<String> {
+    let compared: Vec<_> = runs.iter().filter(|run| !comparison.too_shallow.contains(&run.name)).collect();
+    let mut sentences = vec![range(&compared), footing(runs, comparison)];
+    let alike = runs.iter().filter_map(|run| run.overlap_with_first).all(|overlap| overlap == 1.0);
+    sentences.push(match &comparison.contrast {
+        Some(Contrast { axiom, meaning, higher, lower, .. }) => format!(
+            "{} differ most on {axiom} (\"{}\"): {} agrees {} of the time and {} {}.",
+            if alike { "They" } else { "Each on its own documents, they" },
+            meaning.trim_end_matches('.'),
+            higher.run,
+            percent(higher.agreement),
+            lower.run,
+            percent(lower.agreement)
+        ),
+        None => "No difference in agreement stands out from chance.".to_owned(),
+    });
+    if !comparison.too_shallow.is_empty() {
+        sentences.push(format!("Too shallow to compare: {}.", listed(&comparison.too_shallow)));
+    }
+    sentences
+}
+
+fn range(runs: &[&RunReport]) -> String {
+    let mut means: Vec<_> = runs.iter().filter_map(|run| Some((run.fidelity.query.overall.mean?, &run.name))).collect();
+    means.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (Some(low), Some(high)) = (means.first(), means.last()) else { return fidelity(runs[0]) };
+    let protocol = runs[0].fidelity.protocol;
+    format!(
+        "The axioms rebuild from {} ({}) to {} ({}) of these runs' pair order {}; {}.",
+        percent(low.0),
+        low.1,
+        percent(high.0),
+        high.1,
+        tested_on(protocol),
+        if protocol == Protocol::Paper { "read each against its shuffled control" } else { "chance is 50%" }
+    )
+}
+
+/// The depth that the runs are compared at, and how much they overlap there.
+fn footing(runs: &[RunReport], comparison: &Comparison) -> String {
+    let overlaps = || runs.iter().filter_map(|run| run.overlap_with_first);
+    let shared = match [f64::min, f64::max].map(|extreme| overlaps().reduce(extreme).map(percent)) {
+        [Some(low), Some(high)] if low == high => format!("{low} of their documents"),
+        [Some(low), Some(high)] => format!("{low} to {high} of their documents"),
+        _ => "no query".to_owned(),
+    };
+    let with = if runs.len() > 2 { format!(" with {}", runs[0].name) } else { String::new() };
+    format!("They are compared at their common depth of {}, where they share {shared}{with}.", number(comparison.depth))
+}

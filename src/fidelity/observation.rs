@@ -1,0 +1,185 @@
+//! Judges runs' sampled pairs a query at a time, and keeps what agreement and fidelity need.
+
+use std::collections::BTreeSet;
+
+use super::depth::CommonDepth;
+use super::sample::Sample;
+use crate::axiom::{Candidates, Measured, Pair, QueryTerm, Verdict};
+use crate::collection::scoring::Scorer;
+use crate::data::{QueryId, Run};
+use crate::diagnose::{Agreements, DEPTH_LIMIT, DiagnosisOptions, ExampleCandidates};
+use crate::error::{Error, Result, quote};
+use crate::pairs::agreement::Counts;
+use crate::pairs::{self, Coverage, PreparedAxioms, RankedCandidates, Ties};
+use crate::stats::{Ratio, Seed};
+
+/// The shuffled control uses about this many queries at most, which is ample for two decimals.
+const CONTROL_QUERIES: usize = 500;
+
+/// One run's pairs, over all queries.
+#[derive(Default)]
+pub struct Observed {
+    pub coverage: Coverage,
+    /// In step with `samples`.
+    pub counts: Vec<Vec<Counts>>,
+    pub samples: Vec<Sample>,
+    pub shuffled: Vec<Sample>,
+    /// The query terms that the source of similarity knows.
+    pub known: Ratio,
+    pub leads: ExampleCandidates,
+}
+
+impl Observed {
+    pub fn agreements(&self) -> Agreements {
+        let of_query = |(sample, counts): (&Sample, &Vec<Counts>)| {
+            (sample.query.clone(), counts.iter().map(Counts::agreement).collect())
+        };
+        self.samples.iter().zip(&self.counts).map(of_query).collect()
+    }
+}
+
+/// Judges every run's sampled pairs. A query's documents are analysed once for all runs.
+pub fn observe(
+    prepared: &PreparedAxioms,
+    runs: &[&Run],
+    common: &CommonDepth,
+    options: &DiagnosisOptions,
+) -> Result<Vec<Observed>> {
+    let study = prepared.study;
+    prepared.check_width()?;
+    let mut queries = BTreeSet::new();
+    let mut control_shares = Vec::new();
+    for run in runs {
+        let known = pairs::check_topics(study, run)?;
+        study.qrels.map_or(Ok(()), |qrels| pairs::check_judgments(qrels, run))?;
+        control_shares.push(CONTROL_QUERIES as f64 / known.len() as f64);
+        queries.extend(known);
+    }
+    let queries: Vec<_> = queries.into_iter().collect();
+    study.progress.stage("Judging pairs", Some(queries.len() as u64));
+    let by_query = study.each_query(&queries, |query| {
+        let rankings: Vec<_> = runs.iter().map(|run| run.top(query, common.of_query(query).min(DEPTH_LIMIT))).collect();
+        let (candidates, ranked_lists) = prepared.load(query, &rankings)?;
+        let observer = Observer::new(prepared, query, &candidates, options)?;
+        Ok(ranked_lists
+            .iter()
+            .zip(&control_shares)
+            .map(|(ranked, &share)| observer.observe(ranked, share))
+            .collect::<Vec<_>>())
+    })?;
+    let mut totals: Vec<Observed> = runs.iter().map(|_| Observed::default()).collect();
+    for (total, observed) in by_query.into_iter().flat_map(|observed| observed.into_iter().enumerate()) {
+        let total = &mut totals[total];
+        total.coverage.add(observed.coverage);
+        total.counts.extend(observed.counts);
+        total.samples.extend(observed.samples);
+        total.shuffled.extend(observed.shuffled);
+        total.known += observed.known;
+        total.leads.violations.extend(observed.leads.violations);
+    }
+    for (run, total) in runs.iter().zip(&mut totals) {
+        total.coverage.skipped = total.coverage.clone().check(study, run)?;
+        if total.samples.is_empty() {
+            return Err(Error::new(format!(
+                "run {} orders no pair: every query has one document with text, or all its scores tie",
+                quote(&run.name)
+            ))
+            .advise("Check that it is a run, and that --depth is 2 or more."));
+        }
+    }
+    Ok(totals)
+}
+
+/// One query's pool, ready for each run's ranking of it.
+struct Observer<'a> {
+    prepared: &'a PreparedAxioms<'a>,
+    query: &'a QueryId,
+    measured: Measured<'a>,
+    options: &'a DiagnosisOptions,
+    grades: Vec<f64>,
+    bm25: Vec<f64>,
+    seed: Seed,
+}
+
+impl<'a> Observer<'a> {
+    fn new(
+        prepared: &'a PreparedAxioms<'a>,
+        query: &'a QueryId,
+        candidates: &'a Candidates,
+        options: &'a DiagnosisOptions,
+    ) -> Result<Self> {
+        let study = prepared.study;
+        let grade = |id| study.qrels.and_then(|qrels| qrels.grade(query, id)).unwrap_or(f64::NAN);
+        let scorer = Scorer::bm25(
+            candidates.query.terms.iter().map(|term| (&term.term[..], term.count, term.idf)),
+            study.collection.summary(),
+        );
+        Ok(Self {
+            prepared,
+            query,
+            measured: prepared.compiled.measure(candidates)?,
+            options,
+            grades: candidates.documents.iter().map(|document| grade(&document.passage.document.id)).collect(),
+            bm25: candidates
+                .documents
+                .iter()
+                .map(|document| {
+                    scorer.score(document.counts.iter().map(|&count| count.into()), document.length().into())
+                })
+                .collect(),
+            seed: Seed(study.seed).named(query),
+        })
+    }
+
+    fn observe(&self, ranked: &RankedCandidates, control_share: f64) -> Observed {
+        if ranked.entries.is_empty() {
+            return Observed::default();
+        }
+        let candidates = self.measured.candidates;
+        let mut observed = Observed {
+            coverage: Coverage::of(self.prepared.study, self.query, candidates, ranked),
+            ..Observed::default()
+        };
+        let mut ranks = pairs::sampled_pairs(ranked.entries.len(), self.seed.named("pairs"));
+        let tied = ranked.retain_labelled(&mut ranks, self.options.ties);
+        observed.coverage.skipped.tied_pairs = if self.options.ties == Ties::Drop { tied } else { 0 };
+        observed.coverage.skipped.queries_without_pairs = ranks.is_empty().into();
+        if ranks.is_empty() {
+            return observed;
+        }
+        let documents = ranked.slots_of(&ranks);
+        let verdicts = self.measured.judge(&documents);
+        observed.counts.push(Counts::of(&verdicts, &documents, &self.grades));
+        let mut sample = Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts));
+        let credit =
+            |&[a, b]: &Pair| (1.0 + f64::from(self.bm25[a as usize].total_cmp(&self.bm25[b as usize]) as i8)) / 2.0;
+        sample.bm25 = Ratio::new(documents.iter().map(credit).sum::<f64>(), documents.len() as f64);
+        if self.options.examples {
+            observed.leads.violations.push((self.query.clone(), worst_violations(&sample, &verdicts)));
+        }
+        observed.samples.push(sample);
+        if self.seed.named("control").rng().f64() < control_share {
+            let verdicts = self.measured.judge(&ranked.shuffled(self.seed.named("shuffle")).slots_of(&ranks));
+            observed.shuffled.push(Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts)));
+        }
+        let known =
+            |term: &&_| self.prepared.similarity.is_some_and(|similarity| similarity.knows(QueryTerm::word(term)));
+        observed.known =
+            Ratio::new(candidates.query.terms.iter().filter(known).count() as f64, candidates.query.terms.len() as f64);
+        observed
+    }
+}
+
+/// For each axiom, the ranks of the violated pair that lies furthest apart.
+fn worst_violations(sample: &Sample, verdicts: &[Vec<Verdict>]) -> Vec<Option<[u16; 2]>> {
+    // The gap is the high half of a key, and the pair's number the low one.
+    let keys: Vec<_> = (1u32..)
+        .zip(&sample.pairs)
+        .map(|(number, pair)| u32::from(pair.ranks[1] - pair.ranks[0]) << 16 | number)
+        .collect();
+    let worst = |column: &Vec<Verdict>| {
+        let key = column.iter().zip(&keys).map(|(&verdict, key)| key * u32::from(verdict == Verdict::Second)).max()?;
+        Some(sample.pairs[usize::from(key as u16).checked_sub(1)?].ranks)
+    };
+    verdicts.iter().map(worst).collect()
+}

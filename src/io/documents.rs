@@ -1,0 +1,217 @@
+//! Documents, read one at a time.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::delimited::{self, Separator};
+use super::markup::{self, Piece};
+use super::records::{Cells, Records, Shape};
+use super::roles::Role;
+use super::source::{Lines, Source};
+use super::topics::column;
+use crate::data::ids::ID_LIMIT;
+use crate::data::{DocId, Document, Record, record};
+use crate::error::{Error, Result, quote};
+
+const ID: Role = Role {
+    what: "document id",
+    names: &[&["docno"], &["pid", "passage_id"], &["id", "doc_id", "corpus_id", "document_id"]],
+    option: Some("--id-field"),
+};
+const TEXT: Role = Role {
+    what: "text",
+    names: &[&["text", "contents", "body"], &["content", "passage", "segment"], &["abstract"]],
+    option: Some("--text-field"),
+};
+const TITLE: Role = Role { what: "title", names: &[&["title"]], option: Some("--text-field") };
+
+/// Where a file keeps its documents' ids and texts, if not under the usual names.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct DocumentFields {
+    /// The field, or the column number, of the id.
+    pub id: Option<String>,
+    /// The fields, elements or column numbers whose texts are joined.
+    pub text: Vec<String>,
+}
+
+type Sink<'a> = &'a mut dyn FnMut(u64, Document) -> Result<()>;
+
+/// Calls `sink` with each document of a file and its line. One whose text is null has no text,
+/// which is not an empty text, and is left out.
+pub fn read(source: Source, path: &Path, fields: &DocumentFields, sink: Sink) -> Result<()> {
+    let sink: Sink = &mut |line, document| match document.id.len() {
+        1..=ID_LIMIT => sink(line, document),
+        _ => Err(Error::new("the id is empty or over the limit of 4,096 bytes")
+            .advise("Name the id's field with --id-field.")),
+    };
+    let id_name = [fields.id.as_deref().unwrap_or("")];
+    let id_names = [&id_name[..]];
+    let id = if fields.id.is_some() { Role { names: &id_names, ..ID } } else { ID };
+    let is_text =
+        |cell: &&str| fields.text.first().map_or_else(|| TEXT.accepts(cell), |name| record::same_name(name, cell));
+    let is_header = |cells: &[&str]| {
+        let names = || cells.iter().filter(|cell| cell.parse::<u32>().is_err());
+        names().any(|cell| id.accepts(cell)) && names().any(is_text)
+    };
+    let mut named = |records: Records| {
+        records.read(&mut |line, record| {
+            from_record(record, id, &fields.text)?.map_or(Ok(()), |document| sink(line, document))
+        })
+    };
+    match Shape::of(source, path, Cells::Texts, &is_header) {
+        Shape::Records(records) => named(records),
+        Shape::Nested(lines) => named(Records::Json(lines)),
+        Shape::Bare(lines) if markup::starts(lines.head(), &["doc"]) => {
+            markup::elements(lines, "doc", &mut |line, element| sink(line, from_element(element, fields)?))
+        }
+        Shape::Bare(lines) => columns(lines, fields, sink),
+    }
+}
+
+fn from_record(mut record: Record, id: Role, text_fields: &[String]) -> Result<Option<Document>> {
+    let (id_name, id) = (id.require(&record)?.0.to_owned(), DocId::from(&*id.id(&record)?));
+    let mut parts = Vec::new();
+    for name in text_fields {
+        parts.push(Role { names: &[&[name]], ..TEXT }.require(&record)?);
+    }
+    if text_fields.is_empty() {
+        parts.extend(TITLE.find(&record)?.filter(|(_, title)| !title.is_null() && *title != ""));
+        parts.push(TEXT.require(&record)?);
+    }
+    if parts.iter().all(|(_, value)| value.is_null()) {
+        return Ok(None);
+    }
+    let mut text = String::new();
+    for (name, value) in &parts {
+        append(&mut text, value).map_err(|()| {
+            Error::new(format!("the field {} holds an object, not text", quote(name)))
+                .advise("Name the text's field with --text-field.")
+        })?;
+    }
+    let main = parts.last().map(|(name, _)| (*name).to_owned());
+    record.retain(|name, _| *name != id_name && Some(name) != main.as_ref());
+    Ok(Some(Document { id, text, metadata: record }))
+}
+
+fn append(text: &mut String, value: &Value) -> Result<(), ()> {
+    match value {
+        Value::Null => Ok(()),
+        Value::Object(_) => Err(()),
+        Value::Array(parts) => parts.iter().try_for_each(|part| append(text, part)),
+        _ => {
+            join(text, &record::text(value));
+            Ok(())
+        }
+    }
+}
+
+fn join(text: &mut String, part: &str) {
+    if !text.is_empty() && !part.is_empty() {
+        text.push(' ');
+    }
+    text.push_str(part);
+}
+
+fn columns(mut lines: Lines, fields: &DocumentFields, sink: Sink) -> Result<()> {
+    let path = lines.path().to_owned();
+    let numbered = |field: Option<&str>| column(field).map_err(|error| error.in_file(&path));
+    let id = numbered(fields.id.as_deref())?.unwrap_or(0);
+    let chosen: Vec<_> =
+        fields.text.iter().filter_map(|field| numbered(Some(field)).transpose()).collect::<Result<_>>()?;
+    let filled = || lines.head().lines().filter(|line| !line.trim().is_empty());
+    // A tab inside one text adds a column to that line alone.
+    let width = filled().take(5).map(|line| line.trim_end().split('\t').count()).min().unwrap_or(0).max(2);
+    let second = filled().next().and_then(|line| line.split('\t').nth(1)).unwrap_or_default();
+    let ms_marco = second.starts_with("http") && filled().next().is_some_and(|line| line.split('\t').count() == 4);
+    let separator = Separator::tabs(lines.head());
+    delimited::refuse_title(&lines, separator, id)?;
+    delimited::rows(&mut lines, separator, 0, &mut |line, cells| {
+        let mut document = Document { id: cells.get(id).map_or("", |id| id.trim()).into(), ..Document::default() };
+        match *cells {
+            _ if !chosen.is_empty() && chosen.iter().all(|&column| column < cells.len()) => {
+                chosen.iter().for_each(|&column| join(&mut document.text, cells[column]));
+            }
+            [_, url, title, _, ..] if ms_marco => {
+                cells[2..].iter().for_each(|part| join(&mut document.text, part));
+                document.metadata.extend([("url".to_owned(), url.into()), ("title".to_owned(), title.into())]);
+            }
+            [_, _, ..] if width == 2 && !ms_marco && chosen.is_empty() => document.text = cells[1..].join("\t"),
+            _ if cells.len() >= width && width > 2 => {
+                return Err(Error::new(format!(
+                    "there are {} columns and no header to say which hold the text",
+                    cells.len()
+                ))
+                .advise("Give their numbers, title first, as in --text-field 3,2."));
+            }
+            _ => {
+                return Err(Error::new(format!("{} is not a document", quote(&cells.join("\t")))).advise(
+                    "Documents are JSON Lines, `id<TAB>text`, TREC <DOC>s, Parquet, or CSV with a header. \
+                     Name unusual fields with --id-field and --text-field.",
+                ));
+            }
+        }
+        sink(line, document)
+    })
+}
+
+fn from_element(element: &str, fields: &DocumentFields) -> Result<Document> {
+    let children = children(element);
+    let gather = |wanted: &dyn Fn(&str) -> bool| {
+        let found: Vec<_> = children.iter().filter(|(name, _)| wanted(name)).map(|(_, text)| &text[..]).collect();
+        (!found.is_empty()).then(|| record::collapse(&found.join(" ")))
+    };
+    let id_name = fields.id.as_deref().unwrap_or("docno");
+    let id = gather(&|name| name.eq_ignore_ascii_case(id_name)).ok_or_else(|| {
+        Error::new(format!("this document has no <{id_name}>")).advise("Name the id's element with --id-field.")
+    })?;
+    let is_title = |name: &str| ["title", "headline", "head", "hl", "ti", "ttl"].contains(&name);
+    let is_body = |name: &str| ["text", "leadpara", "lp", "dd_body"].contains(&name);
+    let title = gather(&is_title);
+    let mut text = String::new();
+    if !fields.text.is_empty() {
+        let parts = fields.text.iter().filter_map(|field| gather(&|name| name.eq_ignore_ascii_case(field)));
+        parts.for_each(|part| join(&mut text, &part));
+    } else if let Some(body) = gather(&is_body) {
+        title.iter().filter(|title| !opens_with(&body, title)).for_each(|title| join(&mut text, title));
+        join(&mut text, &body);
+    } else {
+        text = gather(&|name| name != id_name && !["docno", "docid", "docoldno", "dochdr"].contains(&name))
+            .unwrap_or_default();
+    }
+    let other = children
+        .iter()
+        .filter(|(name, text)| !name.is_empty() && name != id_name && !is_body(name) && text.len() < 1000);
+    let mut metadata: Record = other.map(|(name, text)| (name.clone(), record::collapse(text).into())).collect();
+    metadata.extend(title.map(|title| ("title".to_owned(), title.into())));
+    Ok(Document { id: id.as_str().into(), text, metadata })
+}
+
+/// Whether the text repeats the title as its first words, give or take a typing slip.
+fn opens_with(text: &str, title: &str) -> bool {
+    let title = &title[..title.floor_char_boundary(200)];
+    strsim::normalized_levenshtein(&text[..text.floor_char_boundary(title.len())], title) > 0.9
+}
+
+/// The name and text of each element inside a `<DOC>`; loose text has no name. An element that
+/// wraps others, such as `<BODY>`, gives way to the title and text elements inside it.
+fn children(element: &str) -> Vec<(String, String)> {
+    let mut children = vec![(String::new(), String::new())];
+    let mut hidden = false;
+    for piece in markup::pieces(element).skip(1) {
+        let Some((current, text)) = children.last_mut() else { break };
+        let known = |name: &str| ["docno", "text", "title", "headline", "ti"].contains(&name);
+        match &piece {
+            Piece::Open { name, .. } if name == "script" || name == "style" => hidden = true,
+            Piece::Close { name } if name == "script" || name == "style" => hidden = false,
+            Piece::Open { name, .. } if current.is_empty() || known(name) && !known(current) => {
+                children.push((name.clone(), String::new()))
+            }
+            Piece::Close { name } if name == current => children.push((String::new(), String::new())),
+            _ if hidden => {}
+            _ => piece.append_to(text),
+        }
+    }
+    children
+}

@@ -1,0 +1,30 @@
+//! Files and connections: reading the forms that people have, and writing files whole.
+
+pub mod address;
+mod delimited;
+pub mod documents;
+pub mod http;
+pub mod json;
+pub mod layout;
+mod markup;
+mod number;
+pub mod output;
+mod parquet;
+mod parquet_values;
+mod qrels;
+pub mod records;
+mod roles;
+mod run;
+mod run_order;
+pub mod scratch;
+pub mod source;
+#[cfg(test)]
+mod tests;
+pub mod text_pairs;
+pub mod toml_file;
+mod topics;
+pub mod vectors;
+
+pub use documents::DocumentFields;
+pub use run_order::Order;
+pub use topics::TopicFields;

@@ -1,0 +1,115 @@
+//! Reads relevance judgments.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::json;
+use super::number::Numbers;
+use super::records::{self, Cells, Shape};
+use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
+use super::source::{self, Source};
+use crate::data::{Grades, Qrels, Record, ids, record};
+use crate::error::{Error, Result, quote};
+
+impl Qrels {
+    /// Reads a file of judgments, or a folder of them, in any form that the manual lists.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut qrels = Self::default();
+        for file in source::files(path)? {
+            qrels.parse(Source::open(&file)?, &file)?;
+        }
+        Ok(qrels)
+    }
+
+    /// Adds the judgments of one file.
+    pub(crate) fn parse(&mut self, source: Source, path: &Path) -> Result<()> {
+        let mut reader =
+            Reader { qrels: self, grades: Numbers::default(), width: None, second: None, could_be_run: true };
+        let has = |cells: &[&str], role: Role| cells.iter().any(|cell| role.accepts(cell));
+        match Shape::of(source, path, Cells::Words, &|cells| has(cells, QUERY) && has(cells, DOCUMENT)) {
+            Shape::Records(records) => records.read(&mut |_, record| reader.record(&record))?,
+            Shape::Bare(mut lines) => records::bare_words(&mut lines, &mut |_, cells| reader.columns(cells))?,
+            Shape::Nested(lines) => json::nested(lines, &mut |query, doc, grade| reader.push(query, doc, grade))?,
+        }
+        reader.finish().map_err(|error| error.in_file(path))
+    }
+}
+
+fn run_given() -> Error {
+    Error::new("this looks like a run, not a file of judgments").advise(
+        "Give the run to --run and the judgments to --qrels. Judgments have lines like `query 0 document grade`.",
+    )
+}
+
+struct Reader<'a> {
+    qrels: &'a mut Qrels,
+    grades: Numbers,
+    width: Option<usize>,
+    /// The second column of the first line, which judgments tend to repeat and runs never do.
+    second: Option<String>,
+    could_be_run: bool,
+}
+
+impl Reader<'_> {
+    fn columns(&mut self, cells: &[&str]) -> Result<()> {
+        let width = *self.width.get_or_insert(cells.len());
+        let (doc, grade) = match *cells {
+            [_, _, _, _, _, ..] if width == cells.len() => return Err(run_given()),
+            [_, doc, grade] if width == 3 => (doc, grade),
+            [_, second, doc, grade] if width == 4 => {
+                self.could_be_run &=
+                    self.second.as_deref() != Some(second) || !self.qrels.queries.contains_key(cells[0]);
+                self.second = Some(second.to_owned());
+                (doc, grade)
+            }
+            _ => {
+                return Err(Error::new(format!("{} is not a judgment like the others", quote(&cells.join(" "))))
+                    .advise("Judgments have lines like `query 0 document grade`, or a header with qid, docno and relevance."));
+            }
+        };
+        let grade = self.grades.parse(grade, "grade")?;
+        self.push(cells[0], doc, grade)
+    }
+
+    fn record(&mut self, record: &Record) -> Result<()> {
+        let grade = match (GRADE.find(record)?, SCORE.find(record)?) {
+            (Some((_, grade)), _) => {
+                self.could_be_run = false;
+                grade
+            }
+            _ if RANK.find(record)?.is_some() => return Err(run_given()),
+            (None, Some((_, score))) => score,
+            (None, None) => GRADE.require(record)?.1,
+        };
+        let grade = self.grades.parse(&record::text(grade), "grade")?;
+        self.push(&QUERY.id(record)?, &DOCUMENT.id(record)?, grade)
+    }
+
+    fn push(&mut self, query: &str, doc: &str, grade: f64) -> Result<()> {
+        ids::check_lengths(&[query, doc])?;
+        match self.qrels.queries.entry(query.into()).or_default().insert(doc.into(), grade) {
+            Some(earlier) if earlier != grade => Err(Error::new(format!(
+                "query {} grades document {} both {earlier} and {grade}",
+                quote(query),
+                quote(doc)
+            ))
+            .advise("Keep one grade for each document.")),
+            _ => Ok(()),
+        }
+    }
+
+    fn finish(self) -> Result<()> {
+        if self.qrels.queries.is_empty() {
+            return Err(Error::new("the file holds no judgments").advise("Check that it is the right file."));
+        }
+        // Grades repeat; scores and ranks hardly do.
+        let like_scores = |grades: &&Grades| {
+            let distinct: foldhash::HashSet<_> = grades.values().map(|grade| grade.to_bits()).collect();
+            distinct.len() >= 10 && distinct.len() * 2 > grades.len()
+        };
+        if self.could_be_run && self.qrels.queries.values().filter(like_scores).count() * 2 > self.qrels.queries.len() {
+            return Err(run_given());
+        }
+        self.grades.finish()
+    }
+}

@@ -1,0 +1,133 @@
+//! Tells the form of a file, and reads the forms that have named fields.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::delimited::{self, Header, Separator};
+use super::json::{self, Sink};
+use super::parquet;
+use super::source::{Lines, Source};
+use crate::data::Record;
+use crate::error::{Error, Result, quote};
+
+/// A file, by its form.
+pub enum Shape {
+    /// Rows with named fields.
+    Records(Records),
+    /// One JSON object of objects.
+    Nested(Lines),
+    /// Columns without a header, or markup.
+    Bare(Lines),
+}
+
+/// Rows with named fields, not yet read.
+pub enum Records {
+    Json(Lines),
+    Table(Lines, Header),
+    Parquet(Box<dyn Read>, PathBuf),
+}
+
+/// What a file's cells may hold, which decides whether blanks can separate them.
+#[derive(PartialEq, Clone, Copy)]
+pub enum Cells {
+    Words,
+    Texts,
+}
+
+impl Shape {
+    /// Tells the form of a file. `is_header` knows the names that its header would have.
+    pub fn of(source: Source, path: &Path, cells: Cells, is_header: &dyn Fn(&[&str]) -> bool) -> Self {
+        let lines = match source {
+            Source::Parquet(reader) => return Self::Records(Records::Parquet(reader, path.to_owned())),
+            Source::Text(lines) => lines,
+        };
+        if json::starts(lines.head()) {
+            return if json::is_nested(lines.head()) {
+                Self::Nested(lines)
+            } else {
+                Self::Records(Records::Json(lines))
+            };
+        }
+        let markup = lines.head().trim_start().starts_with('<');
+        match delimited::find_header(lines.head(), cells == Cells::Words, is_header) {
+            Some(header) if !markup => Self::Records(Records::Table(lines, header)),
+            _ => Self::Bare(lines),
+        }
+    }
+}
+
+impl Records {
+    /// Calls `sink` with each record and its line.
+    pub fn read(self, sink: Sink) -> Result<()> {
+        match self {
+            Self::Json(lines) => json::records(lines, sink),
+            Self::Parquet(reader, path) => parquet::records(reader, &path, sink).map_err(|error| error.in_file(&path)),
+            Self::Table(lines, header) => table(lines, &header, sink),
+        }
+    }
+}
+
+fn table(mut lines: Lines, header: &Header, sink: Sink) -> Result<()> {
+    let names = &header.names;
+    check_header(&lines, header)?;
+    delimited::rows(&mut lines, header.separator, header.line, &mut |line, cells| {
+        let comment = cells.len() < names.len() && cells[0].starts_with('#');
+        // Tables joined with `cat` repeat their header.
+        if comment || cells.iter().map(|cell| cell.trim()).eq(names.iter().map(String::as_str)) {
+            return Ok(());
+        }
+        if cells.iter().skip(names.len()).any(|cell| !cell.trim().is_empty()) {
+            return Err(Error::new(format!("this row has {} cells and the header has {}", cells.len(), names.len()))
+                .advise("Put quotes around a cell that holds the separator."));
+        }
+        let named = names.iter().zip(cells).filter(|(name, _)| !name.is_empty());
+        sink(line, named.map(|(name, &cell)| (name.clone(), Value::from(cell))).collect::<Record>())
+    })
+}
+
+/// Refuses a header that names a column twice, or that has rows of data above it.
+fn check_header(lines: &Lines, header: &Header) -> Result<()> {
+    let names = &header.names;
+    if let Some((_, name)) = names.iter().enumerate().find(|(at, name)| !name.is_empty() && names[..*at].contains(name))
+    {
+        return Err(Error::new(format!("two columns are called {}", quote(name)))
+            .advise("Rename or remove one of them.")
+            .at_line(lines.path(), header.line));
+    }
+    let separator = if let Separator::Quoted(byte) = header.separator { char::from(byte) } else { ' ' };
+    let is_data = |text: &str| {
+        let cells: Vec<_> = text.trim().split(separator).filter(|cell| !cell.is_empty()).collect();
+        cells.len() == names.len() && cells[0].contains(|c: char| c.is_ascii_digit()) && !cells[0].contains([' ', '#'])
+    };
+    match (1..header.line).zip(lines.head().lines()).find(|(_, text)| is_data(text)) {
+        Some((line, _)) => Err(Error::new(format!("this looks like data, but the header is on line {}", header.line))
+            .advise("Move the header to the top.")
+            .at_line(lines.path(), line)),
+        None => Ok(()),
+    }
+}
+
+/// Reads columns of words with no header, separated by blanks or as a spreadsheet saved them.
+/// A line that starts with `#` is a comment.
+pub fn bare_words(lines: &mut Lines, row: &mut dyn FnMut(u64, &[&str]) -> Result<()>) -> Result<()> {
+    let mut filled = lines.head().lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
+    let first = filled.find(|line| !line.starts_with('#')).unwrap_or_default();
+    let by_blanks = first.split_ascii_whitespace().filter(|word| !word.ends_with([',', ';'])).count() >= 3;
+    let saved = [b';', b',', b'|'].into_iter().find(|&byte| !by_blanks && first.split(char::from(byte)).count() >= 3);
+    delimited::rows(lines, saved.map_or(Separator::Blanks, Separator::Quoted), 0, &mut |line, cells| {
+        if cells[0].starts_with('#') {
+            return Ok(());
+        }
+        if saved.is_none() {
+            return row(line, cells);
+        }
+        let filled = cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
+        let cells: Vec<_> = cells[..filled].iter().map(|cell| cell.trim()).collect();
+        if cells.contains(&"") {
+            return Err(Error::new("a cell of this row is empty").advise("Fill it, or remove the row."));
+        }
+        row(line, &cells)
+    })
+}

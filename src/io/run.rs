@@ -1,0 +1,208 @@
+//! Reads and writes runs.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::json;
+use super::number::Numbers;
+use super::records::{self, Cells, Shape};
+use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
+use super::run_order::{self, Columns, Order, Row, Rows};
+use super::source::Source;
+use crate::data::{Entry, Record, Run, ids, record};
+use crate::error::{Error, Result, quote};
+
+const DISTANCE: Role = Role { what: "distance", names: &[&["distance"]], option: None };
+const SYSTEM: Role = Role {
+    what: "system",
+    names: &[&["system"], &["run", "run_id", "run_name", "run_tag"], &["ranker"]],
+    option: None,
+};
+
+impl Run {
+    /// Reads a run in any of the forms that the manual lists.
+    pub fn read(path: &Path, order: Option<Order>) -> Result<Self> {
+        Self::parse(Source::open(path)?, path, order)
+    }
+
+    pub(crate) fn parse(source: Source, path: &Path, order: Option<Order>) -> Result<Self> {
+        let mut reader = Reader::default();
+        let has = |cells: &[&str], role: Role| cells.iter().any(|cell| role.accepts(cell));
+        match Shape::of(source, path, Cells::Words, &|cells| has(cells, QUERY) && has(cells, DOCUMENT)) {
+            Shape::Records(records) => records.read(&mut |line, record| reader.record(line, &record))?,
+            Shape::Bare(mut lines) => records::bare_words(&mut lines, &mut |line, cells| reader.columns(line, cells))?,
+            Shape::Nested(lines) => json::nested(lines, &mut |query, doc, score| {
+                reader.push(Columns::Score, query, Row { doc: doc.into(), score, rank: f32::NAN, line: 0 })
+            })?,
+        }
+        let Some(columns) = reader.columns else {
+            return Err(Error::new("the run is empty")
+                .advise("Check that the ranker wrote its results.")
+                .in_file(path));
+        };
+        reader.scores.finish().map_err(|error| error.in_file(path))?;
+        let order = run_order::settle(&mut reader.rows, columns, order, path)?;
+        let score = |row: &Row| match order {
+            Order::Score => row.score,
+            Order::Distance => -row.score,
+            Order::Rank => -f64::from(row.rank),
+        };
+        let scores = reader
+            .rows
+            .into_iter()
+            .map(|(query, rows)| (query, rows.iter().map(|row| (row.doc.clone(), score(row))).collect()));
+        let run = Self::new(&name(path, reader.tag), scores);
+        Ok(Self { scored: run.scored && order != Order::Rank, ..run })
+    }
+
+    /// Writes the run as `{"query": {"document": score}}`.
+    pub fn write_json(&self, out: &mut dyn Write) -> Result<()> {
+        let scores = |entries: &[Entry]| {
+            entries.iter().map(|entry| (entry.doc.to_string(), entry.score.into())).collect::<Record>()
+        };
+        let queries: BTreeMap<_, _> = self.rankings.iter().map(|(query, entries)| (query, scores(entries))).collect();
+        serde_json::to_writer(&mut *out, &queries).map_err(std::io::Error::from)?;
+        Ok(writeln!(out)?)
+    }
+
+    /// Writes the run in trec_eval's form.
+    pub fn write(&self, out: &mut dyn Write) -> Result<()> {
+        let unfit = |c: char| c.is_ascii_whitespace() || c.is_control();
+        let tag = self.name.replace(unfit, "_");
+        for (query, entries) in &self.rankings {
+            let ids = std::iter::once(&**query).chain(entries.iter().map(|entry| &*entry.doc));
+            if let Some(id) = ids.into_iter().find(|id| id.contains(unfit)).or(query.starts_with('#').then_some(query))
+            {
+                return Err(Error::new(format!("a TREC run cannot hold the id {}", quote(id)))
+                    .advise("Write the run as JSON instead, with --output run.json."));
+            }
+            for (rank, entry) in (1..).zip(entries) {
+                writeln!(out, "{query} Q0 {} {rank} {} {tag}", entry.doc, entry.score)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The file's name without its endings, or the run's tag if it came through a pipe.
+fn name(path: &Path, tag: Option<String>) -> String {
+    if !path.is_file() {
+        return tag.unwrap_or_else(|| "run".to_owned());
+    }
+    let endings = ["gz", "zst", "zstd", "trec", "txt", "run", "res", "tsv", "csv", "json", "jsonl", "parquet"];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut name = &name[..];
+    while let Some((stem, ending)) = name.rsplit_once('.')
+        && !stem.is_empty()
+        && endings.contains(&&ending.to_lowercase()[..])
+    {
+        name = stem;
+    }
+    name.to_owned()
+}
+
+#[derive(Default)]
+struct Reader {
+    rows: Rows,
+    columns: Option<Columns>,
+    width: Option<usize>,
+    scores: Numbers,
+    tag: Option<String>,
+}
+
+impl Reader {
+    fn columns(&mut self, line: u64, cells: &[&str]) -> Result<()> {
+        let width = *self.width.get_or_insert(cells.len().min(5));
+        let (columns, doc, rank, score) = match *cells {
+            _ if cells.len().min(5) != width => {
+                return Err(Error::new(format!("this line has {} columns, unlike those above it", cells.len()))
+                    .advise("Check whether the file was cut short, or an id holds a space."));
+            }
+            [_, doc, value] => (Columns::Unnamed, doc, "", value),
+            [_, "0" | "Q0", _, grade] if self.is_judgment(cells, grade) => return Err(run_order::judgments_given()),
+            [_, doc, rank, score] => (Columns::Score, doc, rank, score),
+            [_, _, doc, rank, score, ..] => (Columns::Score, doc, rank, score),
+            _ => {
+                return Err(Error::new(format!("{} is not a line of a run", quote(&cells.join(" ")))).advise(
+                    "A run has lines like `query Q0 document rank score tag`, or a header with qid, docno and score.",
+                ));
+            }
+        };
+        let score = self.scores.parse(score, "score")?;
+        let rank = if rank.is_empty() { f32::NAN } else { parse_rank(rank)? };
+        cells.get(5).map_or(Ok(()), |tag| self.name_system(tag))?;
+        self.push(columns, cells[0], Row { doc: doc.into(), score, rank, line: line as u32 })
+    }
+
+    /// Fails if an earlier row named another system.
+    fn name_system(&mut self, system: &str) -> Result<()> {
+        match self.tag.get_or_insert_with(|| system.to_owned()) {
+            first if first == system => Ok(()),
+            first => Err(Error::new(format!(
+                "the file holds the results of two systems, {} and {}",
+                quote(first),
+                quote(system)
+            ))
+            .advise("Save each in a file of its own. If they are parts of one run, give all rows the same name.")),
+        }
+    }
+
+    /// A run may have a document called `0`, but not twice under a query, and not with a word for a rank.
+    fn is_judgment(&self, cells: &[&str], grade: &str) -> bool {
+        let repeated = self.rows.get(cells[0]).and_then(|rows| rows.last()).is_some_and(|row| &*row.doc == cells[1]);
+        grade.parse::<f64>().is_ok() && (repeated || cells[1] == "Q0" || parse_rank(cells[2]).is_err())
+    }
+
+    fn record(&mut self, line: u64, record: &Record) -> Result<()> {
+        SYSTEM.find(record)?.map_or(Ok(()), |(_, system)| self.name_system(&record::text(system)))?;
+        let rank = RANK.find(record)?.map(|(_, rank)| record::text(rank));
+        let (columns, score) = match (SCORE.find(record)?, DISTANCE.find(record)?) {
+            (Some((_, score)), _) => (Columns::Score, Some(score)),
+            (None, Some((_, distance))) => (Columns::Distance, Some(distance)),
+            _ if rank.is_some() => (Columns::Rank, None),
+            _ if GRADE.find(record)?.is_some() => return Err(run_order::judgments_given()),
+            _ => return SCORE.require(record).map(drop),
+        };
+        let (score, rank) = match score {
+            // Beside scores the rank is only a cross-check, so a blank one does no harm.
+            Some(score) => {
+                let rank = rank.and_then(|rank| parse_rank(&rank).ok());
+                (self.scores.parse(&record::text(score), "score")?, rank.unwrap_or(f32::NAN))
+            }
+            None => (0.0, parse_rank(&rank.unwrap_or_default())?),
+        };
+        let row = Row { doc: (*DOCUMENT.id(record)?).into(), score, rank, line: line as u32 };
+        self.push(columns, &QUERY.id(record)?, row)
+    }
+
+    fn push(&mut self, columns: Columns, query: &str, row: Row) -> Result<()> {
+        ids::check_lengths(&[query, &row.doc])?;
+        if *self.columns.get_or_insert(columns) != columns {
+            return Err(
+                Error::new("some rows have a score and others do not").advise("Give every row the same fields.")
+            );
+        }
+        match self.rows.get_mut(query) {
+            Some(rows) => rows.push(row),
+            None => drop(self.rows.insert(query.into(), vec![row])),
+        }
+        Ok(())
+    }
+}
+
+/// A whole number, also as `3.0`, `3,0` or `1,000`.
+fn parse_rank(text: &str) -> Result<f32> {
+    let text = text.trim();
+    let rank = text.parse::<f32>().or_else(|_| match text.split_once(',') {
+        Some((thousands, rest)) if rest.len() == 3 => format!("{thousands}{rest}").parse(),
+        _ => text.replace(',', ".").parse(),
+    });
+    rank.ok().filter(|rank| rank.fract() == 0.0).ok_or_else(|| {
+        Error::new(format!("the rank {} is not a whole number", quote(text))).advise(
+            "Columns are `query Q0 document rank score tag` or `query document rank score`; a header can name others.",
+        )
+    })
+}

@@ -1,0 +1,61 @@
+//! A table of queries, each with two texts to compare.
+
+use std::path::Path;
+
+use super::records::{Cells, Shape};
+use super::roles::Role;
+use super::source::Source;
+use crate::data::{Record, record};
+use crate::error::{Error, Result, quote};
+
+const QUERY: Role = Role { what: "query", names: &[&["query"], &["question", "title"]], option: None };
+const FIRST: Role = Role {
+    what: "first text",
+    names: &[&["text1", "text_a", "first", "d1", "doc1", "preferred", "edited"]],
+    option: None,
+};
+const SECOND: Role = Role {
+    what: "second text",
+    names: &[&["text2", "text_b", "second", "d2", "doc2", "other", "original"]],
+    option: None,
+};
+const PROBE: Role = Role { what: "probe", names: &[&["probe"]], option: None };
+
+pub struct TextPair {
+    pub query: String,
+    pub first: String,
+    pub second: String,
+    /// The probe that it belongs to, if the table says.
+    pub probe: Option<String>,
+}
+
+pub fn read(path: &Path) -> Result<Vec<TextPair>> {
+    let is_header =
+        |cells: &[&str]| [QUERY, FIRST, SECOND].iter().all(|role| cells.iter().any(|cell| role.accepts(cell)));
+    let Shape::Records(records) = Shape::of(Source::open(path)?, path, Cells::Texts, &is_header) else {
+        return Err(Error::new("no header names the query and the two texts")
+            .advise("Give CSV, TSV, JSON Lines or Parquet with the fields query, text1 and text2.")
+            .in_file(path));
+    };
+    let text = |role: Role, record: &Record| match role.require(record)? {
+        (_, value) if value.is_string() || value.is_number() => Ok(record::text(value).into_owned()),
+        (name, _) => {
+            Err(Error::new(format!("the field {} holds no text", quote(name))).advise("Fill it, or remove the row."))
+        }
+    };
+    let mut pairs = Vec::new();
+    records.read(&mut |_, record| {
+        let probe = PROBE.find(&record)?.map(|_| text(PROBE, &record)).transpose()?;
+        pairs.push(TextPair {
+            query: text(QUERY, &record)?,
+            first: text(FIRST, &record)?,
+            second: text(SECOND, &record)?,
+            probe,
+        });
+        Ok(())
+    })?;
+    if pairs.is_empty() {
+        return Err(Error::new("the table holds no pairs").advise("Check that it is the right file.").in_file(path));
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,151 @@
+//! How often each axiom applies, and how often a run or the judgments agree with it.
+
+use serde::Serialize;
+
+use super::evidence::Violation;
+use crate::axiom::{Axiom, Pair, Verdict};
+use crate::stats::bootstrap::Bootstrap;
+use crate::stats::significance::{Standard, Test};
+use crate::stats::{Ratio, Seed};
+
+/// With fewer pairs than this, a rate is not printed and not concluded from.
+pub const FEW_PAIRS: u64 = 20;
+/// What it takes to tell an agreement from chance, or from another run's. Within five points nobody would act on it.
+pub const AGREEMENT: Standard = Standard::with_least_effect(0.05);
+
+/// One axiom's verdicts on one query's pairs.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Counts {
+    /// By verdict, where the first document is the one ranked higher.
+    verdicts: [u32; 4],
+    /// Pairs with different grades where the axiom prefers the better document, and the worse.
+    judged: [u32; 2],
+}
+
+impl Counts {
+    /// Counts each axiom's verdicts. `grades` has the pool's grades, NaN where unjudged.
+    pub fn of(verdicts: &[Vec<Verdict>], pairs: &[Pair], grades: &[f64]) -> Vec<Self> {
+        let better = |&[a, b]: &Pair| {
+            Verdict::of(grades[a as usize] > grades[b as usize], grades[b as usize] > grades[a as usize]).sign()
+        };
+        let better: Vec<_> = pairs.iter().map(better).collect();
+        let count = |column: &Vec<Verdict>| Self {
+            verdicts: [Verdict::Indifferent, Verdict::First, Verdict::Second, Verdict::NotApplicable]
+                .map(|wanted| column.iter().map(|&verdict| u32::from(verdict == wanted)).sum()),
+            judged: [1, -1].map(|wanted| {
+                column.iter().zip(&better).map(|(verdict, better)| u32::from(verdict.sign() * better == wanted)).sum()
+            }),
+        };
+        verdicts.iter().map(count).collect()
+    }
+
+    pub fn agreement(&self) -> Ratio {
+        let (agree, violate) = (self.verdicts[Verdict::First as usize], self.verdicts[Verdict::Second as usize]);
+        Ratio::new(agree, agree + violate)
+    }
+}
+
+/// What one axiom says of one run.
+#[derive(Debug, Clone, Serialize)]
+pub struct AxiomReport {
+    pub name: String,
+    pub family: String,
+    pub meaning: String,
+    /// Whether it is one of exir's own, not a published axiom or the user's.
+    pub ours: bool,
+    /// Pairs where it prefers the document that the run ranks higher.
+    pub agree: u64,
+    pub violate: u64,
+    pub indifferent: u64,
+    pub not_applicable: u64,
+    /// The share of pairs where its condition holds.
+    pub applies: Option<f64>,
+    /// The share of pairs where it prefers a document.
+    pub prefers: Option<f64>,
+    /// `agree` as a share of the pairs where it prefers a document.
+    pub agreement: Option<f64>,
+    pub interval: Option<[f64; 2]>,
+    /// It decides too few pairs for its agreement to mean much.
+    pub too_few: bool,
+    /// Of a two-sided randomisation test over queries against 0.5, corrected for every agreement in the report.
+    pub p: Option<f64>,
+    /// Its agreement can be told from chance.
+    pub significant: bool,
+    #[serde(skip)]
+    test: Option<Test>,
+    /// Pairs with two different grades where it prefers a document.
+    pub qrels_pairs: u64,
+    pub qrels_agreement: Option<f64>,
+    /// Its share of the forest's decrease in impurity.
+    pub importance: Option<f64>,
+    /// 1 if the forest mostly follows it, -1 if it mostly does the opposite.
+    pub direction: Option<i8>,
+    /// Its weight in the logistic regression.
+    pub weight: Option<f64>,
+    /// The fidelity lost without it, on request.
+    pub drop_importance: Option<f64>,
+    /// That loss can be told from none.
+    pub drop_significant: Option<bool>,
+    /// The violated pairs that lie furthest apart, each from another query.
+    pub violations: Vec<Violation>,
+}
+
+impl AxiomReport {
+    /// One for each axiom, from each query's counts. The models' fields are left empty.
+    pub(crate) fn all(axioms: &[std::sync::Arc<Axiom>], queries: &[Vec<Counts>], seed: Seed) -> Vec<Self> {
+        let table: Vec<_> = queries.iter().map(|counts| counts.iter().map(Counts::agreement).collect()).collect();
+        let bootstrap = Bootstrap::new(&table, axioms.len(), seed);
+        let report = |(at, axiom): (usize, &std::sync::Arc<Axiom>)| {
+            let [indifferent, agree, violate, not_applicable] =
+                [0, 1, 2, 3].map(|kind| queries.iter().map(|counts| u64::from(counts[at].verdicts[kind])).sum::<u64>());
+            let [better, worse] =
+                [0, 1].map(|kind| queries.iter().map(|counts| u64::from(counts[at].judged[kind])).sum::<u64>());
+            let share = |part: u64, whole: u64| Ratio::new(part as f64, whole as f64).value();
+            let (pairs, estimate) = (indifferent + agree + violate + not_applicable, bootstrap.column(at));
+            let too_few = agree + violate < FEW_PAIRS;
+            let by_query: Vec<_> = queries.iter().map(|counts| counts[at].agreement()).collect();
+            Self {
+                name: axiom.name.clone(),
+                family: axiom.family.clone(),
+                meaning: axiom.meaning.clone(),
+                agree,
+                violate,
+                indifferent,
+                not_applicable,
+                applies: share(pairs - not_applicable, pairs),
+                prefers: share(agree + violate, pairs),
+                agreement: estimate.mean,
+                interval: estimate.interval,
+                qrels_pairs: better + worse,
+                qrels_agreement: share(better, better + worse),
+                importance: None,
+                direction: None,
+                weight: None,
+                drop_importance: None,
+                violations: Vec::new(),
+                ours: axiom.source == "Ours" && axiom.origin.is_none(),
+                too_few,
+                p: None,
+                significant: false,
+                test: Test::of_rate(&by_query, 0.5).filter(|_| !too_few),
+                drop_significant: None,
+            }
+        };
+        axioms.iter().enumerate().map(report).collect()
+    }
+
+    /// Decides, for all that one report shows, which agreements can be told from chance.
+    pub(crate) fn decide<'a>(reports: impl IntoIterator<Item = &'a mut Self>) {
+        let reports: Vec<_> = reports.into_iter().collect();
+        let decisions = AGREEMENT.decide_all(&reports.iter().map(|report| report.test).collect::<Vec<_>>());
+        for (report, decision) in reports.into_iter().zip(decisions) {
+            report.p = decision.map(|decision| decision.p);
+            report.significant = decision.is_some_and(|decision| decision.significant);
+        }
+    }
+
+    /// Its agreement, if enough pairs stand behind it.
+    pub fn reliable_agreement(&self) -> Option<f64> {
+        self.agreement.filter(|_| !self.too_few)
+    }
+}

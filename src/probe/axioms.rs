@@ -1,0 +1,162 @@
+//! A ranker's score on one axiom's instances.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Scores;
+use crate::dataset::{Expect, Instance};
+use crate::pairs::agreement::{AGREEMENT, FEW_PAIRS};
+use crate::pairs::evidence::{EXCERPT, Excerpt};
+use crate::stats::bootstrap::Bootstrap;
+use crate::stats::significance::Test;
+use crate::stats::{Ratio, Seed};
+use crate::text::words;
+
+const WORST: usize = 3;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct AxiomScore {
+    pub name: String,
+    pub ranker: String,
+    pub satisfied: u64,
+    pub violated: u64,
+    pub tied: u64,
+    /// Left out: the ranker stops reading before the texts differ.
+    pub unseen: u64,
+    /// Left out: a text has no score.
+    pub unscored: u64,
+    /// Whether a tie counts as satisfied.
+    pub weak: bool,
+    /// The share of instances met, pooled over queries.
+    pub score: Option<f64>,
+    pub interval: Option<[f64; 2]>,
+    /// Too few instances count for the score to mean much.
+    pub too_few: bool,
+    /// Of a two-sided randomisation test over queries, of the satisfied against the violated instances,
+    /// corrected for every score in the report.
+    pub p: Option<f64>,
+    /// It satisfies more than it violates, or fewer, beyond chance.
+    pub significant: bool,
+    #[serde(skip)]
+    test: Option<Test>,
+    pub queries: usize,
+    /// The mean of the queries' own shares.
+    pub query_mean: Option<f64>,
+    pub query_interval: Option<[f64; 2]>,
+    /// Among instances with two different grades, the share where the better document is preferred.
+    pub qrels_agreement: Option<f64>,
+    /// The violations with the largest score gaps.
+    pub worst: Vec<Breach>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Breach {
+    pub query: String,
+    /// The preferred text, the other, and any further one.
+    pub texts: Vec<Excerpt>,
+    pub scores: Vec<f64>,
+}
+
+impl AxiomScore {
+    pub(super) fn new(name: &str, instances: &[&Instance], scores: &Scores, seed: Seed) -> Self {
+        let weak = instances[0].expect == Expect::NotLower;
+        let (mut tally, mut by_query, mut violations) = ([0; 5], BTreeMap::<_, Ratio>::new(), Vec::new());
+        let mut untied = BTreeMap::<_, Ratio>::new();
+        for &instance in instances {
+            let found = scores.of_instance(instance).filter(|found| found.len() == 2 || scores.has_gaps);
+            let lead = found
+                .as_ref()
+                .map(|found| (found[0] - found[1]) - found.get(2).map_or(0.0, |further| further - found[0]));
+            let largest = found.iter().flatten().fold(0.0, |largest, score| score.abs().max(largest));
+            // A difference of two gains has three times the variance of one gain.
+            let noise =
+                scores.repeatability.tie_band(largest) * if instance.further.is_some() { 3f64.sqrt() } else { 1.0 };
+            let outcome = match lead {
+                None => 4,
+                Some(_) if scores.is_unseen(instance) => 3,
+                Some(lead) if lead.abs() <= noise => 2,
+                Some(lead) => usize::from(lead < 0.0),
+            };
+            tally[outcome] += 1;
+            if outcome <= 2 {
+                *by_query.entry(&instance.query).or_default() +=
+                    Ratio::new(u8::from(outcome == 0 || outcome == 2 && weak), 1);
+            }
+            if outcome < 2 {
+                *untied.entry(&instance.query).or_default() += Ratio::new(u8::from(outcome == 0), 1);
+            }
+            violations.extend(lead.zip(found).filter(|_| outcome == 1).map(|(lead, found)| (lead, instance, found)));
+        }
+        violations.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut queries = foldhash::HashSet::default();
+        let worst = violations.into_iter().filter(|(_, instance, _)| queries.insert(&instance.query)).take(WORST);
+        let (pooled, levelled) = (
+            Bootstrap::of(by_query.values().copied(), seed),
+            Bootstrap::of(by_query.values().map(|share| share.levelled()), seed),
+        );
+        let graded = instances
+            .iter()
+            .filter_map(|instance| instance.preferred.grade.zip(instance.other.grade))
+            .filter(|(a, b)| a != b);
+        let [satisfied, violated, tied, unseen, unscored] = tally;
+        Self {
+            name: name.to_owned(),
+            ranker: scores.ranker.clone(),
+            satisfied,
+            violated,
+            tied,
+            unseen,
+            unscored,
+            weak,
+            score: pooled.mean,
+            interval: pooled.interval,
+            too_few: satisfied + violated + tied < FEW_PAIRS,
+            p: None,
+            significant: false,
+            test: Test::of_rate(&untied.into_values().collect::<Vec<_>>(), 0.5)
+                .filter(|_| satisfied + violated + tied >= FEW_PAIRS),
+            queries: by_query.len(),
+            query_mean: levelled.mean,
+            query_interval: levelled.interval,
+            qrels_agreement: Some(graded.map(|(a, b)| Ratio::new(u8::from(a > b), 1)).sum::<Ratio>())
+                .filter(|graded| graded.whole >= FEW_PAIRS as f64)
+                .and_then(Ratio::value),
+            worst: worst
+                .map(|(_, instance, scores)| Breach {
+                    query: instance.query.clone(),
+                    texts: instance.texts().map(|text| excerpt(instance, text)).collect(),
+                    scores,
+                })
+                .collect(),
+        }
+    }
+
+    /// Decides which scores can be told from chance.
+    pub(super) fn decide(scores: &mut [Self]) {
+        let decisions = AGREEMENT.decide_all(&scores.iter().map(|score| score.test).collect::<Vec<_>>());
+        for (score, decision) in scores.iter_mut().zip(decisions) {
+            score.p = decision.map(|decision| decision.p);
+            score.significant = decision.is_some_and(|decision| decision.significant);
+        }
+    }
+
+    pub fn counted(&self) -> u64 {
+        self.satisfied + self.violated + self.tied
+    }
+
+    /// Its score, if enough instances stand behind it.
+    pub fn reliable_score(&self) -> Option<f64> {
+        self.score.filter(|_| !self.too_few)
+    }
+}
+
+/// A text with the query's words marked. A probe needs no collection, so English rules decide what matches.
+fn excerpt(instance: &Instance, text: &str) -> Excerpt {
+    let analyser = crate::text::Analyser::of(crate::text::Language::ENGLISH);
+    let term = |word: &str| analyser.term(&analyser.fold(word)).map(String::from);
+    let (mut terms, mut marks) = (Vec::new(), Vec::new());
+    words(&instance.query, |word| terms.extend(term(&instance.query[word])));
+    words(text, |word| marks.extend(term(&text[word.clone()]).filter(|term| terms.contains(term)).map(|_| word)));
+    Excerpt::marking(text, &marks, 2 * EXCERPT)
+}
