@@ -5,7 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use exir::internals::{Analyser, Bootstrap, Forest, Lexicon, Ratio, Row, Seed, Settings, TrainingRows, judge_all};
+use exir::internals::{
+    Analyser, Block, Bootstrap, FeatureSet, Forest, Lexicon, Ratio, Rows, Seed, Settings, TrainingRows,
+};
 use exir::{Catalog, Collection, Index, IndexOptions, Language, Run, Study, TopicFields, Topics};
 
 fn documents(criterion: &mut Criterion) {
@@ -20,7 +22,9 @@ fn documents(criterion: &mut Criterion) {
     let run = Run::read(&demo.join("runs/minilm.trec"), None).unwrap();
     for (name, axioms) in [("fetch", "AND"), ("similarity", "STMC1"), ("pairs", "classic")] {
         let study = Study::new(&collection, &topics, Catalog::built_in().unwrap().select(&[axioms]).unwrap().axioms);
-        criterion.bench_function(name, |bench| bench.iter(|| judge_all(&study, &run, 50).unwrap()));
+        criterion.bench_function(name, |bench| {
+            bench.iter(|| exir::pairs(&study, &run, &Default::default(), |_| Ok(())).unwrap())
+        });
     }
 }
 
@@ -28,11 +32,11 @@ fn models(criterion: &mut Criterion) {
     let mut rng = Seed(0).rng();
     let mut row = |_| {
         let (speaks, signs) = (rng.u64(..) & rng.u64(..1 << 20), rng.u64(..) | rng.u64(..));
-        Row { positive: speaks & signs, negative: speaks & !signs }
+        Block { positive: speaks & signs, negative: speaks & !signs }
     };
-    let (examples, test): (TrainingRows, Vec<_>) =
-        ((0..4500).map(&mut row).collect(), (0..500).map(&mut row).collect());
-    let forest = Forest { examples: &examples, features: (1 << 20) - 1, settings: Settings::PAPER, seed: Seed(0) };
+    let [train, test] = [4500, 500].map(|count| Rows { width: 1, blocks: (0..count).map(&mut row).collect() });
+    let training = TrainingRows::of(&FeatureSet::all(20), train.iter());
+    let forest = Forest { training: &training, settings: Settings::PAPER, seed: Seed(0) };
     criterion.bench_function("forest", |bench| bench.iter(|| forest.margins(&test)));
 
     let table = vec![vec![Ratio::new(1, 2); 24]; 1000];

@@ -6,8 +6,11 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::time::Instant;
 
-use exir::internals::{Forest, Row, Seed, Settings, Similarity, TrainingRows, Word, judge_all, use_similarity};
-use exir::{AnalyserOptions, Catalog, Collection, Index, IndexOptions, Run, StopWords, Study, TopicFields, Topics};
+use exir::internals::{Block, FeatureSet, Forest, Seed, Settings, Similarity, TrainingRows, Word, use_similarity};
+use exir::{
+    AnalyserOptions, Catalog, Collection, Index, IndexOptions, PairOptions, PairTable, Run, StopWords, Study,
+    TopicFields, Topics,
+};
 use serde_json::{Value, json};
 
 fn main() {
@@ -67,11 +70,22 @@ fn axioms(folder: &Path, names: &str) -> Value {
         use_similarity(&mut collection, Box::new(SharedCharacters));
         let study = Study::new(&collection, &topics, Catalog::built_in().unwrap().select(&[names]).unwrap().axioms);
         let started = Instant::now();
-        (judge_all(&study, &run, 100).unwrap() as f64 / started.elapsed().as_secs_f64()) as u64
+        (judge_all(&study, &run, 100) as f64 / started.elapsed().as_secs_f64()) as u64
     };
     let mut rates: Vec<_> = (0..9).map(rate).collect();
     rates.sort_unstable();
     json!({"pairs_per_second": rates[4]})
+}
+
+/// Fetches, analyses and judges every pair of a run's top documents. Returns how many there are.
+fn judge_all(study: &Study, run: &Run, depth: usize) -> usize {
+    let mut pairs = 0;
+    let count = |table: PairTable| {
+        pairs += table.pairs.len();
+        Ok(())
+    };
+    exir::pairs(study, run, &PairOptions { depth, ..PairOptions::default() }, count).unwrap();
+    pairs
 }
 
 /// Five folds within each query and five across them, as the peer's driver makes them.
@@ -81,18 +95,19 @@ fn forest(table: &str) -> Value {
         let bits = |wanted| {
             (0..).zip(&cells[3..]).filter(|(_, cell)| **cell == wanted).fold(0, |bits, (bit, _)| bits | 1 << bit)
         };
-        queries.entry(cells[0]).or_default().push(Row { positive: bits("1"), negative: bits("-1") });
+        queries.entry(cells[0]).or_default().push(Block { positive: bits("1"), negative: bits("-1") });
     }
-    let features = (1 << (text.lines().next().unwrap().split('\t').count() - 3)) - 1;
-    let validate = |groups: Vec<Vec<(usize, Row)>>| {
+    let features = FeatureSet::all(text.lines().next().unwrap().split('\t').count() - 3);
+    let validate = |groups: Vec<Vec<(usize, Block)>>| {
         let (started, mut credit, mut tested) = (Instant::now(), 0.0, 0.0);
         for (group, fold) in groups.iter().flat_map(|group| (0..5).map(move |fold| (group, fold))) {
-            let examples: TrainingRows = group.iter().filter(|row| row.0 % 5 != fold).map(|row| row.1).collect();
-            let mut test = TrainingRows::default();
-            group.iter().filter(|row| row.0 % 5 == fold).for_each(|row| _ = test.add(row.1));
+            let [mut training, mut test] = [(); 2].map(|()| TrainingRows::new(&features));
+            for &(number, block) in group {
+                if number % 5 == fold { &mut test } else { &mut training }.add(std::iter::once(block));
+            }
             // Asking for importance grows every branch, as scikit-learn does.
-            let (margins, _) = Forest { examples: &examples, features, settings: Settings::PAPER, seed: Seed(0) }
-                .margins_and_importance(&test.rows);
+            let (margins, _) = Forest { training: &training, settings: Settings::PAPER, seed: Seed(0) }
+                .margins_and_importance(test.rows());
             for (margin, counts) in margins.into_iter().zip(&test.counts) {
                 let [first, second] = counts.map(f64::from);
                 credit += if margin == 0.0 {
@@ -107,7 +122,7 @@ fn forest(table: &str) -> Value {
         }
         json!({"seconds": started.elapsed().as_secs_f64() / (5 * groups.len()) as f64, "accuracy": credit / tested})
     };
-    let shuffled = |rows: &Vec<Row>| {
+    let shuffled = |rows: &Vec<Block>| {
         let mut rows = rows.clone();
         Seed(0).rng().shuffle(&mut rows);
         rows.into_iter().enumerate().collect()

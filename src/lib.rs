@@ -1,7 +1,7 @@
 //! Explains why a ranker orders documents as it does, and whether a new release broke it.
 //!
-//! [`diagnose`] is `exir axioms`, and [`check`] is `exir check`. Both take a [`Study`]: a
-//! collection, topics and axioms. Their results serialise to the JSON that the commands print.
+//! Every command is a function. Most take a [`Study`]: a collection, topics and axioms. Their results
+//! serialise to the JSON that the commands print, and are a [`Report`] in the other formats.
 //!
 //! ```
 //! use std::path::Path;
@@ -18,9 +18,32 @@
 //! assert!(diagnosis.summary[0].starts_with("The axioms rebuild"));
 //! # Ok::<(), exir::Error>(())
 //! ```
+//!
+//! | Command | Function | Options | Result |
+//! |---|---|---|---|
+//! | `axioms` | [`diagnose()`] | [`DiagnosisOptions`] | [`Diagnosis`] |
+//! | `check` | [`check`] | [`Policy`] | [`Gate`] |
+//! | `explain` | [`explain()`] | [`ExplainOptions`] | [`Explanation`] |
+//! | `pairs` | [`pairs()`] | [`PairOptions`] | a [`PairTable`] for each query |
+//! | `dataset` | [`mine`], [`perturb`], [`abnirml`], [`import`] | [`MineOptions`] and so on | a [`Dataset`], or [`JsonLines`] |
+//! | `dataset export` | [`export_triples`], [`export_files`] | [`TripleOptions`] | [`Triples`] |
+//! | `probe` | [`probe()`] | [`ProbeOptions`] | [`Probing`] |
+//! | `rerank` | [`rerank()`] | [`RerankOptions`] | [`Reranked`] |
+//! | `search` | [`search()`], [`search_server`] | [`SearchOptions`] | [`SearchReport`] |
+//! | `index` | [`index`] | [`IndexOptions`] | [`IndexReport`] |
+//! | `catalog` | [`catalog`], [`test_examples`] | | [`Listing`], [`ExampleReport`] |
+//!
+//! Inputs need no files: see [`Run::new`], [`Topics::new`], [`Qrels::new`], [`Collection::new`] and
+//! [`Features::new`]. A [`Loader`] finds them by name instead, as the command line does. Any closure can be a
+//! [`Ranker`], and a [`Progress`] follows long work and can cancel it.
+//!
+//! The feature `cli`, which is on by default, adds the command line. `models` runs Hugging Face models.
 
+#![warn(missing_docs, unnameable_types)]
+
+mod api;
 mod axiom;
-#[doc(hidden)]
+#[cfg(feature = "cli")]
 pub mod cli;
 mod collection;
 mod data;
@@ -31,12 +54,15 @@ mod explain;
 mod fidelity;
 mod gate;
 mod io;
+mod message;
 mod metrics;
 #[cfg(feature = "models")]
 mod models;
 mod pairs;
 mod probe;
 mod progress;
+#[cfg(test)]
+mod property;
 mod ranker;
 mod report;
 mod rerank;
@@ -44,46 +70,70 @@ mod search;
 mod stats;
 mod text;
 
-pub use axiom::{Axiom, Catalog, Form, Level, Selection};
+pub use api::*;
+pub use axiom::{Axiom, Catalog, Form, Level, Margin, Selection, Verdict};
+pub use collection::cluster::{Server, Template};
 pub use collection::{Collection, Index, IndexOptions};
-pub use data::{DocId, Entry, Qrels, QueryId, Run, Topics};
-pub use diagnose::{Diagnosis, DiagnosisOptions, RunReport, diagnose};
-pub use error::{Error, Result};
+pub use data::{DocId, Document, Entry, Features, Fingerprint, Grades, Qrels, QueryId, Record, Run, Topics};
+pub use dataset::export::{TripleOptions, Triples};
+pub use dataset::{
+    AbnirmlOptions, Dataset, DatasetReport, Expect, ImportOptions, Instance, InstanceSink, JsonLines, MineOptions,
+    PerturbOptions, Text,
+};
+pub use diagnose::{Diagnosis, DiagnosisOptions, RunReport};
+pub use error::{Error, ErrorKind, Result};
+pub use explain::methods::{METHODS, Method};
+pub use explain::{ExplainOptions, Explanation, Label, Sampling, Unit};
 pub use fidelity::Protocol;
-pub use gate::{Gate, Policy, check};
+pub use gate::{Gate, Policy};
+pub use io::http::Connection;
+pub use io::text_pairs::TextPair;
 pub use io::{DocumentFields, Order, TopicFields};
+pub use message::{Message, Spelling};
 pub use metrics::Metric;
+pub use pairs::verdicts::{PairOptions, PairReport, PairTable};
 pub use pairs::{Study, Ties};
-pub use progress::Progress;
+pub use probe::{ProbeOptions, Probing};
+pub use progress::{Notice, Progress};
+pub use ranker::{Candidate, Ranker, RankerSpec, Reuse};
+pub use report::catalog::{Listing, Measures};
+pub use report::verdicts::PairWriter;
+pub use report::{Format, Report, TextStyle};
+pub use rerank::{RerankOptions, Reranked};
+pub use search::{SearchOptions, SearchReport, ServerSearchOptions};
 pub use text::{AnalyserOptions, Language, StopWords};
+
+/// The parts that results are made of.
+pub mod results {
+    pub use crate::axiom::Description;
+    pub use crate::diagnose::{
+        Comparison, Contrast, FamilyReport, Judged, Ranked, Side, SimilarityReport, Surprise, Unexplained,
+    };
+    pub use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Standing};
+    pub use crate::explain::methods::{Edit, Faithfulness, Finding, Note, Piece, Term, Weighted, WordExplanation};
+    pub use crate::fidelity::{Bin, ByQuery, Curve, Fidelity, NoFidelity};
+    pub use crate::gate::{AxiomTest, Cause, Check, CheckOutcome, Effectiveness, Flipped, QueryChange};
+    pub use crate::metrics::Floor;
+    pub use crate::pairs::agreement::AxiomReport;
+    pub use crate::pairs::evidence::{Excerpt, Shown, Violation};
+    pub use crate::pairs::reason::Reason;
+    pub use crate::pairs::{Input, Lack, Provenance, Skipped, Unavailable};
+    pub use crate::probe::{AxiomScore, Breach, Tendency};
+    pub use crate::rerank::Effect;
+    pub use crate::stats::Estimate;
+}
 
 /// The hot loops, for the benchmarks. No part of the public interface.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::collection::{Similarity, Word};
     pub use crate::stats::bootstrap::Bootstrap;
-    pub use crate::stats::forest::{Forest, Settings};
-    pub use crate::stats::{Ratio, Row, Seed, TrainingRows};
-    pub use crate::text::{Analyser, Lexicon};
-
-    /// Fetches, analyses and judges every pair of a run's top documents. Returns how many there are.
-    pub fn judge_all(study: &crate::Study, run: &crate::Run, depth: usize) -> crate::Result<usize> {
-        let mut pairs = 0;
-        crate::pairs::verdicts::each(&study.prepare(&[run])?, run, depth, crate::Ties::Keep, &mut |table| {
-            pairs += table.pairs.len();
-            Ok(())
-        })?;
-        Ok(pairs)
-    }
+    pub use crate::stats::forest::{Forest, Importance, Settings};
+    pub use crate::stats::{Block, FeatureSet, Ratio, Row, Rows, Seed, TrainingRows};
+    pub use crate::text::{Analyser, Lexicon, TermId, Token};
 
     /// Replaces the collection's source of word similarity.
     pub fn use_similarity(collection: &mut crate::Collection, similarity: Box<dyn Similarity>) {
         collection.use_vectors(similarity);
     }
-}
-
-/// How many inputs a fuzzing test tries: a quick number, times `EXIR_FUZZ`.
-#[cfg(test)]
-fn fuzz_rounds(quick: usize) -> usize {
-    quick * std::env::var("EXIR_FUZZ").map_or(1, |factor| factor.parse().expect("EXIR_FUZZ is a whole number"))
 }

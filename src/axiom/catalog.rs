@@ -6,6 +6,7 @@ use std::sync::Arc;
 use include_dir::{Dir, include_dir};
 
 use super::Axiom;
+use super::file::Origin;
 use crate::data::same_name;
 use crate::error::{Error, Result, quote};
 use crate::io::source::{self, Lines};
@@ -78,7 +79,7 @@ impl Catalog {
             }
         }
         if selection.axioms.is_empty() {
-            return Err(Error::new("no axioms were named").advise("`exir catalog` lists them."));
+            return Err(Error::usage("no axioms were named").advise("`exir catalog` lists them."));
         }
         Ok(selection)
     }
@@ -104,6 +105,40 @@ impl Catalog {
         self.axioms.iter().flat_map(|axiom| groups(axiom).chain([&axiom.name[..]])).chain(["all"])
     }
 
+    /// Adds an axiom from the text of its TOML file, and returns it. Its `name` defaults to `name`, by which
+    /// errors place it too.
+    pub fn define(&mut self, name: &str, toml: &str) -> Result<Arc<Axiom>> {
+        self.add(toml.to_owned(), Path::new(name))
+    }
+
+    /// The built-in axioms and these.
+    pub(crate) fn including(axioms: &[Arc<Axiom>]) -> Result<Self> {
+        let mut catalog = Self::built_in()?;
+        catalog.axioms.extend(axioms.iter().filter(|axiom| axiom.origin.is_some()).cloned());
+        Ok(catalog)
+    }
+
+    /// The same text twice is one axiom.
+    fn add(&mut self, text: String, path: &Path) -> Result<Arc<Axiom>> {
+        let mut axiom = Axiom::parse(&text, path, &|name| self.find(name))?;
+        if axiom.ours {
+            return Err(Error::input("only a built-in axiom can be `ours`").advise("Remove that key.").in_file(path));
+        }
+        if let Some(other) = self.axioms.iter().find(|other| same_name(&other.name, &axiom.name)) {
+            let owner = match &other.origin {
+                Some(origin) if origin.text == text => return Ok(Arc::clone(other)),
+                Some(origin) => origin.path.display().to_string(),
+                None => "a built-in axiom".to_owned(),
+            };
+            let cause = format!("the name {} is taken by {owner}", quote(&axiom.name));
+            return Err(Error::input(cause).advise("Set `name` to something else.").in_file(path));
+        }
+        axiom.origin = Some(Origin { path: path.to_owned(), text });
+        let axiom = Arc::new(axiom);
+        self.axioms.push(Arc::clone(&axiom));
+        Ok(axiom)
+    }
+
     fn is_path(&self, item: &str) -> bool {
         let path = Path::new(item);
         let written_as_path = item.contains('/') || item.to_lowercase().ends_with(".toml");
@@ -119,23 +154,7 @@ impl Catalog {
         };
         for file in source::files(path)?.into_iter().filter(is_axiom) {
             let text = Lines::open(&file)?.into_text()?;
-            let mut axiom = Axiom::parse(&text, &file, &|name| self.find(name))?;
-            axiom.origin = Some((file.display().to_string(), text));
-            let same_text = |other: &Axiom| {
-                other.origin.as_ref().map(|origin| &origin.1) == axiom.origin.as_ref().map(|origin| &origin.1)
-            };
-            match self.axioms.iter().position(|other| same_name(&other.name, &axiom.name)) {
-                Some(at) if same_text(&self.axioms[at]) => loaded.push(Arc::clone(&self.axioms[at])),
-                Some(at) => {
-                    let owner = self.axioms[at].origin.as_ref().map_or("a built-in axiom", |(path, _)| path);
-                    let cause = format!("the name {} is taken by {owner}", quote(&axiom.name));
-                    return Err(Error::new(cause).advise("Set `name` to something else.").in_file(&file));
-                }
-                None => {
-                    loaded.push(Arc::new(axiom));
-                    self.axioms.extend(loaded.last().cloned());
-                }
-            }
+            loaded.push(self.add(text, &file)?);
             files.push(file);
         }
         Ok(loaded)

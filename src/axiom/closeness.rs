@@ -36,18 +36,42 @@ impl Form {
 /// How far apart two numbers may be: a share of the larger, plus a fixed amount.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Margin {
+    /// The share of the larger.
     pub relative: f64,
+    /// The fixed amount.
     pub absolute: f64,
 }
 
 impl Margin {
+    /// No margin.
     pub const EQUAL: Self = Self { relative: 0.0, absolute: 0.0 };
+    /// 10% of the larger.
     pub const SIMILAR: Self = Self { relative: 0.1, absolute: 0.0 };
 
     #[inline]
-    pub fn holds(self, x: f64, y: f64) -> bool {
+    pub(crate) fn holds(self, x: f64, y: f64) -> bool {
         // Infinity is close to itself alone.
         let slack = self.relative * x.abs().max(y.abs()).min(f64::MAX) + self.absolute + EPSILON;
         (x == y) | ((x - y).abs() <= slack)
+    }
+}
+
+/// Something that an axiom has in each form.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ByForm<T> {
+    pub relaxed: T,
+    pub strict: T,
+}
+
+impl<T> ByForm<T> {
+    pub fn of(&self, form: Form) -> &T {
+        match form {
+            Form::Relaxed => &self.relaxed,
+            Form::Strict => &self.strict,
+        }
+    }
+
+    pub fn both(&self) -> [&T; 2] {
+        [&self.relaxed, &self.strict]
     }
 }

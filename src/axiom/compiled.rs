@@ -9,10 +9,10 @@ use super::rule::{Condition, Preference, Test, Win};
 use super::{Axiom, Candidates, Form, Margin, Needs, Verdict};
 use crate::error::Result;
 
-/// Two documents of a pool, by their indices.
+/// Two documents among the candidates, by their indices.
 pub type Pair = [u32; 2];
 
-/// A rule whose measures, conditions and operands are indices into the panel's.
+/// A rule whose measures, conditions and operands are indices into the compiled ones.
 #[derive(Debug, PartialEq)]
 struct Compiled {
     when: Vec<usize>,
@@ -61,7 +61,9 @@ impl CompiledAxioms {
     /// As `new`, with another meaning for "the same length".
     pub fn with_length_margin(axioms: Vec<Arc<Axiom>>, form: Form, length_margin: Option<Margin>) -> Self {
         let mut needs = Needs::default();
-        axioms.iter().for_each(|axiom| axiom.add_needs(form, &mut needs));
+        for axiom in &axioms {
+            axiom.add_needs(form, &mut needs);
+        }
         let mut compiled = Self {
             axioms: Vec::new(),
             form,
@@ -101,11 +103,11 @@ impl CompiledAxioms {
             Win::Combine(expression) => Decision::Combine(expression.map(&mut |axiom| self.compile(axiom))),
         };
         let measures = rule.measures().map(|measure| intern(&mut self.measures, measure.clone())).collect();
-        let reads_text = matches!(win, Decision::Procedure(_)) || !rule.measures().all(Measure::is_reference);
+        let reads_text = matches!(win, Decision::Procedure(_)) || rule.measures().any(Measure::reads_document);
         intern(&mut self.rules, Compiled { when, win, measures, reads_text })
     }
 
-    /// Measures every document of a pool, once.
+    /// Measures every document among the candidates, once.
     pub fn measure<'a>(&'a self, candidates: &'a Candidates) -> Result<Measured<'a>> {
         let columns: Vec<_> = self.measures.iter().map(|measure| measure.column(candidates)).collect::<Result<_>>()?;
         let has_text: Vec<_> = candidates
@@ -141,12 +143,14 @@ fn classes(column: &Column, documents: usize) -> Vec<u32> {
     sorted.sort_unstable_by(order);
     let mut classes = vec![0; documents];
     for (class, equal) in (0..).zip(sorted.chunk_by(|a, b| order(a, b).is_eq())) {
-        equal.iter().for_each(|&document| classes[document as usize] = class);
+        for &document in equal {
+            classes[document as usize] = class;
+        }
     }
     classes
 }
 
-/// A pool with its measures.
+/// Candidates with their measures.
 pub struct Measured<'a> {
     pub compiled: &'a CompiledAxioms,
     pub candidates: &'a Candidates,
@@ -166,7 +170,9 @@ impl Measured<'_> {
             let mut applies =
                 fit.as_ref().map_or_else(|| vec![true; pairs.len()], |fit| gather(pairs, fit, |a, b| a & b));
             for &condition in &rule.when {
-                applies.iter_mut().zip(&holds[condition]).for_each(|(applies, holds)| *applies &= holds);
+                for (applies, holds) in applies.iter_mut().zip(&holds[condition]) {
+                    *applies &= holds;
+                }
             }
             let decided = match &rule.win {
                 Decision::Prefer(preferences) => self.prefer(preferences, pairs, &applies),
@@ -190,7 +196,7 @@ impl Measured<'_> {
         self.compiled.outputs.iter().map(|&rule| verdicts[rule].clone()).collect()
     }
 
-    /// The values of a measure that one of the panel's rules names.
+    /// The values of a measure that one of the compiled ones rules names.
     pub fn column(&self, measure: &Measure) -> Option<&Column> {
         self.compiled.measures.iter().position(|other| other == measure).map(|at| &self.columns[at])
     }

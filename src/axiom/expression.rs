@@ -2,17 +2,15 @@
 //!
 //! There are no constants and no products of axioms: those would break antisymmetry.
 
-use std::sync::Arc;
-
+use super::Verdict;
 use super::closeness::EPSILON;
-use super::{Axiom, Verdict};
 use crate::error::{Error, Result, quote};
 
 const DEPTH_LIMIT: usize = 32;
 
 /// Axioms and how to combine their verdicts.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Expression<Leaf = Arc<Axiom>> {
+pub enum Expression<Leaf> {
     Axiom(Leaf),
     Combined(Combinator, Vec<Expression<Leaf>>),
 }
@@ -68,11 +66,9 @@ impl<Leaf> Expression<Leaf> {
             }
         }
     }
-}
 
-impl Expression {
     /// Parses an expression. `find` gives the axioms that a name stands for: one, or a set's.
-    pub fn parse(text: &str, find: &dyn Fn(&str) -> Result<Vec<Arc<Axiom>>>) -> Result<Self> {
+    pub fn parse(text: &str, find: &dyn Fn(&str) -> Result<Vec<Leaf>>) -> Result<Self> {
         let mut parser = Parser { rest: text, find, depth: 0 };
         let expression = parser.sum().and_then(single)?;
         if parser.rest.trim().is_empty() { Ok(expression) } else { Err(parser.expected("`+`, `-` or the end")) }
@@ -80,23 +76,23 @@ impl Expression {
 }
 
 /// A set stands for its members, which only a function can take.
-fn single(mut operands: Vec<Expression>) -> Result<Expression> {
+fn single<Leaf>(mut operands: Vec<Expression<Leaf>>) -> Result<Expression<Leaf>> {
     operands.pop().filter(|_| operands.is_empty()).ok_or_else(|| {
-        Error::new("a set of axioms stands where one is needed").advise("Combine its members, as in vote(classic).")
+        Error::input("a set of axioms stands where one is needed").advise("Combine its members, as in vote(classic).")
     })
 }
 
-struct Parser<'a> {
+struct Parser<'a, Leaf> {
     rest: &'a str,
-    find: &'a dyn Fn(&str) -> Result<Vec<Arc<Axiom>>>,
+    find: &'a dyn Fn(&str) -> Result<Vec<Leaf>>,
     depth: usize,
 }
 
-impl<'a> Parser<'a> {
-    fn sum(&mut self) -> Result<Vec<Expression>> {
+impl<'a, Leaf> Parser<'a, Leaf> {
+    fn sum(&mut self) -> Result<Vec<Expression<Leaf>>> {
         self.depth += 1;
         if self.depth > DEPTH_LIMIT {
-            return Err(Error::new(format!("the expression is nested beyond the limit of {DEPTH_LIMIT} levels")));
+            return Err(Error::input(format!("the expression is nested beyond the limit of {DEPTH_LIMIT} levels")));
         }
         let mut terms = Vec::new();
         loop {
@@ -120,7 +116,7 @@ impl<'a> Parser<'a> {
         )])
     }
 
-    fn operand(&mut self) -> Result<Vec<Expression>> {
+    fn operand(&mut self) -> Result<Vec<Expression<Leaf>>> {
         if self.eat('(') {
             let inner = self.sum()?;
             return if self.eat(')') { Ok(inner) } else { Err(self.expected("`)`")) };
@@ -138,9 +134,8 @@ impl<'a> Parser<'a> {
             "vote" => match self.number_before(',').unwrap_or(0.5) {
                 share @ 0.0..=1.0 => Combinator::Vote(share),
                 _ => {
-                    return Err(
-                        Error::new("a vote's share lies between 0 and 1").advise("Write it like vote(0.75, A, B, C).")
-                    );
+                    return Err(Error::input("a vote's share lies between 0 and 1")
+                        .advise("Write it like vote(0.75, A, B, C)."));
                 }
             },
             _ => return Err(Error::unknown("combinator", name, ["all", "vote", "cascade"])),
@@ -180,7 +175,7 @@ impl<'a> Parser<'a> {
 
     fn expected(&self, what: &str) -> Error {
         let place = if self.rest.trim().is_empty() { "the end".to_owned() } else { quote(self.rest.trim()) };
-        Error::new(format!("expected {what} at {place}"))
+        Error::input(format!("expected {what} at {place}"))
             .advise("An expression looks like cascade(2*TFC1 - DIV, vote(PROX1, PROX2)).")
     }
 }

@@ -1,15 +1,16 @@
 //! An axiom's file: its meaning, source, rule and worked examples.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use super::closeness::ByForm;
 use super::examples::Example;
 use super::expression::Expression;
 use super::measure::Measure;
-use super::rule::{Condition, Preference, Rule, Win};
+use super::rule::{Condition, Preference, Win};
 use super::{Form, Needs};
 use crate::data::Fingerprint;
 use crate::error::{Error, Result, quote};
@@ -19,6 +20,8 @@ use crate::io::toml_file;
 const FORMAT: u32 = 1;
 /// The most axioms that one may be made of, counting those inside others.
 const PART_LIMIT: usize = 1000;
+
+type Rule = super::rule::Rule<Arc<Axiom>>;
 
 /// What a finding does to a release.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,14 +53,22 @@ pub struct Axiom {
     pub(crate) weak: bool,
     /// What a fall in agreement does to a release, unless the policy says otherwise.
     pub(crate) check: Level,
-    /// Relaxed, then strict.
-    pub(crate) rules: [Rule; 2],
+    /// Whether it is one of exir's own, not a published axiom or the user's.
+    pub(crate) ours: bool,
+    pub(crate) rules: ByForm<Rule>,
     /// The rules in the file's words.
-    pub(crate) wording: [String; 2],
+    pub(crate) wording: ByForm<String>,
     pub(crate) examples: Vec<Example>,
-    /// The user's file and its text; none for a built-in axiom.
-    pub(crate) origin: Option<(String, String)>,
+    /// `None` for a built-in axiom.
+    pub(crate) origin: Option<Origin>,
     parts: usize,
+}
+
+/// Where a user's axiom came from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Origin {
+    pub path: PathBuf,
+    pub text: String,
 }
 
 #[derive(Deserialize)]
@@ -76,6 +87,8 @@ struct File {
     sets: Vec<String>,
     #[serde(default)]
     weak: bool,
+    #[serde(default)]
+    ours: bool,
     #[serde(default)]
     check: Level,
     when: Option<Spanned<toml::Value>>,
@@ -108,7 +121,7 @@ impl Axiom {
             format: Option<u32>,
         }
         if let Some(format) = toml_file::parse::<Version>(text, path)?.format.filter(|&format| format != FORMAT) {
-            return Err(Error::new(format!("the axiom has format {format}, and this exir reads format {FORMAT}"))
+            return Err(Error::input(format!("the axiom has format {format}, and this exir reads format {FORMAT}"))
                 .advise("Upgrade exir.")
                 .in_file(path));
         }
@@ -117,7 +130,7 @@ impl Axiom {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = file.name.as_ref().map_or(&stem[..], |name| name.get_ref());
         if !name.starts_with(char::is_alphabetic) || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
-            let error = Error::new(format!("{} cannot be an axiom's name", quote(name)))
+            let error = Error::input(format!("{} cannot be an axiom's name", quote(name)))
                 .advise("Set `name` to letters, digits and hyphens, starting with a letter.");
             return Err(reader.place(error, file.name.as_ref().map_or(0, |name| name.span().start)));
         }
@@ -126,7 +139,8 @@ impl Axiom {
         let own_win = file.strict.prefer.is_some() || file.strict.procedure.is_some() || file.strict.combine.is_some();
         let when = file.strict.when.clone().or(relaxed.when.clone());
         let strict = Clauses { when, ..if own_win { file.strict } else { relaxed.clone() } };
-        let (relaxed, strict) = (reader.rule(&relaxed, Form::Relaxed)?, reader.rule(&strict, Form::Strict)?);
+        let (relaxed, relaxed_words) = reader.rule(&relaxed, Form::Relaxed)?;
+        let (strict, strict_words) = reader.rule(&strict, Form::Strict)?;
         let example = |value: &Spanned<toml::Value>| {
             let line = toml_file::line_of(text, value.span().start);
             Example::parse(value.get_ref(), line).map_err(|error| error.at_line(path, line))
@@ -140,8 +154,9 @@ impl Axiom {
             sets: file.sets,
             weak: file.weak,
             check: file.check,
-            rules: [relaxed.0, strict.0],
-            wording: [relaxed.1, strict.1],
+            ours: file.ours,
+            rules: ByForm { relaxed, strict },
+            wording: ByForm { relaxed: relaxed_words, strict: strict_words },
             examples: file.examples.iter().map(example).collect::<Result<_>>()?,
             origin: None,
             parts: 0,
@@ -161,8 +176,9 @@ impl Axiom {
             sets: Vec::new(),
             weak: false,
             check: Level::Deny,
-            rules: [rule.clone(), rule],
-            wording: [text.to_owned(), text.to_owned()],
+            ours: false,
+            rules: ByForm { relaxed: rule.clone(), strict: rule },
+            wording: ByForm { relaxed: text.to_owned(), strict: text.to_owned() },
             examples: Vec::new(),
             origin: None,
             parts: 0,
@@ -176,26 +192,28 @@ impl Axiom {
             Win::Combine(expression) => expression.leaves().iter().map(|axiom| axiom.parts).sum(),
             _ => 0,
         };
-        self.parts = 1 + self.rules.iter().map(parts).max().unwrap_or(0);
+        self.parts = 1 + self.rules.both().into_iter().map(parts).max().unwrap_or(0);
         if self.parts > PART_LIMIT {
-            return Err(Error::new(format!("the axiom combines more than the limit of {PART_LIMIT} others"))
+            return Err(Error::input(format!("the axiom combines more than the limit of {PART_LIMIT} others"))
                 .advise("Simplify it."));
         }
         Ok(self)
     }
 
     pub(crate) fn rule(&self, form: Form) -> &Rule {
-        &self.rules[form as usize]
+        self.rules.of(form)
     }
 
     /// This axiom, reading another of the other runs, under another name.
     pub(crate) fn for_other_run(&self, run: usize, name: &str) -> Self {
         let mut axiom = Self { name: format!("{}:{name}", self.name), ..self.clone() };
-        for rule in &mut axiom.rules {
+        for rule in [&mut axiom.rules.relaxed, &mut axiom.rules.strict] {
             if let Win::Prefer(preferences) = &mut rule.win {
                 let scores =
                     preferences.iter_mut().filter(|preference| matches!(preference.measure, Measure::OtherScore(_)));
-                scores.for_each(|preference| preference.measure = Measure::OtherScore(run));
+                for preference in scores {
+                    preference.measure = Measure::OtherScore(run);
+                }
             }
         }
         axiom
@@ -209,7 +227,9 @@ impl Axiom {
 
     pub(crate) fn add_needs(&self, form: Form, needs: &mut Needs) {
         let rule = self.rule(form);
-        rule.measures().for_each(|measure| measure.add_needs(needs));
+        for measure in rule.measures() {
+            measure.add_needs(needs);
+        }
         match &rule.win {
             Win::Prefer(_) => {}
             Win::Procedure(procedure) => needs.similarity |= procedure.needs_similarity,
@@ -220,11 +240,15 @@ impl Axiom {
     /// A hash of the user's files that it is made of; `None` if it is all built in.
     pub(crate) fn own_fingerprint(&self) -> Option<Fingerprint> {
         let mut fingerprint = Fingerprint::default();
-        self.origin.iter().for_each(|(_, text)| fingerprint.add(&[text.as_bytes()]));
-        for rule in &self.rules {
+        if let Some(origin) = &self.origin {
+            fingerprint.add(&[origin.text.as_bytes()]);
+        }
+        for rule in self.rules.both() {
             if let Win::Combine(expression) = &rule.win {
                 let parts = expression.leaves().into_iter().filter_map(|part| part.own_fingerprint());
-                parts.for_each(|part| fingerprint.add(&[&part.0.to_le_bytes()]));
+                for part in parts {
+                    fingerprint.add(&[&part.0.to_le_bytes()]);
+                }
             }
         }
         (fingerprint != Fingerprint::default()).then_some(fingerprint)
@@ -232,13 +256,13 @@ impl Axiom {
 
     /// Places an error on the first line of the user's file where a rule has this word.
     pub(crate) fn place(&self, error: Error, word: &str) -> Error {
-        let Some((path, text)) = &self.origin else { return error };
+        let Some(Origin { path, text }) = &self.origin else { return error };
         let in_rule =
-            |line: &&str| [format!("meta.{word}"), format!(" in {word}")].iter().any(|written| line.contains(written));
+            |line: &&str| [format!(".{word}"), format!(" in {word}")].iter().any(|written| line.contains(written));
         let prose = |line: &&str| ["meaning", "#"].iter().any(|start| line.trim_start().starts_with(start));
         match (1..).zip(text.lines()).find(|(_, line)| in_rule(line) && !prose(line)) {
-            Some((line, _)) => error.at_line(Path::new(path), line),
-            None => error.at(path),
+            Some((line, _)) => error.at_line(path, line),
+            None => error.in_file(path),
         }
     }
 }
@@ -264,7 +288,7 @@ impl Reader<'_> {
         let values = key.get_ref().as_array().map_or(std::slice::from_ref(key.get_ref()), Vec::as_slice);
         let texts: Option<Vec<_>> = values.iter().map(toml::Value::as_str).collect();
         let texts = texts.ok_or_else(|| {
-            self.place(Error::new("expected text in quotes, or a list of such texts"), key.span().start)
+            self.place(Error::input("expected text in quotes, or a list of such texts"), key.span().start)
         })?;
         let offset = |text: &str| key.span().start + self.text[key.span()].find(text).unwrap_or(0);
         let parsed = texts.iter().map(|text| parse(text).map_err(|error| self.place(error, offset(text))));
@@ -273,7 +297,7 @@ impl Reader<'_> {
 
     fn rule(&self, clauses: &Clauses, form: Form) -> Result<(Rule, String)> {
         let only =
-            |(mut wins, words): (Vec<Win>, String)| wins.pop().filter(|_| wins.is_empty()).map(|win| (win, words));
+            |(mut wins, words): (Vec<Win<_>>, String)| wins.pop().filter(|_| wins.is_empty()).map(|win| (win, words));
         let decided = match (&clauses.prefer, &clauses.procedure, &clauses.combine) {
             (Some(key), None, None) => {
                 let (preferences, words) = self.each(key, ", then ", Preference::parse)?;
@@ -287,7 +311,7 @@ impl Reader<'_> {
             _ => None,
         };
         let (win, words) = decided.ok_or_else(|| {
-            Error::new("an axiom needs exactly one of `prefer` and `combine`")
+            Error::input("an axiom needs exactly one of `prefer` and `combine`")
                 .advise("Add a line like prefer = \"more coverage\".")
                 .in_file(self.path)
         })?;

@@ -8,22 +8,23 @@ use super::expression::Expression;
 use super::measure::Measure;
 use super::procedure::{PROCEDURES, Procedure};
 use super::{Form, Margin};
+use crate::data::record::Owner;
 use crate::error::{Error, Result, quote};
 
-/// One form of an axiom.
+/// One form of an axiom. A `Part` is another axiom, which it may combine.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Rule {
+pub struct Rule<Part> {
     pub when: Vec<Condition>,
-    pub win: Win,
+    pub win: Win<Part>,
 }
 
 /// What decides a pair once the conditions hold.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Win {
+pub enum Win<Part> {
     /// The first of these that has a winner.
     Prefer(Vec<Preference>),
     Procedure(&'static Procedure),
-    Combine(Expression),
+    Combine(Expression<Part>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -86,7 +87,7 @@ impl Condition {
         };
         let measure = Measure::parse(measure)?;
         if measure.is_per_term() && matches!(test, Test::Both(_) | Test::Either(_)) {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "{} needs one number, and this measure has one for each query term",
                 quote(word)
             ))
@@ -112,10 +113,14 @@ fn bounded(text: &str, test: fn(Bound) -> Test) -> Result<(Test, &str)> {
         Some((test(Bound { passes, limit }), measure))
     });
     // A truth needs no number after it.
-    let truth =
-        || text.starts_with("meta.").then_some((test(Bound { passes: [false, false, true], limit: 0.0 }), text));
+    let truth = || {
+        [Owner::Document.prefix(), Owner::Query.prefix(), Measure::FEATURE]
+            .iter()
+            .any(|prefix| text.starts_with(prefix))
+            .then_some((test(Bound { passes: [false, false, true], limit: 0.0 }), text))
+    };
     parsed.or_else(|| truth().filter(|_| !text.contains(['<', '>', '=']))).ok_or_else(|| {
-        Error::new(format!("{} does not compare a measure with a number", quote(text)))
+        Error::input(format!("{} does not compare a measure with a number", quote(text)))
             .advise("Write it like `both matches >= 2`.")
     })
 }
@@ -128,7 +133,7 @@ impl Preference {
             "more" | "higher" => true,
             "less" | "lower" | "fewer" => false,
             _ => {
-                return Err(Error::new(format!("a preference starts with `more` or `less`, not {}", quote(word)))
+                return Err(Error::input(format!("a preference starts with `more` or `less`, not {}", quote(word)))
                     .advise("Write it like `more coverage in title` or `clearly less meta.price`."));
             }
         };
@@ -136,7 +141,7 @@ impl Preference {
     }
 }
 
-impl Win {
+impl<Part> Win<Part> {
     pub fn procedure(name: &str) -> Result<Self> {
         let found = PROCEDURES.iter().find(|procedure| procedure.name == name);
         found
@@ -145,7 +150,7 @@ impl Win {
     }
 }
 
-impl Rule {
+impl<Part> Rule<Part> {
     /// The measures that it names itself.
     pub fn measures(&self) -> impl Iterator<Item = &Measure> {
         let preferences = if let Win::Prefer(preferences) = &self.win { &preferences[..] } else { &[] };

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::inputs::Loader;
-use super::options::{Judging, Relevance, Sources, choice, count};
-use super::output::{Output, REPORT_ENDINGS};
+use super::options::{Relevance, SourceArgs, StudyArgs, choice, count};
+use super::output::Output;
 use super::{Context, Outcome};
-use crate::diagnose::{self, DEPTH_LIMIT};
 use crate::error::Result;
 use crate::pairs::Ties;
 use crate::report::Format;
+use crate::report::saving::REPORT_ENDINGS;
 use crate::{DiagnosisOptions, Protocol};
 
 /// Which axioms does a ranker follow, and how much of its order do they explain?
@@ -21,10 +20,10 @@ pub struct Args {
     run: Vec<PathBuf>,
 
     #[command(flatten)]
-    judging: Judging,
+    study: StudyArgs,
 
     /// Documents per query
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = count::<2, DEPTH_LIMIT>)]
+    #[arg(long, value_name = "N", default_value_t = DiagnosisOptions::default().depth, value_parser = count(DiagnosisOptions::DEPTHS))]
     depth: usize,
 
     /// Test on unseen queries, on unseen documents, or as Völske et al. did
@@ -43,16 +42,16 @@ pub struct Args {
     relevance: Relevance,
 
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceArgs,
 
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.files(REPORT_ENDINGS)?)?;
-    let runs = loader.runs(&args.run, &args.sources)?;
-    let inputs = loader.inputs(&args.sources, &args.judging, &runs.iter().collect::<Vec<_>>(), "default")?;
+    let mut loader = context.loader(args.sources.sources(), args.output.file(REPORT_ENDINGS)?)?;
+    let runs = loader.runs(&args.run)?;
+    let study = context.study(&mut loader, &args.study.options(), &runs)?;
     let options = DiagnosisOptions {
         depth: args.depth,
         protocol: args.protocol,
@@ -61,8 +60,6 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         drop_importance: args.drop_importance,
         examples: matches!(args.output.format(), Some(Format::Json | Format::Html)),
     };
-    let mut diagnosis = crate::diagnose(&inputs.study(&args.sources, &args.judging, context), &runs, &options)?;
-    diagnosis.provenance.command = Some(context.invocation.command());
-    args.output.report(&diagnosis, context)?;
+    args.output.report(&crate::diagnose(&study, &runs, &options)?, context)?;
     Ok(Outcome::Done)
 }

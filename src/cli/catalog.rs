@@ -1,13 +1,12 @@
 //! `exir catalog`.
 
-use super::inputs::Loader;
-use super::output::{self, Output, REPORT_ENDINGS};
+use super::output::{self, Output};
 use super::{Context, Outcome};
-use crate::axiom::{Catalog, Selection};
-use crate::error::{Error, Result};
-use crate::report::catalog::{Listing, Measures};
+use crate::api::Sources;
+use crate::error::Result;
+use crate::report::catalog::Measures;
+use crate::report::saving::REPORT_ENDINGS;
 use crate::report::terminal::{inert, plain};
-use crate::report::wording::counted;
 
 /// List the axioms, read about one, or test your own
 #[derive(clap::Args)]
@@ -30,48 +29,23 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = Loader::new(context, args.output.files(REPORT_ENDINGS)?)?;
-    let mut catalog = Catalog::built_in()?;
-    let selection = if args.names.is_empty() {
-        Selection { axioms: catalog.axioms().to_vec(), files: Vec::new() }
-    } else {
-        catalog.select(&args.names)?
-    };
-    selection.files.iter().try_for_each(|file| loader.claim(file))?;
+    let axioms = context.loader(Sources::default(), args.output.file(REPORT_ENDINGS)?)?.axioms(&args.names)?;
     if args.test {
-        context.invocation.refuse(&["format"], "with --test, which prints text")?;
-        output::named(&args.output.output, &[])?;
-        return test(&selection, args, context);
-    } else if args.measures {
+        context.invocation.typed.check_example_test()?;
+        let path = output::named(&args.output.output, &[])?;
+        let report = crate::test_examples(&axioms)?;
+        output::stream(path, context, |out| {
+            for failure in &report.failures {
+                writeln!(out, "{}", inert(&plain(&failure.to_string())))?;
+            }
+            Ok(writeln!(out, "{}", report.summary)?)
+        })?;
+        return Ok(Outcome::of(report.failures.is_empty()));
+    }
+    if args.measures {
         args.output.report(&Measures::default(), context)?;
     } else {
-        args.output
-            .report(&Listing::new(selection.axioms.iter().map(|axiom| &**axiom), !args.names.is_empty()), context)?;
+        args.output.report(&crate::catalog(&axioms)?, context)?;
     }
     Ok(Outcome::Done)
-}
-
-fn test(selection: &Selection, args: &Args, context: &Context) -> Result<Outcome> {
-    let (mut examples, mut failures) = (0, Vec::new());
-    for axiom in &selection.axioms {
-        let place = axiom.origin.as_ref().map_or(&axiom.name, |(path, _)| path);
-        if axiom.examples.is_empty() {
-            return Err(Error::new("there are no examples to test")
-                .advise("Add a list `examples` to the file.")
-                .at(place));
-        }
-        examples += axiom.examples.len();
-        failures.extend(
-            axiom
-                .examples
-                .iter()
-                .filter_map(|example| Some(example.check(axiom).err()?.at_line(place.as_ref(), example.line))),
-        );
-    }
-    output::stream(args.output.output.as_deref(), context, |out| {
-        failures.iter().try_for_each(|failure| writeln!(out, "{}", inert(&plain(&failure.to_string()))))?;
-        let passed = examples - failures.len();
-        Ok(writeln!(out, "{passed} of {} passed, in both forms and both orders.", counted(examples, "example"))?)
-    })?;
-    Ok(if failures.is_empty() { Outcome::Done } else { Outcome::Failed })
 }

@@ -15,6 +15,7 @@ use toml::{Spanned, Value};
 
 use super::invocation::Invocation;
 use super::{Cli, trust};
+use crate::api::GivenOptions;
 use crate::error::{Error, Result, quote};
 use crate::io::source::Lines;
 use crate::io::toml_file;
@@ -37,7 +38,7 @@ pub fn resolve(invocation: &mut Invocation) -> Result<Cli> {
         section.get_or_insert(name);
     }
     let typed = command.get_arguments().filter(|arg| is_typed(arg, given));
-    invocation.typed = typed.filter_map(Arg::get_long).map(String::from).collect();
+    invocation.typed = GivenOptions(typed.filter_map(Arg::get_long).map(String::from).collect());
     let paths = |option: &str| given.try_get_raw(option).into_iter().flatten().flatten().map(PathBuf::from);
     invocation.collection_files = COLLECTION_FILES.into_iter().chain(["ca_cert"]).flat_map(paths).collect();
     invocation.collections = paths("collection").collect();
@@ -62,14 +63,14 @@ fn parse(invocation: &Invocation) -> Result<Cli> {
         let message = error.render().to_string();
         let shown = invocation.without_secrets(&message);
         if error.kind() == ErrorKind::UnknownArgument && invocation.names_a_program() {
-            Error::new(
+            Error::usage(
                 "an argument is no option of this command; it is not repeated here, since it may be the ranker's",
             )
             .advise(
-                "Check the options' names, and put the whole program in quotes, as in --ranker 'cmd:python ranker.py'.",
+                "Check the options' names, and put the whole program in quotes, as in --ranker='cmd:python ranker.py'.",
             )
         } else if shown != message {
-            Error::new(first_paragraph(&shown)).advise("See --help.")
+            Error::usage(first_paragraph(&shown)).advise("See --help.")
         } else {
             error.exit()
         }
@@ -182,7 +183,9 @@ impl Settings<'_> {
                 let kind = if value.is_table() { "table" } else { "key" };
                 return Err(Error::unknown(kind, &name, valid.iter().copied()).at_line(self.path, line));
             }
-            entries.extend((!is_root || !value.is_table()).then_some((name, (line, value))));
+            if !is_root || !value.is_table() {
+                entries.insert(name, (line, value));
+            }
         }
         Ok(entries)
     }
@@ -208,7 +211,8 @@ impl Settings<'_> {
             .arg(arg.clone().conflicts_with(Resettable::<Id>::Reset).requires(Resettable::<Id>::Reset));
         alone.try_get_matches_from(&arguments).map_err(|error| {
             let cause = first_paragraph(&error.render().to_string());
-            Error::new(format!("{}: {cause}", quote(long))).advise("Each key takes what the option of that name takes.")
+            Error::usage(format!("{}: {cause}", quote(long)))
+                .advise("Each key takes what the option of that name takes.")
         })?;
         Ok(arguments)
     }

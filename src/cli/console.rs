@@ -8,16 +8,16 @@ use anstyle::AnsiColor;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::Error;
-use crate::io::scratch;
 use crate::progress::Progress;
 use crate::report::terminal::{inert, plain};
+use crate::{Message, Notice};
 
 static PANIC: Mutex<String> = Mutex::new(String::new());
 
 /// The last panic, as an error.
 pub fn last_panic() -> Error {
     let cause = PANIC.lock().unwrap_or_else(PoisonError::into_inner);
-    Error::new(format!("exir failed through a fault of its own: {cause}"))
+    Error::internal(format!("exir failed through a fault of its own: {cause}"))
         .advise("Please report it, with the command that you ran.")
 }
 
@@ -37,7 +37,7 @@ impl Console {
             *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
         }));
         // Without the handler a scratch folder is left behind, which is untidy and no more.
-        let _ = ctrlc::set_handler(|| crate::ranker::stop_all(|| scratch::abandon(|| std::process::exit(130))));
+        let _ = ctrlc::set_handler(|| crate::shut_down(|| std::process::exit(130)));
     }
 
     fn bar(&self) -> MutexGuard<'_, ProgressBar> {
@@ -49,10 +49,18 @@ impl Console {
         self.bar().finish_and_clear();
     }
 
-    pub fn error(&self, message: &str, advice: Option<&str>) {
+    pub fn error(&self, message: &str, advice: Option<&Message>) {
         self.clear();
         self.say(AnsiColor::Red, "error", message);
-        advice.into_iter().for_each(|advice| self.say(AnsiColor::Cyan, " help", advice));
+        if let Some(advice) = advice {
+            self.say(AnsiColor::Cyan, " help", &advice.to_string());
+        }
+    }
+
+    pub fn notes(&self, notes: impl IntoIterator<Item = impl ToString>) {
+        for note in notes {
+            self.say(AnsiColor::Yellow, "note", &note.to_string());
+        }
     }
 
     fn say(&self, colour: AnsiColor, label: &str, message: &str) {
@@ -72,7 +80,9 @@ impl Progress for Console {
             None => (ProgressBar::no_length(), "{spinner} {msg} {steps}{elapsed}"),
         };
         let steps = |state: &indicatif::ProgressState, out: &mut dyn std::fmt::Write| {
-            let _ = (state.pos() > 1).then(|| write!(out, "{} ", indicatif::HumanCount(state.pos())));
+            if state.pos() > 1 {
+                let _ = write!(out, "{} ", indicatif::HumanCount(state.pos()));
+            }
         };
         let style = ProgressStyle::with_template(template)
             .unwrap_or_else(|_| ProgressStyle::default_bar())
@@ -89,7 +99,7 @@ impl Progress for Console {
         self.bar().inc(steps);
     }
 
-    fn notice(&self, message: &str) {
-        self.say(AnsiColor::Yellow, "note", message);
+    fn notice(&self, notice: &Notice) {
+        self.notes([notice.message()]);
     }
 }

@@ -1,23 +1,20 @@
 //! `exir dataset`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 
-use super::inputs::{Inputs, Loader};
-use super::options::{Judging, Relevance, Sources, count, length_margin};
+use super::options::{Relevance, SourceArgs, StudyArgs, count, length_margin};
 use super::{Context, Outcome, output};
-use crate::Run;
-use crate::axiom::{CompiledAxioms, Form, Margin};
-use crate::collection::scoring::Formula;
-use crate::dataset::{self, Abnirml, Dataset, Expect, Made, Maker, Mine, Perturb, Writer, export};
+use crate::api::{Sources, StudyOptions};
+use crate::axiom::Margin;
+use crate::dataset::Dataset;
 use crate::error::{Error, Result};
-use crate::io::layout::Part;
-use crate::pairs::{PreparedAxioms, Provenance, Study};
-use crate::progress::Progress;
-use crate::report::left_out;
-use crate::report::wording::{counted, listed, number};
-use crate::search::search;
+use crate::pairs::Study;
+use crate::{
+    AbnirmlOptions, DatasetReport, ImportOptions, InstanceSink, JsonLines, MineOptions, PerturbOptions, Run, TextPair,
+    TripleOptions,
+};
 
 /// Make test cases for a ranker: pairs of texts where an axiom says which must win
 #[derive(clap::Args)]
@@ -35,7 +32,7 @@ enum Command {
         #[command(flatten)]
         from: Origin,
         /// Most instances of one axiom for one query; 0 for no limit
-        #[arg(long, value_name = "N", default_value_t = 100)]
+        #[arg(long, value_name = "N", default_value_t = MineOptions::default().cap)]
         cap: usize,
         /// What counts as the same length: a share such as 10%, or tokens such as 10 [default: by --form]
         #[arg(long, value_name = "MARGIN", value_parser = length_margin)]
@@ -52,10 +49,10 @@ enum Command {
         #[arg(long, value_name = "N")]
         max_words: Option<usize>,
         /// Unrelated words to insert for LNC1
-        #[arg(long, value_name = "N", default_value_t = 5, value_parser = count::<1, 10_000>, hide_short_help = true)]
+        #[arg(long, value_name = "N", default_value_t = PerturbOptions::default().fillers, value_parser = count(PerturbOptions::FILLERS), hide_short_help = true)]
         fillers: usize,
         /// Copies of a document for LNC2
-        #[arg(long, value_name = "N", default_value_t = 2, value_parser = count::<2, 100>, hide_short_help = true)]
+        #[arg(long, value_name = "N", default_value_t = PerturbOptions::default().copies, value_parser = count(PerturbOptions::COPIES), hide_short_help = true)]
         copies: usize,
     },
     /// ABNIRML's probes: matched pairs and manipulations, of the judged documents with --qrels
@@ -67,7 +64,7 @@ enum Command {
         #[arg(long, value_name = "LIST", value_delimiter = ',')]
         probes: Vec<String>,
         /// Most pairs of one probe for one query; 0 for no limit
-        #[arg(long, value_name = "N", default_value_t = 100)]
+        #[arg(long, value_name = "N", default_value_t = AbnirmlOptions::default().cap)]
         cap: usize,
         /// Report manipulations of relevant and other documents apart
         #[arg(long, requires = "qrels", hide_short_help = true)]
@@ -84,7 +81,7 @@ enum Command {
         #[arg(long)]
         unordered: bool,
         #[command(flatten)]
-        sources: Sources,
+        sources: SourceArgs,
         #[command(flatten)]
         to: Target,
     },
@@ -135,192 +132,102 @@ struct Origin {
     #[arg(long)]
     run: Option<PathBuf>,
     /// Documents per query
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = count::<1, 2000>)]
+    #[arg(long, value_name = "N", default_value_t = MineOptions::default().depth, value_parser = count(MineOptions::DEPTHS))]
     depth: usize,
     #[command(flatten)]
-    judging: Judging,
+    study: StudyArgs,
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceArgs,
     #[command(flatten)]
     to: Target,
 }
 
 impl Origin {
-    fn load(&self, judging: &Judging, context: &Context) -> Result<(Inputs, Run)> {
-        let mut loader = Loader::new(context, self.to.files()?)?;
-        let run = self.run.as_ref().map(|path| loader.run(path, &self.sources)).transpose()?;
-        let inputs = loader.inputs(&self.sources, judging, &run.iter().collect::<Vec<_>>(), "classic")?;
-        let run = run.map_or_else(
-            || {
-                search(&inputs.study(&self.sources, judging, context), Formula::BM25, self.depth, "bm25")
-                    .map(|run| self.sources.as_asked(run))
-            },
-            Ok,
-        )?;
-        inputs.qrels.iter().try_for_each(|qrels| crate::pairs::check_judgments(qrels, &run))?;
-        Ok((inputs, run))
-    }
-
-    fn generate(&self, prepared: &PreparedAxioms, run: &Run, maker: &dyn Maker, context: &Context) -> Result<Made> {
-        let record =
-            Provenance { command: Some(context.invocation.command()), ..Provenance::new(prepared.study, &[run]) };
-        crate::pairs::Unavailable::notes(&prepared.unavailable).iter().for_each(|note| context.console.notice(note));
-        self.to
-            .write(context, |out| dataset::generate(prepared, run, self.depth, maker, Writer::new(Some(record), out)))
+    fn load(&self, options: &StudyOptions, context: &Context) -> Result<(Study, Option<Run>)> {
+        let mut loader = context.loader(self.sources.sources(), self.to.file()?)?;
+        let run = self.run.as_ref().map(|path| loader.run(path)).transpose()?;
+        Ok((context.study(&mut loader, options, run.as_slice())?, run))
     }
 }
 
 impl Target {
-    fn files(&self) -> Result<&[PathBuf]> {
+    fn file(&self) -> Result<Option<&Path>> {
         output::named(&self.output, &["jsonl", "json"])
     }
 
-    fn write(&self, context: &Context, write: impl FnOnce(&mut dyn std::io::Write) -> Result<Made>) -> Result<Made> {
-        let mut made = Made::default();
-        output::stream(self.output.as_deref(), context, |out| write(out).map(|written| made = written))?;
-        if !made.counts.is_empty() {
-            let counts = listed(made.counts.iter().map(|(name, &count)| format!("{name} {}", number(count))));
-            context
-                .console
-                .notice(&format!("Wrote {}: {counts}.", counted(made.counts.values().sum::<u64>(), "instance")));
-        }
-        left_out(&made.skipped).iter().for_each(|note| context.console.notice(note));
-        Ok(made)
+    fn write(
+        &self,
+        context: &Context,
+        make: impl FnOnce(&mut dyn InstanceSink) -> Result<DatasetReport>,
+    ) -> Result<()> {
+        let mut notes = Vec::new();
+        output::stream(self.output.as_deref(), context, |out| {
+            make(&mut JsonLines(out)).map(|report| notes = report.notes)
+        })?;
+        context.console.notes(notes);
+        Ok(())
     }
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let limit = |cap: &usize| if *cap == 0 { usize::MAX } else { *cap };
+    let given = &context.invocation.typed;
     match &args.command {
-        Command::Mine { from, cap, length_margin } => {
-            let (inputs, run) = from.load(&from.judging, context)?;
-            let study = inputs.study(&from.sources, &from.judging, context);
-            let (axioms, unavailable) = study.available(&study.axioms)?;
-            let prepared = study
-                .prepare_with(CompiledAxioms::with_length_margin(axioms, study.form, *length_margin), unavailable)?;
-            let made = from.generate(
-                &prepared,
-                &run,
-                &Mine { cap: limit(cap), length_margin: length_margin.unwrap_or(study.form.margin()) },
-                context,
-            )?;
-            let silent: Vec<_> = prepared
-                .compiled
-                .axioms
-                .iter()
-                .map(|axiom| &axiom.name)
-                .filter(|name| !made.counts.is_empty() && !made.counts.contains_key(*name))
-                .collect();
-            (!silent.is_empty())
-                .then(|| context.console.notice(&format!("No instance was found for {}.", listed(silent))));
+        &Command::Mine { ref from, cap, length_margin } => {
+            let (study, run) = from.load(&from.study.options(), context)?;
+            let options = MineOptions { run, depth: from.depth, cap, length_margin };
+            from.to.write(context, |sink| crate::mine(&study, &options, sink))?;
         }
-        Command::Perturb { from, max_words, fillers, copies } => {
-            let names: Vec<_> = from
-                .judging
-                .axioms
-                .iter()
-                .flat_map(|list| list.split(','))
-                .map(|name| name.trim().to_owned())
-                .filter(|name| name != "all")
-                .collect();
-            context.invocation.refuse(&["orig"], "on edits")?;
-            if from.judging.form != Form::Strict {
-                context.invocation.refuse(&["form"], "on edits, which are all checked in the strict form")?;
-            }
-            let edits = Perturb::select(&names)?;
-            let judging = Judging { axioms: Vec::new(), ..from.judging.clone() };
-            let (inputs, run) = from.load(&judging, context)?;
-            let study = Study {
-                axioms: Perturb::axioms()?,
-                form: Form::Strict,
-                ..inputs.study(&from.sources, &judging, context)
-            };
-            let mut maker = Perturb::new(edits, study.collection)?;
-            (maker.fillers, maker.copies, maker.max_words) = (*fillers, *copies, max_words.unwrap_or(usize::MAX));
-            let made = from.generate(&study.prepare(&[])?, &run, &maker, context)?;
-            let unedited = maker
-                .edits
-                .iter()
-                .map(|edit| (edit.name, made.documents - made.counts.get(edit.axiom).unwrap_or(&0)))
-                .filter(|(_, count)| *count > 0);
-            let unedited = listed(unedited.map(|(name, count)| format!("{name} {}", number(count))));
-            (!unedited.is_empty()).then(|| {
-                context.console.notice(&format!(
-                    "Of {}, these allow no such edit: {unedited}.",
-                    counted(made.documents, "document")
-                ))
-            });
+        &Command::Perturb { ref from, max_words, fillers, copies } => {
+            given.check_perturb(from.study.form)?;
+            let (study, run) = from.load(&StudyOptions { axioms: Vec::new(), ..from.study.options() }, context)?;
+            let options =
+                PerturbOptions { run, depth: from.depth, edits: from.study.axioms.clone(), fillers, copies, max_words };
+            from.to.write(context, |sink| crate::perturb(&study, &options, sink))?;
         }
         Command::Abnirml { from, probes, cap, by_relevance, relevance } => {
-            context.invocation.refuse(&["axioms", "form", "vectors", "orig"], "on probes, which use no axiom")?;
-            if !by_relevance {
-                context.invocation.refuse(&["relevance-level"], "without --by-relevance")?;
-            }
-            let (inputs, run) = from.load(&from.judging, context)?;
-            let study = inputs.study(&from.sources, &from.judging, context);
-            let mut maker = Abnirml::new(probes, study.collection)?;
-            (maker.cap, maker.split_at) = (limit(cap), by_relevance.then_some(relevance.relevance_level));
-            from.generate(
-                &study.prepare_with(CompiledAxioms::new(Vec::new(), study.form), Vec::new())?,
-                &run,
-                &maker,
-                context,
-            )?;
+            let by_relevance = by_relevance.then_some(relevance.relevance_level);
+            let options =
+                AbnirmlOptions { run: None, depth: from.depth, probes: probes.clone(), cap: *cap, by_relevance };
+            given.check_abnirml(&options)?;
+            let (study, run) = from.load(&from.study.options(), context)?;
+            from.to.write(context, |sink| crate::abnirml(&study, &AbnirmlOptions { run, ..options }, sink))?;
         }
         Command::Import { table, unordered, sources, to } => {
-            let mut loader = Loader::new(context, to.files()?)?;
+            let mut loader = context.loader(sources.sources(), to.file()?)?;
             loader.claim(table)?;
-            let named =
-                sources.index.is_some() || sources.documents.docs.is_some() || sources.documents.collection.is_some();
-            let collection = (named || Part::Documents.find(&sources.documents.folder()).is_ok())
-                .then(|| loader.collection(sources))
-                .transpose()?;
-            let name = table.file_prefix().unwrap_or_default().to_string_lossy();
-            let expect = if *unordered { Expect::Change } else { Expect::Tendency };
-            let record = Provenance {
+            let pairs = TextPair::read_all(table)?;
+            let options = ImportOptions {
+                name: table.file_prefix().unwrap_or_default().to_string_lossy().into_owned(),
+                unordered: *unordered,
+                collection: loader.any_collection()?,
                 command: Some(context.invocation.command()),
-                ..Provenance::of_collection(collection.as_ref())
             };
-            to.write(context, |out| {
-                dataset::import(table, &name, expect, collection.as_ref(), Writer::new(Some(record), out))
-            })?;
+            to.write(context, |sink| crate::import(pairs, &options, sink))?;
         }
         Command::Export { dataset, kind, include, to } => {
-            Loader::new(context, to.files()?)?.claim(dataset)?;
-            let dataset = Dataset::read(dataset)?;
-            if *kind == Export::Files {
-                context.invocation.refuse(&["include"], "on files, which hold every instance")?;
-                export::files(
-                    &dataset,
-                    to.output
-                        .as_ref()
-                        .ok_or_else(|| Error::new("files need a folder").advise("Name it with --output."))?,
-                )?;
-            } else {
-                let options = export::TripleOptions {
-                    with_origin: *kind == Export::LabelledTriples,
-                    weak: include.contains(&Doubtful::Weak),
-                    contradicted: include.contains(&Doubtful::Contradicted),
-                };
-                let mut triples = export::Triples::default();
-                output::stream(to.output.as_deref(), context, |out| {
-                    export::triples(&dataset, options, out).map(|counts| triples = counts)
-                })?;
-                context.console.notice(&exported(triples));
-            }
+            context.loader(Sources::default(), to.file()?)?.claim(dataset)?;
+            export(&Dataset::read(dataset)?, *kind, include, to, context)?;
         }
     }
     Ok(Outcome::Done)
 }
 
-fn exported(triples: export::Triples) -> String {
-    let left_out = [
-        (triples.weak, "where equal scores would do"),
-        (triples.contradicted, "that the judgments contradict"),
-        (triples.without_preference, "with no preference between two texts"),
-    ];
-    let left_out = left_out.iter().filter(|(count, _)| *count > 0);
-    let left_out = listed(left_out.map(|(count, why)| format!("{} {why}", counted(*count, "instance"))));
-    let written = format!("Wrote {}.", counted(triples.written, "triple"));
-    if left_out.is_empty() { written } else { format!("{written} Left out: {left_out}.") }
+fn export(dataset: &Dataset, kind: Export, include: &[Doubtful], to: &Target, context: &Context) -> Result<()> {
+    if kind == Export::Files {
+        context.invocation.typed.check_export_files()?;
+        let folder =
+            to.output.as_ref().ok_or_else(|| Error::usage("files need a folder").advise("Name it with --output."))?;
+        return crate::export_files(dataset, folder);
+    }
+    let options = TripleOptions {
+        with_origin: kind == Export::LabelledTriples,
+        weak: include.contains(&Doubtful::Weak),
+        contradicted: include.contains(&Doubtful::Contradicted),
+    };
+    let mut notes = Vec::new();
+    output::stream(to.output.as_deref(), context, |out| {
+        crate::export_triples(dataset, options, out).map(|triples| notes = triples.notes)
+    })?;
+    context.console.notes(notes);
+    Ok(())
 }

@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::inputs::Loader;
-use super::options::{Judging, Relevance, Resuming, Sources, choice, count};
-use super::output::{Output, REPORT_ENDINGS};
+use super::options::{Relevance, Resuming, SourceArgs, StudyArgs, choice, count};
+use super::output::Output;
 use super::{Context, Outcome};
-use crate::DocId;
-use crate::error::{Error, Result};
-use crate::explain::by_axioms::explain;
-use crate::explain::methods::{Label, METHODS, Method, MethodOptions, Sampling, Unit};
-use crate::ranker::{Scoring, Statistics};
+use crate::error::Result;
+use crate::explain::methods::METHODS;
+use crate::report::saving::REPORT_ENDINGS;
+use crate::{ExplainOptions, Label, Sampling, Unit};
 
 /// Why this ranking, this document, or this pair?
 #[derive(clap::Args)]
@@ -33,10 +31,10 @@ pub struct Args {
     doc: Vec<String>,
 
     #[command(flatten)]
-    judging: Judging,
+    study: StudyArgs,
 
     /// Documents per query [default: 1000, or 100 with --method]
-    #[arg(long, value_name = "N", value_parser = count::<2, 1000>, hide_short_help = true)]
+    #[arg(long, value_name = "N", value_parser = count(ExplainOptions::DEPTHS), hide_short_help = true)]
     depth: Option<usize>,
 
     /// Explain by words instead of axioms: occlusion, lirme, exs, intent and more (see --help)
@@ -51,14 +49,14 @@ pub struct Args {
     #[arg(
         long,
         value_name = "N",
-        default_value_t = 20_000,
+        default_value_t = ExplainOptions::default().budget,
         help_heading = "Word-level methods",
         hide_short_help = true
     )]
     budget: usize,
 
     /// Variants for lirme and exs, or orders for shapley [default: 200, 1000, 100]
-    #[arg(long, value_name = "N", value_parser = count::<2, 100_000>, help_heading = "Word-level methods", hide_short_help = true)]
+    #[arg(long, value_name = "N", value_parser = count(ExplainOptions::SAMPLES), help_heading = "Word-level methods", hide_short_help = true)]
     samples: Option<usize>,
 
     /// What occlusion and shapley weigh; a window is ten tokens
@@ -74,7 +72,7 @@ pub struct Args {
     label: Label,
 
     /// The rank that edit aims for [default: 1, or 11 for the top document]
-    #[arg(long, value_name = "N", value_parser = count::<1, 1000>, help_heading = "Word-level methods", hide_short_help = true)]
+    #[arg(long, value_name = "N", value_parser = count(ExplainOptions::TARGET_RANKS), help_heading = "Word-level methods", hide_short_help = true)]
     target_rank: Option<usize>,
 
     #[command(flatten)]
@@ -84,7 +82,7 @@ pub struct Args {
     resuming: Resuming,
 
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceArgs,
 
     #[command(flatten)]
     output: Output,
@@ -94,72 +92,29 @@ fn method_names() -> PossibleValuesParser {
     PossibleValuesParser::new(METHODS.iter().map(|method| PossibleValue::new(method.name).help(method.question)))
 }
 
-/// Refuses the options of other methods.
-fn refuse_unread(method: Option<&Method>, context: &Context) -> Result<()> {
-    let mut unread: Vec<_> = METHODS.iter().flat_map(|method| method.options).copied().collect();
-    unread.retain(|option| !method.map_or(&["vectors"][..], |method| method.options).contains(option));
-    if !method.is_some_and(|method| method.needs_ranker) {
-        unread.extend(["ranker", "budget"]);
-    }
-    match method {
-        Some(method) => {
-            unread.extend(["axioms", "form", "orig"]);
-            context.invocation.refuse(&unread, &format!("with --method {}", method.name))
-        }
-        None => context.invocation.refuse(&unread, "without --method"),
-    }
-}
-
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let method = METHODS.iter().find(|method| Some(method.name) == args.method.as_deref());
-    match method {
-        Some(method) => method.accepts(args.query.is_some(), args.doc.len(), args.ranker.is_some())?,
-        None if args.query.is_none() => {
-            return Err(Error::new("there is no query to explain").advise("Name it with --query."));
-        }
-        None => {}
-    }
-    let mut loader = Loader::new(context, args.output.files(REPORT_ENDINGS)?)?;
-    refuse_unread(method, context)?;
-    let spec = loader
-        .rankers(if method.is_some_and(|method| method.needs_ranker) { args.ranker.as_slice() } else { &[] })?
-        .pop();
-    let run = loader.run(&args.run, &args.sources)?;
-    let inputs = loader.inputs(&args.sources, &args.judging, &[&run], "default")?;
-    let study = inputs.study(&args.sources, &args.judging, context);
-    let docs: Vec<DocId> = args.doc.iter().map(|doc| doc[..].into()).collect();
-    let command = Some(context.invocation.command());
-    let Some(method) = method else {
-        let mut explanation =
-            explain(&study, &run, args.query.as_deref().unwrap_or_default(), &docs, args.depth.unwrap_or(1000))?;
-        explanation.provenance.command = command;
-        args.output.report(&explanation, context)?;
-        return Ok(Outcome::Done);
-    };
-    let Args { budget, samples, unit, sampling, label, target_rank, .. } = *args;
-    let options = MethodOptions {
-        depth: args.depth.unwrap_or(100),
-        budget,
-        samples,
-        unit,
-        sampling,
-        label,
-        target_rank,
+    let mut loader = context.loader(args.sources.sources(), args.output.file(REPORT_ENDINGS)?)?;
+    let mut options = ExplainOptions {
+        query: args.query.clone(),
+        docs: args.doc.iter().map(|doc| doc[..].into()).collect(),
+        depth: args.depth,
+        method: args.method.clone(),
+        ranker: None,
+        budget: args.budget,
+        samples: args.samples,
+        unit: args.unit,
+        sampling: args.sampling,
+        label: args.label,
+        target_rank: args.target_rank,
         relevance_level: args.relevance.relevance_level,
     };
-    let mut scoring = spec
-        .map(|spec| {
-            spec.open(
-                Statistics::Collection(study.collection),
-                &args.sources.connection(),
-                args.resuming.resume,
-                context.console,
-            )
-        })
-        .transpose()?;
-    let mut explanation = method.run(&study, &run, (args.query.as_deref(), &docs), scoring.as_mut(), &options)?;
-    explanation.provenance.command = command;
-    args.output.report(&explanation, context)?;
-    scoring.map_or(Ok(()), Scoring::finish)?;
+    let method = options.method()?;
+    let specs = if method.is_some_and(|method| method.needs_ranker) { args.ranker.as_slice() } else { &[] };
+    options.ranker = loader.rankers(specs, args.resuming.resume)?.pop();
+    options.validate()?;
+    loader.given.check_method(method)?;
+    let run = loader.run(&args.run)?;
+    let study = context.study(&mut loader, &args.study.options(), std::slice::from_ref(&run))?;
+    args.output.report(&crate::explain(&study, &run, &options)?, context)?;
     Ok(Outcome::Done)
 }

@@ -2,14 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::inputs::Loader;
 use super::invocation::shell;
 use super::options::Documents;
 use super::{Context, Outcome, output};
-use crate::collection::{Index, Source};
 use crate::error::Result;
 use crate::report::terminal::plain;
-use crate::report::wording::counted;
 
 /// Build an index to reuse, for a collection too large to index each time
 #[derive(clap::Args)]
@@ -24,17 +21,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let documents = Loader::new(context, std::slice::from_ref(&args.index))?.documents(&args.documents)?;
-    let index = Index::create(&documents, &args.index, &args.documents.index_options(), context.console)?;
-    let summary = index.summary();
+    let mut loader = context.loader(args.documents.sources(), Some(&args.index))?;
+    let report = crate::index(&loader.documents()?, &args.index, &loader.sources.index_options, &*loader.progress)?;
     output::stream(None, context, |out| {
-        writeln!(
-            out,
-            "Indexed {} with {} ({}).",
-            counted(summary.documents, "document"),
-            counted(summary.tokens, "token"),
-            summary.analysis
-        )?;
+        writeln!(out, "{}", report.summary)?;
         Ok(writeln!(out, "Use it with --index {}", plain(&shell(&args.index.to_string_lossy())))?)
     })?;
     Ok(Outcome::Done)

@@ -1,10 +1,10 @@
 //! The command as it was finally understood, and as it may be shown.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::error::{Error, Result};
+use crate::api::GivenOptions;
+use crate::error::Error;
 use crate::io::address;
 use crate::ranker::RankerSpec;
 
@@ -16,7 +16,7 @@ pub struct Invocation {
     /// With the file's options added.
     pub(super) arguments: Vec<OsString>,
     /// The long names of the options on the command line itself.
-    pub(super) typed: BTreeSet<String>,
+    pub(super) typed: GivenOptions,
     /// The settings file and its text.
     pub file: Option<(PathBuf, String)>,
     /// Files of the collection that the line or the file names, whether this command reads them or not.
@@ -84,17 +84,9 @@ impl Invocation {
         self.words().iter().any(|word| word.option.as_deref() == Some("--ranker") && word.value.contains("cmd:"))
     }
 
-    /// Fails if one of these options was typed, since it has no effect here. One in the settings file
-    /// may be meant for another command.
-    pub fn refuse(&self, options: &[&str], here: &str) -> Result<()> {
-        match options.iter().find(|&&option| self.typed.contains(option)) {
-            Some(option) => Err(Error::new(format!("--{option} has no effect {here}")).advise("Leave it out.")),
-            None => Ok(()),
-        }
-    }
-
-    /// Places an error on the line of the settings file that holds this word, if one does.
-    pub fn place(&self, error: Error, word: &str) -> Error {
+    /// Places an error on the line of the settings file that holds its subject, if one does.
+    pub fn place(&self, error: Error) -> Error {
+        let Some(word) = error.subject() else { return error };
         let holds = |line: &str| line.split(|c: char| "\"',[]= ".contains(c)).any(|other| other == word);
         match self.file.as_ref().and_then(|(path, text)| Some((path, text.lines().position(holds)?))) {
             Some((path, line)) => error.at_line(path, line as u64 + 1),

@@ -9,7 +9,7 @@ mod dataset;
 mod demo;
 mod explain;
 mod index;
-mod inputs;
+
 mod invocation;
 mod options;
 mod output;
@@ -21,12 +21,15 @@ mod shell;
 mod trust;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 
+use crate::api::{Loader, Sources, StudyOptions};
 use crate::error::{Error, Result};
+use crate::{Run, Study};
 use console::Console;
 use invocation::Invocation;
 
@@ -38,7 +41,7 @@ struct Cli {
     command: Command,
 
     /// Threads to use; results never depend on it [default: all cores]
-    #[arg(long, global = true, value_name = "N", value_parser = options::count::<1, 1024>, hide_short_help = true)]
+    #[arg(long, global = true, value_name = "N", value_parser = options::count(1..=1024), hide_short_help = true)]
     threads: Option<usize>,
 
     /// Settings file; only one named here may name a program, an address or an output [default: exir.toml here, or else in the collection's folder]
@@ -73,13 +76,44 @@ enum Outcome {
 
 /// What every command works with.
 struct Context<'a> {
-    console: &'a Console,
+    console: &'a Arc<Console>,
     invocation: &'a Invocation,
+}
+
+impl Context<'_> {
+    /// A loader of these sources, for a command that writes here.
+    fn loader(&self, sources: Sources, output: Option<&Path>) -> Result<Loader> {
+        let mut loader = Loader::new(sources);
+        (loader.given, loader.progress) = (self.invocation.typed.clone(), self.console.clone());
+        if let Some(output) = output.filter(|output| *output != Path::new("-")) {
+            loader.will_write(output)?;
+            for folder in &self.invocation.collections {
+                loader.spare_collection(folder)?;
+            }
+            let named =
+                self.invocation.collection_files.iter().filter(|file| output.is_file() && *file != Path::new("-"));
+            for file in named.chain(self.invocation.file.as_ref().map(|(path, _)| path)) {
+                loader.claim(file)?;
+            }
+        }
+        Ok(loader)
+    }
+
+    /// A study of these runs, whose results record the command.
+    fn study(&self, loader: &mut Loader, options: &StudyOptions, runs: &[Run]) -> Result<Study> {
+        Ok(Study { command: Some(self.invocation.command()), ..loader.study(options, runs)? })
+    }
+}
+
+impl Outcome {
+    fn of(passed: bool) -> Self {
+        if passed { Self::Done } else { Self::Failed }
+    }
 }
 
 /// Runs the command line and returns its exit status: 0 done, 1 a regression, 2 could not tell.
 pub fn main() -> ExitCode {
-    let console = Console::new();
+    let console = Arc::new(Console::new());
     console.guard_exits();
     let mut invocation = Invocation { arguments: std::env::args_os().collect(), ..Invocation::default() };
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&mut invocation, &console)));
@@ -87,17 +121,18 @@ pub fn main() -> ExitCode {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::from(1),
         Err(error) => {
-            console.error(&invocation.without_secrets(&error.message()), error.advice());
+            let error = invocation.place(error);
+            console.error(&invocation.without_secrets(&error.message().to_string()), error.advice());
             ExitCode::from(2)
         }
     }
 }
 
-fn run(invocation: &mut Invocation, console: &Console) -> Result<Outcome> {
+fn run(invocation: &mut Invocation, console: &Arc<Console>) -> Result<Outcome> {
     let cli = config::resolve(invocation)?;
     let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0)).build();
     let threads =
-        threads.map_err(|error| Error::new(format!("cannot start threads: {error}")).advise("Lower --threads."))?;
+        threads.map_err(|error| Error::io(format!("cannot start threads: {error}")).advise("Lower --threads."))?;
     let context = Context { console, invocation };
     threads.install(|| dispatch(cli.command, &context))
 }

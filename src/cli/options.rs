@@ -1,25 +1,26 @@
 //! Groups of options that several commands share.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
+use crate::api::{Judgments, Sources, StudyOptions};
 use crate::axiom::{Form, Margin};
 use crate::collection::IndexOptions;
-use crate::collection::cluster::Server;
-use crate::io::address;
 use crate::io::http::Connection;
 use crate::text::{AnalyserOptions, Language, StopWords};
-use crate::{DocumentFields, Order, Run};
+use crate::{DocumentFields, Order, TopicFields};
 
 /// Parses a whole number within limits.
-pub fn count<const LOW: usize, const HIGH: usize>(text: &str) -> Result<usize, String> {
-    text.parse()
-        .ok()
-        .filter(|count| (LOW..=HIGH).contains(count))
-        .ok_or_else(|| format!("expected a whole number from {LOW} to {HIGH}"))
+pub fn count(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<usize, String> + Clone {
+    move |text| {
+        let count = text.parse().ok().filter(|count| range.contains(count));
+        count.ok_or_else(|| format!("expected a whole number from {} to {}", range.start(), range.end()))
+    }
 }
 
 pub fn finite(text: &str) -> Result<f64, String> {
@@ -95,27 +96,26 @@ pub struct Documents {
 }
 
 impl Documents {
-    pub fn folder(&self) -> PathBuf {
-        self.collection.clone().unwrap_or_else(|| ".".into())
-    }
-
-    pub fn stop_word_file(&self) -> Option<PathBuf> {
-        self.stopwords.as_ref().filter(|&words| words != "none").map(PathBuf::from)
-    }
-
-    pub fn index_options(&self) -> IndexOptions {
-        let stop_words =
-            self.stopwords.as_ref().map(|_| self.stop_word_file().map_or(StopWords::None, StopWords::File));
-        IndexOptions {
-            fields: DocumentFields { id: self.id_field.clone(), text: self.text_field.clone() },
-            analyser: AnalyserOptions { language: self.language, no_stem: self.no_stem, stop_words },
+    pub fn sources(&self) -> Sources {
+        let stop_words = self
+            .stopwords
+            .as_ref()
+            .map(|words| if words == "none" { StopWords::None } else { StopWords::File(words.into()) });
+        Sources {
+            collection: self.collection.clone(),
+            docs: self.docs.clone(),
+            index_options: IndexOptions {
+                fields: DocumentFields { id: self.id_field.clone(), text: self.text_field.clone() },
+                analyser: AnalyserOptions { language: self.language, no_stem: self.no_stem, stop_words },
+            },
+            ..Sources::default()
         }
     }
 }
 
 /// The documents, the topics, and how runs are read.
 #[derive(Args)]
-pub struct Sources {
+pub struct SourceArgs {
     #[command(flatten)]
     pub documents: Documents,
 
@@ -152,7 +152,7 @@ pub struct Sources {
     pub ignore_identical_ids: bool,
 
     /// Longest wait for one answer from a program or a server
-    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = count::<1, 86_400>, help_heading = "Connections", hide_short_help = true)]
+    #[arg(long, value_name = "SECONDS", default_value_t = Connection::default().timeout.as_secs() as usize, value_parser = count(1..=86_400), help_heading = "Connections", hide_short_help = true)]
     timeout: usize,
 
     /// Trust this private authority's certificate (PEM) instead of the system's
@@ -160,26 +160,28 @@ pub struct Sources {
     ca_cert: Option<PathBuf>,
 }
 
-impl Sources {
-    /// The run without the results that the options leave out.
-    pub fn as_asked(&self, run: Run) -> Run {
-        if self.ignore_identical_ids { run.without_identical_ids() } else { run }
-    }
-
-    /// The server, if the index is on one.
-    pub fn server(&self) -> Option<crate::error::Result<Server>> {
-        let address = self.index.as_ref().filter(|index| address::is_address(index))?;
-        Some(Server::new(address, self.documents.id_field.as_deref(), &self.connection()))
-    }
-
-    pub fn connection(&self) -> Connection {
-        Connection { timeout: std::time::Duration::from_secs(self.timeout as u64), authority: self.ca_cert.clone() }
+impl SourceArgs {
+    pub fn sources(&self) -> Sources {
+        Sources {
+            index: self.index.clone(),
+            field: self.field.clone(),
+            topics: self.topics.clone(),
+            topic_fields: TopicFields { id: self.topic_id_field.clone(), text: self.topic_text_field.clone() },
+            order: self.order,
+            ignore_identical_ids: self.ignore_identical_ids,
+            trust_topics: self.trust_topics,
+            connection: Connection {
+                timeout: Duration::from_secs(self.timeout as u64),
+                authority: self.ca_cert.clone(),
+            },
+            ..self.documents.sources()
+        }
     }
 }
 
 /// The axioms, and what they may read.
-#[derive(Args, Clone)]
-pub struct Judging {
+#[derive(Args)]
+pub struct StudyArgs {
     /// Use relevance judgments; with no file, the collection's
     #[arg(long, value_name = "FILE", num_args = 0..=1)]
     pub qrels: Option<Option<PathBuf>>,
@@ -209,16 +211,30 @@ pub struct Judging {
     pub seed: u64,
 }
 
+impl StudyArgs {
+    pub fn options(&self) -> StudyOptions {
+        StudyOptions {
+            qrels: match &self.qrels {
+                None => Judgments::Unused,
+                Some(None) => Judgments::OfCollection,
+                Some(Some(file)) => Judgments::File(file.clone()),
+            },
+            axioms: self.axioms.clone(),
+            form: self.form,
+            vectors: self.vectors.clone(),
+            orig: self.orig.clone(),
+            unjudged_as_zero: self.unjudged_as_zero,
+            seed: self.seed,
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Resuming {
     /// Reuse the scores of an interrupted command; only if the program or service scores as it did then
     #[arg(long, help_heading = "Connections", hide_short_help = true)]
     pub resume: bool,
 }
-
-/// The options that choose an analyser, and those that choose the documents' fields.
-pub const ANALYSER_OPTIONS: &[&str] = &["language", "no-stem", "stopwords"];
-pub const FIELD_OPTIONS: &[&str] = &["text-field", "id-field"];
 
 #[derive(Args)]
 pub struct Relevance {

@@ -7,41 +7,18 @@ use clap::Args;
 
 use super::Context;
 use super::options::choice;
-use crate::Run;
 use crate::error::{Error, Result};
 use crate::io::output;
-use crate::progress::Progress;
-use crate::report::{self, Format, Report};
-
-/// Text is laid out for this many columns, or a narrower terminal's.
-const WIDTH: usize = 100;
+use crate::report::saving::{OWN_ENDINGS, RUN_ENDINGS, check_ending};
+use crate::report::{Format, Report};
+use crate::{Run, TextStyle};
 
 /// The formats of a command that passes or fails.
 pub const GATE_FORMATS: &[&str] = &["text", "json", "csv", "markdown", "html", "junit", "github"];
 
-/// The endings of files that hold a report, and of those that hold a gate's.
-pub const REPORT_ENDINGS: &[&str] = &["json", "csv", "md", "markdown", "html", "htm"];
-pub const GATE_ENDINGS: &[&str] = &["json", "csv", "md", "markdown", "html", "htm", "xml"];
-/// The endings that promise a format which some command writes, and those that promise another.
-const OWN_ENDINGS: &str = "json jsonl csv tsv md markdown html htm xml";
-const FOREIGN_ENDINGS: &str = "parquet pq arrow feather avro orc h5 npy npz pkl pickle db sqlite xls xlsx ods doc docx \
-    odt rtf pdf tex latex rst ipynb svg png jpg jpeg yaml yml toml ndjson bz2 xz lz4 zstd zip 7z tar tgz";
-
-/// The output as a list, unless its name promises a format other than those `written`. An ending
-/// that promises nothing, as in `run.bm25`, is free.
-pub fn named<'a>(output: &'a Option<PathBuf>, written: &[&str]) -> Result<&'a [PathBuf]> {
-    let promises = |ending: &String| {
-        [OWN_ENDINGS, FOREIGN_ENDINGS].iter().flat_map(|list| list.split_whitespace()).any(|known| known == ending)
-    };
-    match output.as_deref().and_then(|path| Some((path, extension(path).filter(promises)?))) {
-        Some((path, ending)) if !written.contains(&&ending[..]) => {
-            let written: Vec<_> = written.iter().chain(&["txt"]).map(|ending| format!(".{ending}")).collect();
-            Err(Error::new(format!("this command does not write .{ending} files"))
-                .advise(format!("Use {}, with .gz or .zst after it to compress.", written.join(", ")))
-                .in_file(path))
-        }
-        _ => Ok(output.as_slice()),
-    }
+/// The output, unless its name promises a format other than those `written`.
+pub fn named<'a>(output: &'a Option<PathBuf>, written: &[&str]) -> Result<Option<&'a Path>> {
+    output.as_deref().map(|path| check_ending(path, written).map(|()| path)).transpose()
 }
 
 #[derive(Args)]
@@ -57,7 +34,7 @@ pub struct Output {
 
 impl Output {
     /// The file to write, if its ending is one of these or --format overrules it.
-    pub fn files(&self, endings: &[&str]) -> Result<&[PathBuf]> {
+    pub fn file(&self, endings: &[&str]) -> Result<Option<&Path>> {
         match self.format {
             Some(_) => named(&self.output, &OWN_ENDINGS.split(' ').collect::<Vec<_>>()),
             None => named(&self.output, endings),
@@ -66,36 +43,28 @@ impl Output {
 
     /// The format asked for, or the one that the file's name suggests.
     pub fn format(&self) -> Option<Format> {
-        self.format.or_else(|| match &extension(self.output.as_deref()?)?[..] {
-            "json" | "jsonl" => Some(Format::Json),
-            "csv" => Some(Format::Csv),
-            "md" | "markdown" => Some(Format::Markdown),
-            "html" | "htm" => Some(Format::Html),
-            "xml" => Some(Format::Junit),
-            "txt" | "tsv" => Some(Format::Text),
-            _ => None,
-        })
+        self.format.or_else(|| Format::of_path(self.output.as_deref()?))
     }
 
     /// Writes a gate's report. If it goes to a file, the log still gets the verdict.
     pub fn gate(&self, report: &impl Report, summary: &[String], context: &Context) -> Result<()> {
         self.report(report, context)?;
-        self.output.iter().for_each(|_| context.console.notice(&summary.join(" ")));
+        if self.output.is_some() {
+            context.console.notes([summary.join(" ")]);
+        }
         Ok(())
     }
 
     pub fn report(&self, report: &impl Report, context: &Context) -> Result<()> {
-        let format = self.format().unwrap_or(Format::Text);
-        let on_screen = self.output.is_none() && io::stdout().is_terminal();
-        let width = if on_screen { textwrap::termwidth().clamp(60, WIDTH) } else { WIDTH };
-        let mut bytes = Vec::new();
-        report::write(report, format, width, &mut bytes)?;
-        if format == Format::Text
-            && (self.output.is_some() || anstream::AutoStream::choice(&io::stdout()) == anstream::ColorChoice::Never)
-        {
-            bytes = anstream::adapter::strip_bytes(&bytes).into_vec();
+        let mut style = TextStyle::default();
+        if self.output.is_none() {
+            style.colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+            if io::stdout().is_terminal() {
+                style.width = textwrap::termwidth().clamp(60, style.width);
+            }
         }
-        stream(self.output.as_deref(), context, |out| Ok(out.write_all(&bytes)?))
+        let text = report.render(self.format().unwrap_or(Format::Text), style)?;
+        stream(self.output.as_deref(), context, |out| Ok(out.write_all(text.as_bytes())?))
     }
 }
 
@@ -108,21 +77,16 @@ pub struct RunOutput {
 }
 
 impl RunOutput {
-    pub fn files(&self) -> Result<&[PathBuf]> {
-        named(&self.output, &["trec", "json"])
+    pub fn file(&self) -> Result<Option<&Path>> {
+        named(&self.output, RUN_ENDINGS)
     }
 
     pub fn write(&self, run: &Run, context: &Context) -> Result<()> {
-        let path = self.output.as_deref();
-        let json = path.and_then(extension).is_some_and(|extension| extension == "json");
-        stream(path, context, |out| if json { run.write_json(out) } else { run.write(out) })
+        match self.output.as_deref().filter(|path| *path != Path::new("-")) {
+            Some(path) => run.save(path).map(|()| context.console.clear()),
+            None => stream(None, context, |out| run.write(out)),
+        }
     }
-}
-
-/// A file's extension in lower case, before any that marks compression.
-pub fn extension(path: &Path) -> Option<String> {
-    let name = path.file_name()?.to_string_lossy().to_lowercase();
-    Some(name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1.to_owned())
 }
 
 /// Writes to a file, whole or not at all, or else to standard output. If its reader has gone, as
@@ -151,7 +115,7 @@ impl Write for Stdout<'_> {
         }
         io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()).map(|()| bytes.len()).map_err(|error| {
             self.closed = error.kind() == ErrorKind::BrokenPipe;
-            io::Error::other(Error::new(format!("cannot write the result: {error}")))
+            io::Error::other(Error::io(format!("cannot write the result: {error}")))
         })
     }
 

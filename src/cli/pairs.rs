@@ -2,16 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::inputs::Loader;
-use super::options::{Judging, Sources, choice, count};
+use super::options::{SourceArgs, StudyArgs, choice, count};
 use super::output::{self, Output};
 use super::{Context, Outcome};
-use crate::error::{Error, Result, quote};
-use crate::pairs::{Skipped, Ties, verdicts};
-use crate::progress::Progress;
-use crate::report::verdicts::{Layout, Writer};
-use crate::report::wording::counted;
-use crate::report::{Format, left_out};
+use crate::error::Result;
+use crate::pairs::Ties;
+use crate::report::Format;
+use crate::{PairOptions, PairWriter};
 
 /// Export every pair's verdicts as a table for other tools
 ///
@@ -27,10 +24,10 @@ pub struct Args {
     run: PathBuf,
 
     #[command(flatten)]
-    judging: Judging,
+    study: StudyArgs,
 
     /// Documents per query
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = count::<2, 2000>)]
+    #[arg(long, value_name = "N", default_value_t = PairOptions::default().depth, value_parser = count(PairOptions::DEPTHS))]
     depth: usize,
 
     /// Keep pairs with tied scores, in trec_eval's order, or leave them out
@@ -38,46 +35,26 @@ pub struct Args {
     ties: Ties,
 
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceArgs,
 
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let layout = match args.output.format() {
-        None | Some(Format::Csv) => Layout::Csv,
-        Some(Format::Text) => Layout::Tsv,
-        Some(Format::Json) => Layout::JsonLines,
-        Some(_) => {
-            return Err(Error::new("this command does not write that format").advise("Use .csv, .tsv or .jsonl."));
-        }
-    };
-    let mut loader = Loader::new(context, args.output.files(&["csv", "tsv", "json", "jsonl"])?)?;
-    let run = loader.run(&args.run, &args.sources)?;
-    let inputs = loader.inputs(&args.sources, &args.judging, &[&run], "default")?;
-    let study = inputs.study(&args.sources, &args.judging, context);
-    let prepared = study.prepare(&[&run])?;
-    let (mut skipped, mut altered) = (Skipped::default(), None);
-    output::stream(args.output.output.as_deref(), context, |out| {
-        let mut writer = Writer::new(layout, prepared.compiled.axioms.iter().map(|axiom| &axiom.name[..]), out);
-        skipped = verdicts::each(&prepared, &run, args.depth, args.ties, &mut |table| writer.write(&table))?;
-        altered = writer.altered;
+    let path = args.output.file(&["csv", "tsv", "json", "jsonl"])?;
+    let mut loader = context.loader(args.sources.sources(), path)?;
+    let run = loader.run(&args.run)?;
+    let study = context.study(&mut loader, &args.study.options(), std::slice::from_ref(&run))?;
+    let mut notes = Vec::new();
+    output::stream(path, context, |out| {
+        let mut writer = PairWriter::new(args.output.format().unwrap_or(Format::Csv), out)?;
+        let report = crate::pairs(&study, &run, &PairOptions { depth: args.depth, ties: args.ties }, |table| {
+            writer.write(&table)
+        })?;
+        notes.extend(writer.note().into_iter().chain(report.notes));
         Ok(())
     })?;
-    if let Some(id) = altered {
-        context.console.notice(&format!(
-            "Ids such as {} are escaped, with an apostrophe where a spreadsheet would run them. --format json keeps them exactly.",
-            quote(&id)
-        ));
-    }
-    if args.ties == Ties::Keep && skipped.tied_pairs > 0 {
-        let tied = counted(std::mem::take(&mut skipped.tied_pairs), "pair");
-        context.console.notice(&format!(
-            "The table holds {tied} with tied scores, whose order is no label. --ties drop leaves them out."
-        ));
-    }
-    left_out(&skipped).iter().for_each(|note| context.console.notice(note));
-    crate::pairs::Unavailable::notes(&prepared.unavailable).iter().for_each(|note| context.console.notice(note));
+    context.console.notes(notes);
     Ok(Outcome::Done)
 }

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::inputs::Loader;
-use super::options::{ANALYSER_OPTIONS, FIELD_OPTIONS, Resuming, Sources, choice, finite, floor};
-use super::output::{GATE_ENDINGS, GATE_FORMATS, Output};
+use super::options::{Resuming, SourceArgs, choice, finite, floor};
+use super::output::{GATE_FORMATS, Output};
 use super::{Context, Outcome};
 use crate::dataset::Dataset;
-use crate::error::{Error, Result};
-use crate::probe::{self, ProbeOptions, Scores};
-use crate::ranker::{Kind, Statistics};
+use crate::error::Result;
+use crate::probe::ProbeOptions;
 use crate::report::Format;
+use crate::report::saving::GATE_ENDINGS;
 
 /// Score rankers on a dataset from `exir dataset`
 #[derive(clap::Args)]
@@ -44,49 +43,32 @@ pub struct Args {
     resuming: Resuming,
 
     #[command(flatten)]
-    sources: Sources,
+    sources: SourceArgs,
 
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    if args.ranker.is_empty() && args.run.is_empty() {
-        return Err(Error::new("there is no ranker to probe").advise("Name one, as in --ranker bm25."));
-    }
-    let mut loader = Loader::new(context, args.output.files(GATE_ENDINGS)?)?;
-    let specs = loader.rankers(&args.ranker)?;
+    let mut loader = context.loader(args.sources.sources(), args.output.file(GATE_ENDINGS)?)?;
+    let rankers = loader.rankers(&args.ranker, args.resuming.resume)?;
     loader.claim(&args.dataset)?;
     let dataset = Dataset::read(&args.dataset)?;
-    let options =
-        ProbeOptions { delta: args.delta.map(f64::abs), floors: args.floor.iter().cloned().collect(), seed: args.seed };
-    probe::validate(&dataset, &options)?;
-    let runs = loader.runs(&args.run, &args.sources)?;
-    let lacks_statistics =
-        dataset.statistics.is_empty() && specs.iter().any(|spec| matches!(spec.kind, Kind::Lexical(_)));
-    if !lacks_statistics {
-        let unread = [ANALYSER_OPTIONS, FIELD_OPTIONS].concat();
-        context.invocation.refuse(&unread, "here, since the dataset holds its own texts and statistics")?;
+    let mut options = ProbeOptions {
+        rankers,
+        runs: loader.runs(&args.run)?,
+        collection: None,
+        delta: args.delta,
+        floors: args.floor.iter().cloned().collect(),
+        seed: args.seed,
+        command: Some(context.invocation.command()),
+    };
+    if options.needs_collection(&dataset) {
+        options.collection = Some(loader.collection()?);
+    } else {
+        loader.given.check_probe_without_collection()?;
     }
-    let collection = lacks_statistics.then(|| loader.collection(&args.sources)).transpose()?;
-    let (mut scores, mut rankers) = (Vec::new(), Vec::new());
-    for spec in &specs {
-        let statistics =
-            collection.as_ref().map_or(Statistics::QueryStatistics(&dataset.statistics), Statistics::Collection);
-        let mut scoring = spec.open(statistics, &args.sources.connection(), args.resuming.resume, context.console)?;
-        scores.push(Scores::ask(&dataset, &mut scoring)?);
-        rankers.push(scoring);
-    }
-    for run in &runs {
-        let mut of_run = Scores::of_run(&dataset, run)?;
-        if scores.iter().any(|other| other.ranker == of_run.ranker) {
-            of_run.ranker = format!("{} (run)", run.name);
-        }
-        scores.push(of_run);
-    }
-    let mut probing = probe::probe(&dataset, &scores, &options)?;
-    probing.command = Some(context.invocation.command());
+    let probing = crate::probe(&dataset, &options, &*loader.progress)?;
     args.output.gate(&probing, &probing.summary, context)?;
-    rankers.into_iter().try_for_each(crate::ranker::Scoring::finish)?;
-    Ok(if probing.passed { Outcome::Done } else { Outcome::Failed })
+    Ok(Outcome::of(probing.passed))
 }

@@ -16,7 +16,7 @@ pub fn check_found(command: &str, option: &str, value: &str, file: &Path) -> Res
             Kind::Command(_) => "a program",
             Kind::Service(_) => "an address",
             Kind::HuggingFace(model, _) if is_download(&model) => "a model to download",
-            Kind::HuggingFace(..) | Kind::Lexical(_) => return Ok(()),
+            Kind::HuggingFace(..) | Kind::Lexical(_) | Kind::Own(_) => return Ok(()),
         },
         "vectors" if value.strip_prefix("hf:").is_some_and(is_download) => "a model to download",
         "index" if command == "index" => "an output",
@@ -26,10 +26,9 @@ pub fn check_found(command: &str, option: &str, value: &str, file: &Path) -> Res
         "template" => "a request to send",
         _ => return Ok(()),
     };
-    Err(Error::new(format!("`{option}` names {named}, which a settings file that exir merely found cannot do")).advise(
-        format!(
+    Err(Error::usage(format!("`{option}` names {named}, which a settings file that exir merely found cannot do"))
+        .advise(format!(
             "If you trust the file, pass --config {}. Or give --{option} on the command line.",
             shell(&file.to_string_lossy())
-        ),
-    ))
+        )))
 }

@@ -3,7 +3,7 @@
 use compact_str::CompactString;
 use foldhash::HashMap;
 
-use super::{Index, Similarity, Source, Word};
+use super::{Postings, Similarity, Summary, Word};
 use crate::error::Result;
 use crate::text::Lexicon;
 
@@ -24,15 +24,14 @@ pub struct Cooccurrence {
 }
 
 impl Cooccurrence {
-    pub fn count(index: &Index, lexicon: &mut Lexicon) -> Result<Self> {
-        let summary = index.summary();
+    pub fn count(postings: &dyn Postings, summary: &Summary, lexicon: &mut Lexicon) -> Result<Self> {
         let sampled = summary.tokens > SAMPLE_TOKENS;
         let documents_of = |tokens: f64| (tokens / summary.mean_length()).ceil();
         let size = if sampled { (documents_of(SAMPLE_TOKENS as f64) as u64).max(100) } else { u64::MAX };
         let cap = sampled.then(|| (documents_of(COMMON_TOKENS as f64) as usize).max(100));
         let mut counted = Self { ids: HashMap::default(), terms: Vec::new(), documents: Vec::new(), cap };
         let mut own_ids: Vec<Option<u32>> = Vec::new();
-        for (number, document) in (0..).zip(index.documents(size)) {
+        for (number, document) in (0..).zip(postings.documents(size)) {
             let tokens = lexicon.analyse(&document?.text);
             own_ids.resize(lexicon.size(), None);
             let mut terms = Vec::new();
@@ -81,7 +80,9 @@ impl Similarity for Cooccurrence {
             let read = &self.documents[id][..self.cap.unwrap_or(usize::MAX).min(self.documents[id].len())];
             together.fill(0);
             for &document in read {
-                self.terms[document as usize].iter().for_each(|&other| together[other as usize] += 1);
+                for &other in &self.terms[document as usize] {
+                    together[other as usize] += 1;
+                }
             }
             let scale = frequency / read.len() as f64;
             for (row, word) in table.chunks_exact_mut(query.len()).zip(&words) {

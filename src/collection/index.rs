@@ -10,16 +10,19 @@ use tantivy::store::StoreReader;
 use tantivy::{DocAddress, InvertedIndexReader, ReloadPolicy, TantivyDocument, TantivyError, Term};
 
 use super::manifest::{BuiltFrom, Manifest};
-use super::{Passage, Source, Summary, integrity};
+use super::{Passage, Postings, Source, Summary, integrity};
 use crate::data::{DocId, Document};
 use crate::error::{Error, Result};
 use crate::io::DocumentFields;
 use crate::io::scratch::Scratch;
+use crate::message::Message;
 use crate::text::{AnalyserOptions, Lexicon, Token};
 
 impl From<TantivyError> for Error {
     fn from(error: TantivyError) -> Self {
-        Self::new(format!("the index failed: {error}")).advise("Check the free space, and build the index again.")
+        Self::io(format!("the index failed: {error}"))
+            .caused_by(error)
+            .advise("Check the free space, and build the index again.")
     }
 }
 
@@ -104,7 +107,7 @@ impl Segment {
     }
 }
 
-/// A collection's texts and term statistics, on disk.
+/// A collection's texts and term statistics, on disk or in memory.
 pub struct Index {
     pub(super) fields: Fields,
     pub(super) segments: Vec<Segment>,
@@ -125,7 +128,7 @@ impl Index {
                 "the index was built with another analyser ({}) than was asked for ({wanted})",
                 manifest.analyser
             );
-            return Err(Error::new(cause)
+            return Err(Error::usage(cause)
                 .advise("Drop the analyser's options, or build the index again with them.")
                 .in_file(folder));
         }
@@ -154,17 +157,21 @@ impl Index {
             DocumentFields { text, .. } if !text.is_empty() && *text != fields.text => "--text-field",
             _ => return Ok(true),
         };
-        Err(Error::new(format!("the index was not built with that {option}"))
+        Err(Error::usage(Message::from("the index was not built with that ").then(option))
             .advise("Drop the option, or build the index again with it.")
             .in_file(&self.folder))
     }
 
     fn load(folder: &Path, manifest: Manifest) -> Result<Self> {
+        Ok(Self { folder: folder.to_owned(), ..Self::of(&tantivy::Index::open_in_dir(folder)?, manifest)? })
+    }
+
+    pub(super) fn of(index: &tantivy::Index, manifest: Manifest) -> Result<Self> {
         let (fields, _) = Fields::schema();
-        let segments = Segment::all(&tantivy::Index::open_in_dir(folder)?, fields)?;
+        let segments = Segment::all(index, fields)?;
         let held: u64 = segments.iter().map(|segment| u64::from(segment.size)).sum();
         if held != manifest.documents {
-            return Err(Error::new(format!("the index holds {held} of its {} documents", manifest.documents))
+            return Err(Error::input(format!("the index holds {held} of its {} documents", manifest.documents))
                 .advise("Build it again."));
         }
         let first_id = |segment: &Segment| {
@@ -181,14 +188,7 @@ impl Index {
             fingerprint: manifest.fingerprint,
             example: segments.iter().filter_map(first_id).min().unwrap_or_default(),
         };
-        Ok(Self {
-            fields,
-            segments,
-            summary,
-            folder: folder.to_owned(),
-            built_from: manifest.built_from,
-            scratch: None,
-        })
+        Ok(Self { fields, segments, summary, folder: PathBuf::new(), built_from: manifest.built_from, scratch: None })
     }
 
     pub(super) fn document(&self, address: DocAddress) -> Result<Document> {
@@ -210,36 +210,10 @@ impl Index {
     }
 
     /// The documents of a segment that hold the term, with its counts.
-    pub(super) fn postings(&self, segment: &Segment, term: &str) -> Result<Option<BlockSegmentPostings>> {
+    pub(super) fn term_postings(&self, segment: &Segment, term: &str) -> Result<Option<BlockSegmentPostings>> {
         Ok(segment
             .terms
             .read_block_postings(&Term::from_field_text(self.fields.terms, term), IndexRecordOption::WithFreqs)?)
-    }
-
-    /// How often a term occurs in the whole collection.
-    pub(crate) fn collection_frequency(&self, term: &str) -> Result<u64> {
-        let mut total = 0;
-        for segment in &self.segments {
-            let Some(mut postings) = self.postings(segment, term)? else { continue };
-            while !postings.docs().is_empty() {
-                total += postings.freqs().iter().map(|&count| u64::from(count)).sum::<u64>();
-                postings.advance();
-            }
-        }
-        Ok(total)
-    }
-
-    /// About `size` documents, picked by the hash of their ids and given in its order.
-    pub(crate) fn documents(&self, size: u64) -> impl Iterator<Item = Result<Document>> {
-        let limit = (u64::MAX / self.summary.documents).saturating_mul(size.saturating_add(1));
-        let mut picked = Vec::new();
-        for (ordinal, segment) in (0..).zip(&self.segments) {
-            let hashes =
-                (0..segment.size).filter_map(|doc| Some((segment.hashes.first(doc)?, DocAddress::new(ordinal, doc))));
-            picked.extend(hashes.filter(|&(hash, _)| hash <= limit));
-        }
-        picked.sort_unstable();
-        picked.into_iter().map(|(_, address)| self.document(address))
     }
 }
 
@@ -287,7 +261,7 @@ impl Source for Index {
         Ok(())
     }
 
-    fn index(&self) -> Option<&Index> {
+    fn postings(&self) -> Option<&dyn Postings> {
         Some(self)
     }
 }

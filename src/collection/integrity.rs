@@ -10,7 +10,7 @@ use super::{Index, Source};
 use crate::error::{Error, Result};
 
 fn damaged(what: impl std::fmt::Display) -> Error {
-    Error::new(format!("the index is damaged: {what}")).advise("Build it again with `exir index`.")
+    Error::input(format!("the index is damaged: {what}")).advise("Build it again with `exir index`.")
 }
 
 /// Reads every file of every segment against the checksum in its footer.

@@ -47,7 +47,7 @@ impl Manifest {
         struct Version {
             format: u32,
         }
-        let rebuild = |cause: String| Error::new(cause).advise("Build it with `exir index`.").in_file(folder);
+        let rebuild = |cause: String| Error::input(cause).advise("Build it with `exir index`.").in_file(folder);
         let bytes = fs::read(folder.join(NAME)).map_err(|_| match folder.exists() {
             true => rebuild(format!("this is not a finished exir index: it has no {NAME}")),
             false => rebuild("there is no index here".to_owned()),
@@ -55,7 +55,7 @@ impl Manifest {
         let damaged = |error| rebuild(format!("{NAME} is damaged: {error}"));
         let Version { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
         if !(1..=FORMAT).contains(&format) {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "the index has format {format}, and this exir reads formats 1 to {FORMAT}"
             ))
             .advise("Upgrade exir, or build the index again.")

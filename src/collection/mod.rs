@@ -1,8 +1,10 @@
 //! A collection's texts and statistics, wherever they are kept.
 
 mod build;
+mod builder;
 pub mod cluster;
 mod cooccurrence;
+mod empty;
 mod index;
 mod integrity;
 mod manifest;
@@ -10,14 +12,18 @@ pub mod scoring;
 mod search;
 pub mod vectors;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::data::column_type::{ColumnType, TypeEvidence};
+use crate::data::record::Owner;
 use crate::data::{DocId, Document};
 use crate::error::Result;
-use crate::text::{Analyser, Lexicon, Token};
+use crate::text::{Analyser, AnalyserOptions, Lexicon, Token};
+use cluster::{Cluster, Server};
 use cooccurrence::Cooccurrence;
+use empty::NoDocuments;
+use scoring::{Formula, Scorer};
 
 pub use build::IndexOptions;
 pub use index::Index;
@@ -91,15 +97,28 @@ pub trait Source: Send + Sync {
     fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>>;
     /// Shows `see` every document or, if they are on a server, a sample.
     fn scan(&self, see: &mut dyn FnMut(&Document)) -> Result<()>;
-    /// The local index, for work that needs postings.
-    fn index(&self) -> Option<&Index> {
+    /// Its postings, if they are at hand. A server's are not.
+    fn postings(&self) -> Option<&dyn Postings> {
         None
     }
+}
+
+/// What a source can do only with its inverted lists at hand.
+pub trait Postings: Sync {
+    /// The `depth` best of the documents that hold a query term, in trec_eval's order.
+    fn search(&self, scorer: &Scorer, depth: usize) -> Result<Vec<(DocId, f64)>>;
+
+    /// How often a term occurs in the whole collection.
+    fn collection_frequency(&self, term: &str) -> Result<u64>;
+
+    /// About `size` documents, picked by the hash of their ids and given in its order.
+    fn documents(&self, size: u64) -> Box<dyn Iterator<Item = Result<Document>> + '_>;
 }
 
 /// A word as a source of similarity sees it.
 #[derive(Debug, Clone, Copy)]
 pub struct Word<'a> {
+    /// As the analyser leaves it.
     pub term: &'a str,
     /// In lower case, unstemmed.
     pub form: &'a str,
@@ -113,28 +132,57 @@ pub trait Similarity: Send + Sync {
     fn fingerprint(&self) -> Option<String> {
         None
     }
+    /// Whether it has any similarity for this word.
     fn knows(&self, word: Word) -> bool;
     /// For each of `words` in turn, its similarity to each of `query`.
     fn table(&self, query: &[Word], words: &[Word]) -> Vec<f64>;
 }
 
-/// A source of documents, with a source of word similarity.
+/// Documents with their statistics, and a source of word similarity. It is cheap to clone.
+#[derive(Clone)]
 pub struct Collection {
-    source: Box<dyn Source>,
-    vectors: Option<Box<dyn Similarity>>,
-    cooccurrence: OnceLock<Result<Cooccurrence>>,
-    lexicons: Mutex<Vec<Lexicon>>,
+    source: Arc<dyn Source>,
+    vectors: Option<Arc<dyn Similarity>>,
+    cooccurrence: Arc<OnceLock<Result<Cooccurrence>>>,
+    lexicons: Arc<Mutex<Vec<Lexicon>>>,
 }
 
 impl From<Index> for Collection {
     fn from(index: Index) -> Self {
-        Self::new(Box::new(index))
+        Self::of_source(index)
     }
 }
 
 impl Collection {
-    pub(crate) fn new(source: Box<dyn Source>) -> Self {
-        Self { source, vectors: None, cooccurrence: OnceLock::new(), lexicons: Mutex::default() }
+    /// Indexes these documents in memory, with the analyser of the language that they seem to be in.
+    /// [`Index::in_memory`] takes options.
+    pub fn new(documents: impl IntoIterator<Item = Document>) -> Result<Self> {
+        Index::in_memory(documents, &AnalyserOptions::default(), &()).map(Self::from)
+    }
+
+    /// The text in one field of a server's index.
+    pub fn on_server(server: Server, field: &str) -> Result<Self> {
+        Cluster::open(server, field).map(Self::of_source)
+    }
+
+    /// No documents, for candidates that have features and no text.
+    pub fn empty() -> Self {
+        Self::of_source(NoDocuments::default())
+    }
+
+    fn of_source(source: impl Source + 'static) -> Self {
+        Self { source: Arc::new(source), vectors: None, cooccurrence: Arc::default(), lexicons: Arc::default() }
+    }
+
+    pub(crate) fn postings(&self) -> Option<&dyn Postings> {
+        self.source.postings()
+    }
+
+    /// The `depth` best documents for a query; `None` without postings.
+    pub(crate) fn search(&self, formula: Formula, query: &str, depth: usize) -> Result<Option<Vec<(DocId, f64)>>> {
+        let Some(postings) = self.postings() else { return Ok(None) };
+        let scorer = self.with_lexicon(|lexicon| Scorer::new(formula, query, self.source(), lexicon))?;
+        postings.search(&scorer, depth).map(Some)
     }
 
     pub(crate) fn source(&self) -> &dyn Source {
@@ -146,7 +194,7 @@ impl Collection {
     }
 
     pub(crate) fn use_vectors(&mut self, vectors: Box<dyn Similarity>) {
-        self.vectors = Some(vectors);
+        self.vectors = Some(vectors.into());
     }
 
     pub(crate) fn has_vectors(&self) -> bool {
@@ -159,11 +207,12 @@ impl Collection {
 
     /// The word vectors if there are any, or else co-occurrence in a local index.
     pub(crate) fn similarity(&self) -> Result<Option<&dyn Similarity>> {
-        match (&self.vectors, self.source.index()) {
+        match (&self.vectors, self.postings()) {
             (Some(vectors), _) => Ok(Some(&**vectors)),
-            (None, Some(index)) => {
-                let counted =
-                    self.cooccurrence.get_or_init(|| self.with_lexicon(|lexicon| Cooccurrence::count(index, lexicon)));
+            (None, Some(postings)) => {
+                let counted = self.cooccurrence.get_or_init(|| {
+                    self.with_lexicon(|lexicon| Cooccurrence::count(postings, self.summary(), lexicon))
+                });
                 Ok(Some(counted.as_ref().map_err(Clone::clone)?))
             }
             (None, None) => Ok(None),
@@ -171,16 +220,18 @@ impl Collection {
     }
 
     /// The type of each of these metadata fields.
-    pub(crate) fn column_types(&self, fields: &BTreeSet<String>) -> Result<BTreeMap<String, ColumnType>> {
+    pub(crate) fn column_types(&self, fields: &[&String]) -> Result<Vec<ColumnType>> {
         let mut columns: Vec<_> = fields.iter().map(|field| (field, TypeEvidence::default())).collect();
         if !columns.is_empty() {
             self.source.scan(&mut |document| {
                 for (field, evidence) in &mut columns {
-                    document.field(field).into_iter().for_each(|value| evidence.add(&document.id, value));
+                    if let Some(value) = document.field(field) {
+                        evidence.add(&document.id, value);
+                    }
                 }
             })?;
         }
-        columns.into_iter().map(|(field, evidence)| Ok((field.clone(), evidence.decide(field)?))).collect()
+        columns.into_iter().map(|(field, evidence)| evidence.decide(Owner::Document, field)).collect()
     }
 
     /// Lends a lexicon that no other thread is using. Its tokens mean nothing once `work` ends.

@@ -1,20 +1,19 @@
-//! Finds a query's best documents in a local index.
+//! What a local index does with its postings: above all, finding a query's best documents.
 
 use tantivy::DocAddress;
 use tantivy::postings::BlockSegmentPostings;
 
-use super::Index;
 use super::index::Segment;
 use super::scoring::Scorer;
-use crate::data::DocId;
+use super::{Index, Postings, Source};
+use crate::data::{DocId, Document};
 use crate::error::Result;
 
 /// Documents are scored this many at a time, so that their running scores stay in the cache.
 const WINDOW: u32 = 1 << 14;
 
-impl Index {
-    /// The `depth` best of the documents that hold a query term, in trec_eval's order.
-    pub(crate) fn search(&self, scorer: &Scorer, depth: usize) -> Result<Vec<(DocId, f64)>> {
+impl Postings for Index {
+    fn search(&self, scorer: &Scorer, depth: usize) -> Result<Vec<(DocId, f64)>> {
         let mut best = Best { found: Vec::new(), floor: f64::NEG_INFINITY, depth, room: depth.saturating_mul(4) };
         for (ordinal, segment) in (0..).zip(&self.segments) {
             self.score_segment(segment, scorer, |doc, score| best.offer(score, DocAddress::new(ordinal, doc)))?;
@@ -30,18 +29,46 @@ impl Index {
         Ok(ranked)
     }
 
+    fn collection_frequency(&self, term: &str) -> Result<u64> {
+        let mut total = 0;
+        for segment in &self.segments {
+            let Some(mut postings) = self.term_postings(segment, term)? else { continue };
+            while !postings.docs().is_empty() {
+                total += postings.freqs().iter().map(|&count| u64::from(count)).sum::<u64>();
+                postings.advance();
+            }
+        }
+        Ok(total)
+    }
+
+    fn documents(&self, size: u64) -> Box<dyn Iterator<Item = Result<Document>> + '_> {
+        let limit = (u64::MAX / self.summary().documents).saturating_mul(size.saturating_add(1));
+        let mut picked = Vec::new();
+        for (ordinal, segment) in (0..).zip(&self.segments) {
+            let hashes =
+                (0..segment.size).filter_map(|doc| Some((segment.hashes.first(doc)?, DocAddress::new(ordinal, doc))));
+            picked.extend(hashes.filter(|&(hash, _)| hash <= limit));
+        }
+        picked.sort_unstable();
+        Box::new(picked.into_iter().map(|(_, address)| self.document(address)))
+    }
+}
+
+impl Index {
     fn score_segment(&self, segment: &Segment, scorer: &Scorer, mut scored: impl FnMut(u32, f64)) -> Result<()> {
         let lengths = segment.lengths();
         let mut cursors: Vec<(_, BlockSegmentPostings, usize)> = Vec::new();
         for term in &scorer.terms {
-            cursors.extend(self.postings(segment, &term.term)?.map(|postings| (term, postings, 0)));
+            cursors.extend(self.term_postings(segment, &term.term)?.map(|postings| (term, postings, 0)));
         }
         let (mut gains, mut found) = (vec![0.0; WINDOW.min(segment.size) as usize], Vec::new());
         for start in (0..segment.size).step_by(WINDOW as usize) {
             for (term, postings, at) in &mut cursors {
                 while let Some(&doc) = postings.docs().get(*at).filter(|&&doc| doc - start < WINDOW) {
                     let gain = &mut gains[(doc - start) as usize];
-                    found.extend((*gain == 0.0).then_some(doc));
+                    if *gain == 0.0 {
+                        found.push(doc);
+                    }
                     *gain += scorer
                         .gain(term, postings.freq(*at).into(), lengths[doc as usize].into())
                         .max(f64::MIN_POSITIVE);
@@ -52,12 +79,12 @@ impl Index {
                     }
                 }
             }
-            found.drain(..).for_each(|doc| {
+            for doc in found.drain(..) {
                 scored(
                     doc,
                     std::mem::take(&mut gains[(doc - start) as usize]) + scorer.base(lengths[doc as usize].into()),
-                )
-            });
+                );
+            }
         }
         Ok(())
     }

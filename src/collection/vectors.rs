@@ -60,7 +60,9 @@ impl Vectors {
     fn unit(&self, word: &Word) -> Option<Vec<f32>> {
         let mut vector = self.embeddings.vector(word.form)?;
         let length = dot(&vector, &vector).sqrt();
-        vector.iter_mut().for_each(|value| *value /= length);
+        for value in &mut vector {
+            *value /= length;
+        }
         length.is_normal().then_some(vector)
     }
 }

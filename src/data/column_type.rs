@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::record;
+use super::record::{self, Owner};
 use crate::error::{Error, Result, quote};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -99,22 +99,23 @@ impl TypeEvidence {
     }
 
     /// The type that every value fits.
-    pub fn decide(self, field: &str) -> Result<ColumnType> {
-        let has = |(doc, value): &(String, String)| format!("document {} has {field} {}", quote(doc), quote(value));
+    pub fn decide(self, owner: Owner, field: &str) -> Result<ColumnType> {
+        let has =
+            |(doc, value): &(String, String)| format!("{} {} has {field} {}", owner.noun(), quote(doc), quote(value));
         if let Some(example) = &self.of_no_type {
-            return Err(Error::new(format!("{}, which has no order", has(example))).advise(format!(
-                "Use numbers such as 1234.5, dates such as 2024-03-31, or true and false. To compare text, write meta.{field} is 'TEXT'."
+            return Err(Error::input(format!("{}, which has no order", has(example))).advise(format!(
+                "Use numbers such as 1234.5, dates such as 2024-03-31, or true and false. To compare text, write {}{field} is 'TEXT'.", owner.prefix()
             )));
         }
         match (&self.misfits, &self.doubtful) {
             // If every value has three digits after a point, that is a decimal point.
             ([None, None, ..], Some(example)) if self.has_plain_number || example.1.contains(',') => {
-                Err(Error::new(format!("{}, where the mark could be for decimals or for thousands", has(example)))
+                Err(Error::input(format!("{}, where the mark could be for decimals or for thousands", has(example)))
                     .advise("Write every value with a decimal point and without a thousands separator, as in 1250.0."))
             }
             ([Some(first), others @ ..], _) if others.iter().all(Option::is_some) => {
                 let other = others.iter().flatten().find(|other| other != &first).unwrap_or(first);
-                Err(Error::new(format!("a field has one type, but {} and {}", has(first), has(other)))
+                Err(Error::input(format!("a field has one type, but {} and {}", has(first), has(other)))
                     .advise("Write all its values as numbers with one decimal mark, as dates, or as true and false."))
             }
             _ => Ok(ColumnType::ALL[self.misfits.iter().take_while(|misfit| misfit.is_some()).count()]),

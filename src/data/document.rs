@@ -17,31 +17,27 @@ pub struct Document {
 }
 
 impl Document {
-    /// A metadata field, by a name in any case. `a.b` is the field `b` inside `a`, and BEIR's
-    /// `metadata` object need not be named.
+    /// A document without other fields.
+    pub fn new(id: &str, text: impl Into<String>) -> Self {
+        Self { id: id.into(), text: text.into(), metadata: Record::new() }
+    }
+
+    /// The document with a further field, which a rule reads as `meta.NAME` or with `in NAME`.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.metadata.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// A field, by a name in any case. `a.b` is the field `b` inside `a`, and BEIR's `metadata` object
+    /// need not be named.
     pub fn field(&self, name: &str) -> Option<&Value> {
-        fn find<'a>(record: &'a Record, name: &str) -> Option<&'a Value> {
-            let alike = || record.iter().find(|(key, _)| record::same_name(key, name)).map(|(_, value)| value);
-            record.get(name).or_else(alike).or_else(|| {
-                let (outer, inner) = name.split_once('.')?;
-                find(find(record, outer)?.as_object()?, inner)
-            })
-        }
-        find(&self.metadata, name)
-            .or_else(|| find(self.metadata.get("metadata")?.as_object()?, name))
-            .filter(|value| !value.is_null())
+        record::field(&self.metadata, name)
     }
 
     /// A hash of all that it says. A number and its digits are the same, and so are a blank field and
     /// none, so the form of the file does not show.
     pub fn fingerprint(&self) -> Fingerprint {
-        let filled = self.metadata.iter().filter(|(_, value)| !value.is_null() && *value != "");
-        let mut metadata: Vec<_> = filled.map(|(name, value)| (name, record::text(value))).collect();
-        metadata.sort();
-        let mut parts = vec![self.id.as_bytes(), self.text.as_bytes()];
-        parts.extend(metadata.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
-        let mut fingerprint = Fingerprint::default();
-        fingerprint.add(&parts);
-        fingerprint
+        record::fingerprint(&[&self.id, &self.text], &self.metadata)
     }
 }

@@ -13,13 +13,18 @@ use crate::error::{Error, Result, quote};
 /// The longest id, in bytes.
 pub const ID_LIMIT: usize = 4096;
 
-/// Fails if one of these ids is over the limit.
-pub fn check_lengths(ids: &[&str]) -> Result<()> {
-    match ids.iter().find(|id| id.len() > ID_LIMIT) {
-        Some(id) => Err(Error::new(format!("the id {} is over the limit of 4,096 bytes", quote(id)))
-            .advise("Check that the ids and the texts are not exchanged.")),
-        None => Ok(()),
+/// Fails if one of these ids is empty or over the limit.
+pub fn check(ids: &[&str]) -> Result<()> {
+    for id in ids {
+        if id.is_empty() {
+            return Err(Error::input("an id is empty").advise("Give every query and document an id."));
+        }
+        if id.len() > ID_LIMIT {
+            return Err(Error::input(format!("the id {} is over the limit of 4,096 bytes", quote(id)))
+                .advise("Check that the ids and the texts are not exchanged."));
+        }
     }
+    Ok(())
 }
 
 macro_rules! identifier {
@@ -38,6 +43,12 @@ macro_rules! identifier {
         impl Deref for $name {
             type Target = str;
             fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
                 &self.0
             }
         }
@@ -67,11 +78,11 @@ identifier! {
 
 /// A hash of what an input says, whatever its form or the order of its entries.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Fingerprint(pub u64);
+pub struct Fingerprint(pub(crate) u64);
 
 impl Fingerprint {
     /// Adds one entry, made of these parts.
-    pub fn add(&mut self, parts: &[&[u8]]) {
+    pub(crate) fn add(&mut self, parts: &[&[u8]]) {
         let entry = parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part, seed));
         self.0 = self.0.wrapping_add(entry);
     }

@@ -2,6 +2,7 @@
 
 pub mod column_type;
 mod document;
+mod features;
 pub mod ids;
 mod qrels;
 mod rank_scores;
@@ -11,8 +12,9 @@ mod ties;
 mod topics;
 
 pub use document::Document;
+pub use features::Features;
 pub use ids::{DocId, Fingerprint, QueryId};
 pub use qrels::{Grades, Qrels};
 pub use record::{Record, same_name};
-pub use run::{Entry, Run};
+pub use run::{Entry, Repeat, Run, empty_run};
 pub use topics::Topics;

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::ids::Fingerprint;
+
 /// A row of a table or a JSON object.
 pub type Record = serde_json::Map<String, Value>;
 
@@ -26,4 +28,53 @@ pub fn text(value: &Value) -> Cow<'_, str> {
 /// Text with each run of white space made one space.
 pub fn collapse(text: &str) -> String {
     text.split_ascii_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A field that is not null, by a name in any case. `a.b` is the field `b` inside `a`, and BEIR's
+/// `metadata` object need not be named.
+pub fn field<'a>(record: &'a Record, name: &str) -> Option<&'a Value> {
+    fn find<'a>(record: &'a Record, name: &str) -> Option<&'a Value> {
+        let alike = || record.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value);
+        record.get(name).or_else(alike).or_else(|| {
+            let (outer, inner) = name.split_once('.')?;
+            find(find(record, outer)?.as_object()?, inner)
+        })
+    }
+    find(record, name).or_else(|| find(record.get("metadata")?.as_object()?, name)).filter(|value| !value.is_null())
+}
+
+/// A hash of these leading parts and of the fields that are not blank, each as its text.
+pub fn fingerprint(leading: &[&str], record: &Record) -> Fingerprint {
+    let filled = record.iter().filter(|(_, value)| !value.is_null() && *value != "");
+    let mut fields: Vec<_> = filled.map(|(name, value)| (name, text(value))).collect();
+    fields.sort();
+    let mut parts: Vec<_> = leading.iter().map(|part| part.as_bytes()).collect();
+    parts.extend(fields.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
+    let mut fingerprint = Fingerprint::default();
+    fingerprint.add(&parts);
+    fingerprint
+}
+
+/// Whose field a rule reads.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    Document,
+    Query,
+}
+
+impl Owner {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Document => "document",
+            Self::Query => "query",
+        }
+    }
+
+    /// What stands before a field's name in a rule.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Document => "meta.",
+            Self::Query => "query.",
+        }
+    }
 }

@@ -1,26 +1,67 @@
 //! Topics: the text of each query.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
 
 use super::ids::{self, Fingerprint, QueryId};
-use super::record;
+use super::record::{self, Record};
 use crate::error::{Error, Result, quote};
 
 /// The longest query, in bytes.
 const TEXT_LIMIT: usize = 64 << 10;
 
-/// The text of each query.
+/// The text of each query, and any other fields that it has. It is cheap to clone.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Topics {
-    pub(crate) texts: BTreeMap<QueryId, String>,
+    texts: Arc<BTreeMap<QueryId, String>>,
+    fields: Arc<BTreeMap<QueryId, Record>>,
     /// Old TREC topics write `051` where their judgments write `51`; both find the topic.
-    pub(crate) padded: BTreeMap<QueryId, QueryId>,
+    aliases: Arc<BTreeMap<QueryId, QueryId>>,
 }
 
 impl Topics {
+    /// Topics of these ids and texts.
+    ///
+    /// As in a file, it is an error if there are none, if an id or a text is too long, or if a query has two texts.
+    pub fn new(queries: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Self> {
+        let mut topics = Self::default();
+        for (id, text) in queries {
+            topics.insert(id.as_ref(), text.as_ref())?;
+        }
+        if topics.texts.is_empty() {
+            return Err(Error::input("there are no topics").advise("Give each query's id and text."));
+        }
+        Ok(topics)
+    }
+
+    /// Gives a topic a field, which a rule reads as `query.NAME`.
+    pub fn set_field(&mut self, id: &str, name: &str, value: impl Into<Value>) -> Result<()> {
+        if !self.texts.contains_key(id) {
+            return Err(Error::unknown("query", id, self.texts.keys().map(|id| &**id)));
+        }
+        Arc::make_mut(&mut self.fields).entry(id.into()).or_default().insert(name.to_owned(), value.into());
+        Ok(())
+    }
+
+    /// A query's fields, other than its id and text.
+    pub fn fields(&self, id: &str) -> Option<&Record> {
+        self.fields.get(id)
+    }
+
+    /// Every topic that has fields, with them.
+    pub(crate) fn with_fields(&self) -> impl Iterator<Item = (&QueryId, &Record)> {
+        self.fields.iter()
+    }
+
+    pub(crate) fn add_alias(&mut self, alias: &str, id: &str) {
+        Arc::make_mut(&mut self.aliases).insert(alias.into(), id.into());
+    }
+
     /// A query's text.
     pub fn get(&self, id: &str) -> Option<&str> {
-        self.texts.get(id).or_else(|| self.texts.get(self.padded.get(id)?)).map(String::as_str)
+        self.texts.get(id).or_else(|| self.texts.get(self.aliases.get(id)?)).map(String::as_str)
     }
 
     /// Every topic, in order of id.
@@ -32,24 +73,29 @@ impl Topics {
     pub fn fingerprint<'a>(&self, queries: impl IntoIterator<Item = &'a QueryId>) -> Fingerprint {
         let mut fingerprint = Fingerprint::default();
         for query in queries {
-            self.get(query).into_iter().for_each(|text| fingerprint.add(&[query.as_bytes(), text.as_bytes()]));
+            if let Some(text) = self.get(query) {
+                fingerprint.add(&[query.as_bytes(), text.as_bytes()]);
+            }
         }
         fingerprint
     }
 
     /// Adds a topic. An exact repeat is harmless.
     pub fn insert(&mut self, id: &str, text: &str) -> Result<()> {
-        ids::check_lengths(&[id])?;
+        ids::check(&[id])?;
         if text.len() > TEXT_LIMIT {
-            return Err(Error::new(format!("query {} is over the limit of 64 KiB", quote(id)))
+            return Err(Error::input(format!("query {} is over the limit of 64 KiB", quote(id)))
                 .advise("Check that the file holds topics, not documents."));
         }
         let text = record::collapse(text);
-        match self.texts.insert(id.into(), text.clone()) {
-            Some(earlier) if earlier != text => {
-                Err(Error::new(format!("query {} has two texts: {} and {}", quote(id), quote(&earlier), quote(&text)))
-                    .advise("Keep one text for each query."))
-            }
+        match Arc::make_mut(&mut self.texts).insert(id.into(), text.clone()) {
+            Some(earlier) if earlier != text => Err(Error::input(format!(
+                "query {} has two texts: {} and {}",
+                quote(id),
+                quote(&earlier),
+                quote(&text)
+            ))
+            .advise("Keep one text for each query.")),
             _ => Ok(()),
         }
     }

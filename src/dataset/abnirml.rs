@@ -1,24 +1,17 @@
 //! ABNIRML's probes (MacAvaney et al. 2022): pairs that show a ranker's tendency and have no right answer.
 
 use std::cmp::Ordering;
-use std::path::Path;
+use std::ops::RangeInclusive;
 
 use super::manipulations::{MANIPULATIONS, Material};
+use super::sink::InstanceSink;
 use super::unrelated::UnrelatedText;
-use super::{Expect, Instance, Instances, Made, Maker, Text, Writer, capped};
+use super::{DatasetReport, Expect, Instance, Instances, Text, capped, generate, source_run};
 use crate::axiom::QueryMatch;
-use crate::collection::Collection;
-use crate::collection::scoring::{Formula, Scorer};
-use crate::data::{DocId, Entry, Qrels, QueryId};
+use crate::data::{Entry, QueryId, Run};
 use crate::error::{Error, Result};
-use crate::io::text_pairs;
-use crate::pairs::{self, PreparedAxioms};
-use crate::ranker::QueryStatistics;
+use crate::pairs::{self, CandidateLoader, Study};
 use crate::stats::Seed;
-
-/// δ comes from the top 10 of this many candidates a query, for at most this many imported queries.
-pub const CANDIDATES: usize = 100;
-const IMPORTED_QUERIES: usize = 50;
 
 /// How two documents compare in a property; `None` if they cannot be compared.
 type Property = (&'static str, fn(&QueryMatch, &QueryMatch) -> Option<Ordering>);
@@ -37,13 +30,35 @@ const PROPERTIES: &[Property] = &[
     }),
 ];
 
-pub struct Abnirml {
-    /// The most samples of one probe for one query.
+/// Which of ABNIRML's probes to make.
+#[derive(Debug, Clone)]
+pub struct AbnirmlOptions {
+    /// The run whose documents to use; by default, BM25's.
+    pub run: Option<Run>,
+    /// Documents per query.
+    pub depth: usize,
+    /// The probes, by name; by default, all.
+    pub probes: Vec<String>,
+    /// The most pairs of one probe for one query; 0 for no limit.
     pub cap: usize,
-    /// With this grade and above as relevant, manipulations are reported apart for the two kinds.
-    pub split_at: Option<f64>,
-    /// The probes wanted; all if there are none.
-    names: Vec<String>,
+    /// With a grade from which documents are relevant, their manipulations are reported apart from the others'.
+    pub by_relevance: Option<f64>,
+}
+
+impl AbnirmlOptions {
+    /// The depths that are accepted.
+    pub const DEPTHS: RangeInclusive<usize> = super::DEPTHS;
+}
+
+impl Default for AbnirmlOptions {
+    fn default() -> Self {
+        Self { run: None, depth: 100, probes: Vec::new(), cap: 100, by_relevance: None }
+    }
+}
+
+struct Prober<'a> {
+    loader: CandidateLoader<'a>,
+    options: &'a AbnirmlOptions,
     unrelated_text: UnrelatedText,
 }
 
@@ -54,45 +69,44 @@ fn matched_probes() -> impl Iterator<Item = (String, &'static Property, &'static
         .map(|(variable, control)| (format!("{}-at-equal-{}", variable.0, control.0), variable, control))
 }
 
-impl Abnirml {
-    pub fn new(names: &[String], collection: &Collection) -> Result<Self> {
-        let valid: Vec<_> = matched_probes()
-            .map(|(name, ..)| name)
-            .chain(MANIPULATIONS.iter().map(|(name, _)| (*name).to_owned()))
-            .collect();
-        if let Some(name) = names.iter().find(|name| !valid.contains(name)) {
-            return Err(Error::unknown("probe", name, valid.iter().map(String::as_str)));
-        }
-        Ok(Self { cap: 100, split_at: None, names: names.to_vec(), unrelated_text: UnrelatedText::of(collection)? })
+pub fn abnirml(study: &Study, options: &AbnirmlOptions, sink: &mut dyn InstanceSink) -> Result<DatasetReport> {
+    let valid: Vec<_> = matched_probes()
+        .map(|(name, ..)| name)
+        .chain(MANIPULATIONS.iter().map(|(name, _)| (*name).to_owned()))
+        .collect();
+    if let Some(name) = options.probes.iter().find(|name| !valid.contains(name)) {
+        return Err(Error::unknown("probe", name, valid.iter().map(String::as_str)));
     }
-
-    fn wants(&self, name: &str) -> bool {
-        self.names.is_empty() || self.names.iter().any(|wanted| wanted == name)
+    if options.by_relevance.is_some() && study.qrels.is_none() {
+        return Err(Error::usage("--by-relevance needs judgments").advise("Pass --qrels."));
     }
+    let run = source_run(study, options.run.as_ref(), options.depth)?;
+    let prober = Prober {
+        loader: CandidateLoader::of_texts(study),
+        options,
+        unrelated_text: UnrelatedText::of(&study.collection)?,
+    };
+    generate(study, &run, options.depth, sink, |query, entries| prober.instances(query, entries))
 }
 
-impl Maker for Abnirml {
+impl Prober<'_> {
+    fn wants(&self, name: &str) -> bool {
+        self.options.probes.is_empty() || self.options.probes.iter().any(|wanted| wanted == name)
+    }
+
     /// Samples come from the query's judged documents or, without judgments, from its candidates.
-    fn instances<'a>(
-        &'a self,
-        prepared: &'a PreparedAxioms,
-        query: &QueryId,
-        entries: &[Entry],
-    ) -> Result<Instances<'a>> {
-        let study = prepared.study;
-        let judged = |qrels: &Qrels| {
-            qrels
-                .queries
-                .get(query)
-                .into_iter()
-                .flatten()
-                .map(|(doc, _)| Entry { doc: doc.clone(), score: 0.0, tier: 0 })
-                .collect()
+    fn instances(&self, query: &QueryId, entries: &[Entry]) -> Result<Instances<'static>> {
+        let (study, ranked): (_, Vec<_>) = (self.loader.study, pairs::docs(entries).collect());
+        let subjects = match &study.qrels {
+            Some(qrels) => qrels.queries.get(query).into_iter().flat_map(|grades| grades.keys()).collect(),
+            None => ranked.clone(),
         };
-        let subjects: Vec<_> = study.qrels.map_or_else(|| entries.to_vec(), judged);
-        let (loaded, ranked_lists) = prepared.load(query, &[&subjects, entries])?;
-        let [subjects, candidates] = [0, 1].map(|at| {
-            ranked_lists[at].slots.iter().flatten().map(|&slot| &loaded.documents[slot as usize]).collect::<Vec<_>>()
+        let loaded = self.loader.load(query, subjects.iter().chain(&ranked).copied())?;
+        let [subjects, candidates] = [subjects, ranked].map(|docs| {
+            docs.into_iter()
+                .filter_map(|doc| loaded.slot(doc))
+                .map(|slot| &loaded.documents[slot as usize])
+                .collect::<Vec<_>>()
         });
         let (seed, mut instances) = (Seed(study.seed).named(query), Vec::new());
         for (name, (_, variable), (_, control)) in matched_probes().filter(|(name, ..)| self.wants(name)) {
@@ -106,12 +120,12 @@ impl Maker for Abnirml {
             let sample = |pair: [usize; 2]| {
                 Instance::new(&name, Expect::Tendency, "matched", pair.map(|at| Text::of(subjects[at])))
             };
-            instances.extend(capped(matched, self.cap, seed.named(&name)).into_iter().map(sample));
+            instances.extend(capped(matched, self.options.cap, seed.named(&name)).into_iter().map(sample));
         }
         let unrelated = self.unrelated_text.sentences(&loaded.query);
         for (name, manipulate) in MANIPULATIONS.iter().filter(|(name, _)| self.wants(name)) {
             for document in
-                capped(0..subjects.len(), self.cap, seed.named("documents")).into_iter().map(|at| subjects[at])
+                capped(0..subjects.len(), self.options.cap, seed.named("documents")).into_iter().map(|at| subjects[at])
             {
                 let stored = &document.passage.document;
                 let material = Material {
@@ -126,7 +140,8 @@ impl Maker for Abnirml {
                     continue;
                 };
                 let kind = self
-                    .split_at
+                    .options
+                    .by_relevance
                     .map_or("", |level| if document.grade >= level { "-relevant" } else { "-not-relevant" });
                 instances.push(Instance::new(
                     &format!("{name}{kind}"),
@@ -141,43 +156,4 @@ impl Maker for Abnirml {
         }
         Ok(Box::new(instances.into_iter()))
     }
-}
-
-/// Turns the user's table of text pairs into a probe. A collection, if there is one, supplies
-/// statistics and the candidates for δ.
-pub fn import(
-    path: &Path,
-    name: &str,
-    expect: Expect,
-    collection: Option<&Collection>,
-    mut writer: Writer,
-) -> Result<Made> {
-    let mut queries = foldhash::HashSet::default();
-    for pair in text_pairs::read(path)? {
-        let texts = [pair.first, pair.second].map(|text| Text { text, ..Text::default() });
-        let mut instance = Instance::new(pair.probe.as_deref().unwrap_or(name), expect, "imported", texts);
-        if let Some(collection) = collection {
-            instance.statistics = QueryStatistics::of(collection, &pair.query)?;
-            if queries.len() < IMPORTED_QUERIES && queries.insert(pair.query.clone()) {
-                instance.candidates = candidates(collection, &pair.query)?;
-            }
-        }
-        writer.write(Instance { query: pair.query, ..instance })?;
-    }
-    writer.finish()
-}
-
-fn candidates(collection: &Collection, query: &str) -> Result<Vec<String>> {
-    let Some(index) = collection.source().index() else { return Ok(Vec::new()) };
-    collection.with_lexicon(|lexicon| {
-        let found = index.search(&Scorer::new(Formula::BM25, query, index, lexicon)?, CANDIDATES)?;
-        let ids: Vec<&DocId> = found.iter().map(|(doc, _)| doc).collect();
-        Ok(collection
-            .source()
-            .passages(&ids, query, lexicon)?
-            .into_iter()
-            .flatten()
-            .map(|passage| passage.document.text)
-            .collect())
-    })
 }

@@ -12,6 +12,7 @@ use crate::data::Run;
 use crate::error::{Error, Result};
 use crate::io::output::write_file;
 use crate::io::scratch::Scratch;
+use crate::message::Message;
 
 /// Ids follow from the texts, so a run made for another dataset matches nothing.
 pub fn query_id(text: &str) -> String {
@@ -34,13 +35,18 @@ pub struct TripleOptions {
 }
 
 /// How many instances became triples, and why the others did not.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Triples {
+    /// Triples that were written.
     pub written: usize,
+    /// Instances where equal scores would do.
     pub weak: usize,
+    /// Instances that the judgments contradict.
     pub contradicted: usize,
     /// Probes, and instances of three texts.
     pub without_preference: usize,
+    /// The same, in words.
+    pub notes: Vec<Message>,
 }
 
 /// Writes each strict preference that no judgment contradicts as a triple.
@@ -56,7 +62,7 @@ pub fn triples(dataset: &Dataset, options: TripleOptions, out: &mut dyn Write) -
         }
     }
     if pairs.is_empty() {
-        return Err(Error::new("the dataset has no strict preference to train on, or judgments contradict them all")
+        return Err(Error::input("the dataset has no strict preference to train on, or judgments contradict them all")
             .advise("Export one from `exir dataset mine` or `exir dataset perturb`, or see --include."));
     }
     for instance in &pairs {
@@ -74,7 +80,7 @@ pub fn triples(dataset: &Dataset, options: TripleOptions, out: &mut dyn Write) -
 /// Writes `docs.jsonl`, `topics.tsv` and `candidates.trec` into a new folder. The candidates' order says nothing.
 pub fn files(dataset: &Dataset, folder: &Path) -> Result<()> {
     if folder.exists() && !fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none()) {
-        return Err(Error::new("this exists already, and is not replaced")
+        return Err(Error::usage("this exists already, and is not replaced")
             .advise("Choose a new or empty folder.")
             .in_file(folder));
     }
@@ -93,6 +99,6 @@ pub fn files(dataset: &Dataset, folder: &Path) -> Result<()> {
     let candidates = texts.iter().map(|(query, texts)| {
         (query_id(query)[..].into(), texts.iter().map(|text| (doc_id(text)[..].into(), 0.0)).collect())
     });
-    write_file(&new.join("candidates.trec"), |out| Run::new("candidates", candidates).write(out))?;
+    write_file(&new.join("candidates.trec"), |out| Run::sorted("candidates", candidates).write(out))?;
     fs::rename(&new, folder).map_err(|error| Error::from(error).in_file(folder))
 }

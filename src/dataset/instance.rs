@@ -16,6 +16,8 @@ use crate::ranker::QueryStatistics;
 /// The version of the format. Format 1 does not number its lines, and its analyser keeps variant letters apart.
 const FORMAT: u32 = 2;
 
+const SHAPE: &str = "A dataset is JSON Lines, each with axiom, query, preferred.text and other.text. `exir dataset import` makes one from a table of pairs.";
+
 /// What a ranker should do with an instance.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -34,16 +36,19 @@ pub enum Expect {
 }
 
 impl Expect {
+    /// Whether it shows a tendency, and has no right answer.
     pub fn is_probe(self) -> bool {
         matches!(self, Self::Tendency | Self::Change)
     }
 }
 
+/// One text of an instance.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Text {
     /// The document that it is, or was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doc: Option<DocId>,
+    /// The text itself.
     pub text: String,
     /// The grade of an unedited, judged document.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,7 +56,7 @@ pub struct Text {
 }
 
 impl Text {
-    pub fn of(document: &QueryMatch) -> Self {
+    pub(crate) fn of(document: &QueryMatch) -> Self {
         let stored = &document.passage.document;
         Self {
             doc: Some(stored.id.clone()),
@@ -60,7 +65,7 @@ impl Text {
         }
     }
 
-    pub fn edited(document: &QueryMatch, text: String) -> Self {
+    pub(crate) fn edited(document: &QueryMatch, text: String) -> Self {
         Self { doc: Some(document.passage.document.id.clone()), text, grade: None }
     }
 }
@@ -68,34 +73,44 @@ impl Text {
 /// A line of a dataset. Each stands alone, so lines can be filtered and files joined.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Instance {
+    /// The version of its format.
     #[serde(default = "format")]
     pub format: u32,
     /// Its line in the file that exir wrote, and whether that ended with it. A file cut short shows by these.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u64>,
+    /// Whether it was the last that exir wrote.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub last: bool,
     /// The axiom or the probe.
     pub axiom: String,
+    /// What a ranker should do with it.
     #[serde(default)]
     pub expect: Expect,
     /// `mined`, the edit's name, `judged` or `imported`.
     #[serde(default)]
     pub origin: String,
+    /// The form of the axiom that it meets, if it meets one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub form: Option<crate::axiom::Form>,
+    /// The query's id in its collection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub query_id: Option<QueryId>,
+    /// The query's text.
     pub query: String,
+    /// The text that should win, or that has more of a probe's property.
     pub preferred: Text,
+    /// The other.
     pub other: Text,
+    /// The third text of a triple.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub further: Option<Text>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub statistics: Option<QueryStatistics>,
+    pub(crate) statistics: Option<QueryStatistics>,
     /// The query's candidates, whose scores give a ranker's δ.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<String>,
+    /// How the dataset was made; on its first instance.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub made: Option<Provenance>,
 }
@@ -128,34 +143,56 @@ impl Instance {
         }
     }
 
+    fn parse(line: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let parsed = serde_json::from_str::<Instance>(line);
+        let format = parsed.as_ref().map_or_else(
+            |_| serde_json::from_str(line).map_or(FORMAT, |Version { format }| format),
+            |instance| instance.format,
+        );
+        if !(1..=FORMAT).contains(&format) {
+            return Err(Error::input(format!(
+                "the instance has format {format}, and this exir reads formats 1 to {FORMAT}"
+            ))
+            .advise("Upgrade exir."));
+        }
+        parsed.map_err(|error| json::broken(&error).advise(SHAPE))
+    }
+
     /// The texts whose scores decide it.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         [&self.preferred, &self.other].into_iter().chain(&self.further).map(|text| &text.text[..])
     }
 }
 
+/// Instances to probe rankers with. Read one, or give an empty one to a function that makes them.
 #[derive(Debug, Default)]
 pub struct Dataset {
-    pub instances: Vec<Instance>,
-    /// By the query's text; empty unless every query has them.
-    pub statistics: BTreeMap<String, QueryStatistics>,
+    pub(crate) instances: Vec<Instance>,
+    /// By the query's text.
+    pub(crate) statistics: BTreeMap<String, QueryStatistics>,
+    /// What each axiom's instances expect.
+    kinds: BTreeMap<String, Expect>,
 }
 
 impl Dataset {
+    /// Reads a dataset of any released format.
     pub fn read(path: &Path) -> Result<Self> {
         let (mut lines, mut dataset) = (Lines::open(path)?, Self::default());
-        let mut kinds = BTreeMap::new();
+
         while let Some((number, line)) = lines.next_line()? {
             if !line.trim().is_empty() {
-                dataset.add(line, &mut kinds).map_err(|error| error.at_line(path, number))?;
+                Instance::parse(line)
+                    .and_then(|instance| dataset.push(instance))
+                    .map_err(|error| error.at_line(path, number))?;
             }
         }
         dataset.check_whole().map_err(|error| error.in_file(path))?;
         if dataset.instances.is_empty() {
-            return Err(Error::new("the dataset is empty").advise("Make one with `exir dataset`.").in_file(path));
-        }
-        if !dataset.instances.iter().all(|instance| dataset.statistics.contains_key(&instance.query)) {
-            dataset.statistics.clear();
+            return Err(empty_dataset().in_file(path));
         }
         Ok(dataset)
     }
@@ -167,7 +204,7 @@ impl Dataset {
         for file in files {
             let counts_up = (1..).zip(file).all(|(line, instance)| instance.line == Some(line));
             if counts_up && file.last().is_some_and(|instance| !instance.last) {
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "the dataset is cut short: it stops after instance {}, which was not its last",
                     file.len()
                 ))
@@ -177,31 +214,25 @@ impl Dataset {
         Ok(())
     }
 
-    fn add(&mut self, line: &str, kinds: &mut BTreeMap<String, Expect>) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let parsed = serde_json::from_str::<Instance>(line);
-        let format = parsed.as_ref().map_or_else(
-            |_| serde_json::from_str(line).map_or(FORMAT, |Version { format }| format),
-            |instance| instance.format,
-        );
-        if !(1..=FORMAT).contains(&format) {
-            return Err(Error::new(format!(
-                "the instance has format {format}, and this exir reads formats 1 to {FORMAT}"
-            ))
-            .advise("Upgrade exir."));
-        }
-        let shape = "A dataset is JSON Lines, each with axiom, query, preferred.text and other.text. `exir dataset import` makes one from a table of pairs.";
-        let mut instance = parsed.map_err(|error| json::broken(&error).advise(shape))?;
+    /// Its instances, in order.
+    pub fn instances(&self) -> &[Instance] {
+        &self.instances
+    }
+
+    /// Whether BM25 and query likelihood can score it without a collection.
+    pub(crate) fn has_statistics(&self) -> bool {
+        self.instances.iter().all(|instance| self.statistics.contains_key(&instance.query))
+    }
+
+    /// Adds an instance, unless it contradicts itself or the others.
+    pub fn push(&mut self, mut instance: Instance) -> Result<()> {
         if (instance.expect == Expect::SmallerGain) != instance.further.is_some() {
             return Err(
-                Error::new("an instance has a `further` text exactly if it expects `smaller-gain`").advise(shape)
+                Error::input("an instance has a `further` text exactly if it expects `smaller-gain`").advise(SHAPE)
             );
         }
-        if *kinds.entry(instance.axiom.clone()).or_insert(instance.expect) != instance.expect {
-            return Err(Error::new(format!("instances of {} expect different things", quote(&instance.axiom)))
+        if *self.kinds.entry(instance.axiom.clone()).or_insert(instance.expect) != instance.expect {
+            return Err(Error::input(format!("instances of {} expect different things", quote(&instance.axiom)))
                 .advise("Give them different names."));
         }
         if let Some(statistics) = instance.statistics.take()
@@ -210,7 +241,7 @@ impl Dataset {
                 .insert(instance.query.clone(), statistics)
                 .is_some_and(|earlier| earlier != self.statistics[&instance.query])
         {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "the query {} has statistics from two collections or analysers",
                 quote(&instance.query)
             ))
@@ -221,7 +252,7 @@ impl Dataset {
     }
 
     /// Each query's distinct texts, candidates included, both in order.
-    pub fn texts(&self) -> Vec<crate::ranker::Job<'_>> {
+    pub(crate) fn texts(&self) -> Vec<(&str, Vec<&str>)> {
         let mut by_query: BTreeMap<&str, std::collections::BTreeSet<&str>> = BTreeMap::new();
         for instance in &self.instances {
             by_query
@@ -231,4 +262,8 @@ impl Dataset {
         }
         by_query.into_iter().map(|(query, texts)| (query, texts.into_iter().collect())).collect()
     }
+}
+
+pub fn empty_dataset() -> Error {
+    Error::input("the dataset is empty").advise("Make one with `exir dataset`.")
 }

@@ -1,36 +1,71 @@
 //! Finds instances among real documents (Rennings et al. 2019; Câmara and Hauff 2020).
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Expect, Instance, Instances, Maker, Text, capped};
+use super::sink::InstanceSink;
+use super::{DatasetReport, Expect, Instance, Instances, Text, capped, generate, source_run};
 use crate::axiom::{Candidates, Margin};
-use crate::data::{Entry, QueryId};
+use crate::data::{Entry, QueryId, Run};
 use crate::error::Result;
 use crate::pairs::evidence::oriented;
-use crate::pairs::{self, PreparedAxioms};
+use crate::pairs::{self, PreparedAxioms, Study};
 use crate::stats::Seed;
 
 /// The name of TFC2's classic test, which needs three documents.
 pub const TRIPLES: &str = "TFC2-triple";
 
-pub struct Mine {
-    /// The most instances of one axiom for one query.
+/// How to find instances among real documents.
+#[derive(Debug, Clone)]
+pub struct MineOptions {
+    /// The run whose documents to use; by default, BM25's.
+    pub run: Option<Run>,
+    /// Documents per query.
+    pub depth: usize,
+    /// The most instances of one axiom for one query; 0 for no limit.
     pub cap: usize,
-    /// What counts as the same length.
-    pub length_margin: Margin,
+    /// What counts as the same length; by default, what the study's form says.
+    pub length_margin: Option<Margin>,
 }
 
-impl Maker for Mine {
-    fn instances<'a>(
-        &'a self,
-        prepared: &'a PreparedAxioms,
-        query: &QueryId,
-        entries: &[Entry],
-    ) -> Result<Instances<'a>> {
-        // The pool is in order of id, so nothing of the run's order reaches the dataset.
-        let candidates = Arc::new(prepared.load(query, &[entries])?.0);
+impl MineOptions {
+    /// The depths that are accepted.
+    pub const DEPTHS: RangeInclusive<usize> = super::DEPTHS;
+}
+
+impl Default for MineOptions {
+    fn default() -> Self {
+        Self { run: None, depth: 100, cap: 100, length_margin: None }
+    }
+}
+
+pub fn mine(study: &Study, options: &MineOptions, sink: &mut dyn InstanceSink) -> Result<DatasetReport> {
+    let run = source_run(study, options.run.as_ref(), options.depth)?;
+    let prepared = PreparedAxioms::with_length_margin(study, options.length_margin)?;
+    let miner = Miner {
+        prepared: &prepared,
+        cap: options.cap,
+        length_margin: options.length_margin.unwrap_or(study.form.margin()),
+    };
+    let report = generate(study, &run, options.depth, sink, |query, entries| miner.instances(query, entries))?;
+    let names = prepared.compiled.axioms.iter().map(|axiom| &axiom.name);
+    let not_found = names.filter(|name| !report.counts.contains_key(*name)).cloned().collect();
+    Ok(DatasetReport { not_found, unavailable: prepared.unavailable.clone(), ..report })
+}
+
+struct Miner<'a> {
+    prepared: &'a PreparedAxioms<'a>,
+    cap: usize,
+    length_margin: Margin,
+}
+
+impl<'a> Miner<'a> {
+    fn instances(&self, query: &QueryId, entries: &[Entry]) -> Result<Instances<'a>> {
+        let prepared = self.prepared;
+        // Candidates are in order of id, so nothing of the run's order reaches the dataset.
+        let candidates = Arc::new(prepared.loader.load(query, pairs::docs(entries))?);
         let pairs: Vec<_> = pairs::all_pairs(candidates.documents.len()).collect();
         let seed = Seed(prepared.study.seed).named(query);
         let mut found: Vec<(&str, Expect, Vec<[u32; 3]>)> = Vec::new();
@@ -62,15 +97,13 @@ impl Maker for Mine {
             })
         })))
     }
-}
 
-impl Mine {
     /// Documents of one length whose counts rise in two equal steps: the middle one, the first, the last.
     fn triples(&self, candidates: &Candidates, seed: Seed) -> Vec<[u32; 3]> {
         let mut by_counts: HashMap<&[u32], Vec<u32>> = HashMap::default();
-        (0..)
-            .zip(&candidates.documents)
-            .for_each(|(slot, document)| by_counts.entry(&document.counts).or_default().push(slot));
+        for (slot, document) in (0..).zip(&candidates.documents) {
+            by_counts.entry(&document.counts).or_default().push(slot);
+        }
         let document = |slot: u32| &candidates.documents[slot as usize];
         let as_long =
             |a: u32, b: u32| self.length_margin.holds(document(a).length().into(), document(b).length().into());

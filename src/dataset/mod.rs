@@ -3,108 +3,94 @@
 mod abnirml;
 mod edits;
 pub mod export;
+mod import;
 mod instance;
 mod manipulations;
 mod mine;
 mod perturb;
+mod sink;
 mod unrelated;
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::ops::RangeInclusive;
 
+use crate::collection::scoring::Formula;
 use crate::data::{Entry, QueryId, Run};
-use crate::error::{Error, Result};
-use crate::pairs::{self, PreparedAxioms, Provenance, Skipped};
+use crate::error::{Result, check_range};
+use crate::message::Message;
+use crate::pairs::{self, Provenance, Skipped, Study, Unavailable};
 use crate::ranker::QueryStatistics;
+use crate::search::retrieve;
+use sink::Numbering;
 
-pub use abnirml::{Abnirml, import};
-pub use instance::{Dataset, Expect, Instance, Text};
-pub use mine::Mine;
-pub use perturb::Perturb;
+pub use abnirml::{AbnirmlOptions, abnirml};
+pub use import::{ImportOptions, import};
+pub use instance::{Dataset, Expect, Instance, Text, empty_dataset};
+pub use mine::{MineOptions, mine};
+pub use perturb::{PerturbOptions, perturb};
+pub use sink::{InstanceSink, JsonLines};
 
 /// One query's instances. They are made as they are written, so that memory does not follow their number.
 pub type Instances<'a> = Box<dyn Iterator<Item = Instance> + Send + 'a>;
 
-/// A way to make instances for a query.
-pub trait Maker: Sync {
-    fn instances<'a>(
-        &'a self,
-        prepared: &'a PreparedAxioms,
-        query: &QueryId,
-        entries: &[Entry],
-    ) -> Result<Instances<'a>>;
-}
+/// The depths that datasets are made at.
+pub const DEPTHS: RangeInclusive<usize> = 1..=2000;
 
-/// What was written.
+/// What an `exir dataset` command made.
 #[derive(Debug, Default)]
-pub struct Made {
+pub struct DatasetReport {
     /// Instances, by axiom or probe.
     pub counts: BTreeMap<String, u64>,
     /// The documents that instances were sought in.
     pub documents: u64,
+    /// What was left out.
     pub skipped: Skipped,
+    /// The axioms that lack something.
+    pub unavailable: Vec<Unavailable>,
+    /// The axioms for which mining found no instance.
+    pub not_found: Vec<String>,
+    /// Each edit that some documents do not allow, and how many they are.
+    pub not_edited: Vec<(&'static str, u64)>,
+    /// The same, in words.
+    pub notes: Vec<Message>,
 }
 
-/// Writes instances a line each. The first line also records how they were made.
-pub struct Writer<'a> {
-    record: Option<Provenance>,
-    made: Made,
-    /// Held back, since it may turn out to be the last.
-    pending: Option<Instance>,
-    out: &'a mut dyn Write,
+/// The run that supplies a dataset's documents: this one, or else BM25's.
+fn source_run(study: &Study, run: Option<&Run>, depth: usize) -> Result<Run> {
+    check_range("depth", depth, DEPTHS)?;
+    let run = match run {
+        Some(run) => run.clone(),
+        None if study.ignore_identical_ids => retrieve(study, Formula::BM25, depth, "bm25")?.without_identical_ids(),
+        None => retrieve(study, Formula::BM25, depth, "bm25")?,
+    };
+    if let Some(qrels) = &study.qrels {
+        pairs::check_judgments(qrels, &run)?;
+    }
+    Ok(run)
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(record: Option<Provenance>, out: &'a mut dyn Write) -> Self {
-        Self { record, made: Made::default(), pending: None, out }
-    }
-
-    pub fn write(&mut self, instance: Instance) -> Result<()> {
-        let line = Some(self.pending.as_ref().and_then(|pending| pending.line).unwrap_or(0) + 1);
-        self.flush(false)?;
-        self.pending = Some(Instance { line, made: self.record.take(), ..instance });
-        Ok(())
-    }
-
-    fn flush(&mut self, last: bool) -> Result<()> {
-        let Some(instance) = self.pending.take().map(|pending| Instance { last, ..pending }) else { return Ok(()) };
-        serde_json::to_writer(&mut *self.out, &instance).map_err(std::io::Error::from)?;
-        *self.made.counts.entry(instance.axiom).or_default() += 1;
-        Ok(self.out.write_all(b"\n")?)
-    }
-
-    pub fn finish(mut self) -> Result<Made> {
-        self.flush(true)?;
-        if self.made.counts.is_empty() {
-            return Err(Error::new("no instance was found")
-                .advise("Raise --depth, relax the --form, or choose other --axioms."));
-        }
-        Ok(self.made)
-    }
-}
-
-/// Makes and writes the instances of each query, from the top `depth` documents of `candidates`.
-pub fn generate(
-    prepared: &PreparedAxioms,
-    candidates: &Run,
+/// Gives `sink` the instances that `make` makes of each query's top `depth` documents.
+fn generate<'a>(
+    study: &Study,
+    run: &Run,
     depth: usize,
-    maker: &dyn Maker,
-    mut writer: Writer,
-) -> Result<Made> {
-    let study = prepared.study;
-    let skipped = pairs::survey(prepared, candidates, depth)?;
-    let queries = pairs::check_topics(study, candidates)?;
+    sink: &mut dyn InstanceSink,
+    make: impl Fn(&QueryId, &[Entry]) -> Result<Instances<'a>> + Sync,
+) -> Result<DatasetReport> {
+    let skipped = pairs::survey(study, run, depth)?;
+    let queries = pairs::check_topics(study, run)?;
+    let mut numbering = Numbering::new(Provenance::new(study, &[run]), sink);
     study.progress.stage("Making instances", Some(queries.len() as u64));
     for batch in queries.chunks(2 * rayon::current_num_threads()) {
         let prepare = |query: &QueryId| {
-            let statistics = QueryStatistics::of(study.collection, study.topics.get(query).unwrap_or_default())?;
-            Ok((statistics, maker.instances(prepared, query, candidates.top(query, depth))?))
+            let statistics = QueryStatistics::of(&study.collection, study.topics.get(query).unwrap_or_default())?;
+            Ok((statistics, make(query, run.top(query, depth))?))
         };
-        for (query, (statistics, instances)) in batch.iter().zip(study.each_query(batch, prepare)?) {
+        for (&query, (statistics, instances)) in batch.iter().zip(study.each_query(batch, prepare)?) {
             let text = study.topics.get(query).unwrap_or_default();
             for instance in instances {
-                writer.write(Instance {
-                    query_id: Some((*query).clone()),
+                numbering.add(Instance {
+                    query_id: Some(query.clone()),
                     query: text.to_owned(),
                     statistics: statistics.clone(),
                     ..instance
@@ -112,16 +98,17 @@ pub fn generate(
             }
         }
     }
-    let results: usize = queries.iter().map(|query| candidates.top(query, depth).len()).sum();
-    Ok(Made { documents: results as u64 - skipped.documents_without_text, skipped, ..writer.finish()? })
+    let results: usize = queries.iter().map(|query| run.top(query, depth).len()).sum();
+    let documents = results as u64 - skipped.documents_without_text;
+    Ok(DatasetReport { counts: numbering.finish()?, documents, skipped, ..DatasetReport::default() })
 }
 
-/// At most `cap` of the items, drawn evenly and kept in order.
+/// At most `cap` of the items, drawn evenly and kept in order. A cap of 0 is none.
 fn capped<T: Ord>(items: impl Iterator<Item = T>, cap: usize, seed: crate::stats::Seed) -> Vec<T> {
     let mut rng = seed.rng();
     let mut kept = Vec::new();
     for (seen, item) in (0u64..).zip(items) {
-        if kept.len() < cap {
+        if cap == 0 || kept.len() < cap {
             kept.push(item);
         } else if let Some(slot) = kept.get_mut(rng.u64(..=seen) as usize) {
             *slot = item;

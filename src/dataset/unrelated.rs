@@ -30,9 +30,9 @@ impl UnrelatedText {
                 for sentence in sentences(text).into_iter().take(10) {
                     let inside = passage.tokens.iter().filter(|token| sentence.contains(&token.span().start));
                     let terms: Vec<_> = inside.map(|token| lexicon.string(token.term).to_owned()).collect();
-                    unrelated_text
-                        .sentences
-                        .extend((4..=40).contains(&terms.len()).then(|| (text[sentence].to_owned(), terms)));
+                    if (4..=40).contains(&terms.len()) {
+                        unrelated_text.sentences.push((text[sentence].to_owned(), terms));
+                    }
                 }
             }
             Ok(unrelated_text)

@@ -1,16 +1,12 @@
 //! Sets several runs side by side: at what depth, on how many of the same documents, and where they differ.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashSet;
 use serde::Serialize;
 
 use super::RunReport;
-use crate::data::QueryId;
 use crate::fidelity::CommonDepth;
-use crate::pairs::agreement::{AGREEMENT, FEW_PAIRS};
+use crate::pairs::agreement::{AGREEMENT, Agreements, FEW_PAIRS};
+use crate::stats::Ratio;
 use crate::stats::significance::Test;
-use crate::stats::{Ratio, mean};
 
 /// What holds of several runs together.
 #[derive(Debug, Clone, Serialize)]
@@ -26,25 +22,29 @@ pub struct Comparison {
 /// Two runs' agreement with one axiom, on the queries that both answer.
 #[derive(Debug, Clone, Serialize)]
 pub struct Contrast {
+    /// The axiom's name.
     pub axiom: String,
+    /// What the axiom prefers, in a sentence.
     pub meaning: String,
+    /// The run that agrees more.
     pub higher: Side,
+    /// The run that agrees less.
     pub lower: Side,
     /// Of a two-sided randomisation test over queries, corrected for every axiom and pair of runs.
     pub p: f64,
 }
 
+/// One run of a contrast.
 #[derive(Debug, Clone, Serialize)]
 pub struct Side {
+    /// The run's name.
     pub run: String,
+    /// Its agreement on the shared queries.
     pub agreement: f64,
 }
 
-/// One run's agreement, for each query and axiom.
-pub type Agreements = BTreeMap<QueryId, Vec<Ratio>>;
-
 impl Comparison {
-    pub fn of(common: &CommonDepth, reports: &[RunReport], agreements: &[Agreements]) -> Self {
+    pub(crate) fn of(common: &CommonDepth, reports: &[RunReport], agreements: &[Agreements]) -> Self {
         let (compared, shallow): (Vec<_>, Vec<_>) = (0..reports.len()).partition(|&run| common.reached[run]);
         Self {
             depth: common.depth,

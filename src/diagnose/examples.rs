@@ -1,16 +1,15 @@
-//! The examples behind a diagnosis: violations, rankings, and what the model got wrong.
+//! The examples behind a diagnosis: violations, rankings, and what the forest got wrong.
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use super::RunReport;
+use super::run_report::{Ranked, Surprise};
 use crate::axiom::{Measured, Verdict};
-use crate::data::{DocId, Entry, QueryId, Run};
+use crate::data::{Entry, QueryId, Run};
 use crate::error::Result;
 use crate::fidelity::Miss;
-use crate::pairs::PreparedAxioms;
 use crate::pairs::evidence::{EXCERPT, Excerpt, Shown, Violation};
+use crate::pairs::{PreparedAxioms, RankedCandidates, docs};
 
 /// About this many violations and rankings are shown in all, however many runs there are.
 const VIOLATIONS: usize = 600;
@@ -18,34 +17,6 @@ const RANKINGS: usize = 400;
 const RANKING_DEPTH: usize = 10;
 const SNIPPET: usize = 130;
 const MISSES: usize = 3;
-
-/// What the model leaves unexplained. The next axiom comes from here.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Unexplained {
-    /// Those with the lowest fidelity.
-    pub queries: Vec<QueryId>,
-    pub pairs: Vec<Surprise>,
-}
-
-/// A pair far apart in the run that the model confidently put the other way round.
-#[derive(Debug, Clone, Serialize)]
-pub struct Surprise {
-    pub query: QueryId,
-    pub confidence: f64,
-    pub above: Shown,
-    pub below: Shown,
-    /// The axioms that prefer the lower document.
-    pub against: Vec<String>,
-}
-
-/// A line of a ranking.
-#[derive(Debug, Clone, Serialize)]
-pub struct Ranked {
-    pub doc: DocId,
-    pub score: Option<f64>,
-    pub grade: Option<f64>,
-    pub text: Excerpt,
-}
 
 /// What one run's pairs offer to show.
 #[derive(Default)]
@@ -72,28 +43,34 @@ enum Example {
 pub fn add(
     prepared: &PreparedAxioms,
     runs: &[&Run],
-    leads: Vec<ExampleCandidates>,
+    example_candidates: Vec<ExampleCandidates>,
     reports: &mut [RunReport],
     in_full: bool,
 ) -> Result<()> {
     let mut wanted: BTreeMap<QueryId, Vec<(usize, Wanted)>> = BTreeMap::new();
-    for (run, (mut leads, report)) in leads.into_iter().zip(&mut *reports).enumerate() {
+    for (run, (mut example_candidates, report)) in example_candidates.into_iter().zip(&mut *reports).enumerate() {
         let mut want = |query: &QueryId, what| wanted.entry(query.clone()).or_default().push((run, what));
-        leads.misses.sort_by(|a, b| b.1.confidence.total_cmp(&a.1.confidence));
-        leads.misses.iter().take(MISSES).for_each(|(query, miss)| want(query, Wanted::Surprise(*miss)));
+        example_candidates.misses.sort_by(|a, b| b.1.confidence.total_cmp(&a.1.confidence));
+        for (query, miss) in example_candidates.misses.iter().take(MISSES) {
+            want(query, Wanted::Surprise(*miss));
+        }
         let mut queries: Vec<_> = report.fidelity.query.by_query.iter().collect();
         queries.sort_by(|a, b| a.1.total_cmp(b.1));
         report.unexplained.queries = queries.iter().take(5).map(|(query, _)| (*query).clone()).collect();
-        queries
-            .iter()
-            .take(if in_full { RANKINGS.div_ceil(runs.len()) } else { 0 })
-            .for_each(|(query, _)| want(query, Wanted::Ranking));
+        for (query, _) in queries.iter().take(if in_full { RANKINGS.div_ceil(runs.len()) } else { 0 }) {
+            want(query, Wanted::Ranking);
+        }
         for axiom in 0..report.axioms.len() {
-            let mut worst: Vec<_> =
-                leads.violations.iter().filter_map(|(query, worst)| Some((query, worst[axiom]?))).collect();
+            let mut worst: Vec<_> = example_candidates
+                .violations
+                .iter()
+                .filter_map(|(query, worst)| Some((query, worst[axiom]?)))
+                .collect();
             worst.sort_by_key(|(_, [above, below])| std::cmp::Reverse(below - above));
             let shown = (VIOLATIONS / (runs.len() * report.axioms.len())).clamp(1, 3);
-            worst.into_iter().take(shown).for_each(|(query, ranks)| want(query, Wanted::Violation(axiom, ranks)));
+            for (query, ranks) in worst.into_iter().take(shown) {
+                want(query, Wanted::Violation(axiom, ranks));
+            }
         }
     }
     let queries: Vec<_> = wanted.keys().collect();
@@ -108,9 +85,9 @@ pub fn add(
             Example::Ranking(ranking) => drop(reports[run].rankings.insert((*query).clone(), ranking)),
         }
     }
-    reports
-        .iter_mut()
-        .for_each(|report| report.unexplained.pairs.sort_by(|a, b| b.confidence.total_cmp(&a.confidence)));
+    for report in reports.iter_mut() {
+        report.unexplained.pairs.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+    }
     Ok(())
 }
 
@@ -121,16 +98,18 @@ fn examples(
     wanted: &[(usize, Wanted)],
 ) -> Result<Vec<(usize, Example)>> {
     let whole = |run: usize| runs[run].top(query, usize::MAX);
-    let entries = |(run, what): &(usize, Wanted)| match what {
-        Wanted::Surprise(Miss { ranks, .. }) | Wanted::Violation(_, ranks) => {
-            ranks.map(|rank| whole(*run)[usize::from(rank)].clone()).to_vec()
-        }
-        Wanted::Ranking => runs[*run].top(query, RANKING_DEPTH).to_vec(),
+    let ranks = |what: &Wanted| match what {
+        Wanted::Surprise(Miss { ranks, .. }) | Wanted::Violation(_, ranks) => ranks.map(usize::from).to_vec(),
+        Wanted::Ranking => (0..RANKING_DEPTH).collect(),
+    };
+    let entries = |(run, what): &(usize, Wanted)| {
+        ranks(what).into_iter().filter_map(|rank| whole(*run).get(rank).cloned()).collect()
     };
     let entries: Vec<Vec<Entry>> = wanted.iter().map(entries).collect();
-    let (candidates, ranked_lists) = prepared.load(query, &entries.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+    let candidates = prepared.loader.load(query, entries.iter().flat_map(|entries| docs(entries)))?;
     let measured = prepared.compiled.measure(&candidates)?;
-    let example = |((run, what), ranked): (&(usize, Wanted), &crate::pairs::RankedCandidates)| {
+    let example = |((run, what), entries): (&(usize, Wanted), &Vec<Entry>)| {
+        let ranked = RankedCandidates::new(&candidates, entries);
         let example = match (what, &ranked.slots[..]) {
             (Wanted::Surprise(miss), &[Some(above), Some(below)]) => {
                 Example::Surprise(surprise(&measured, query, miss.confidence, [above, below], whole(*run)))
@@ -142,7 +121,7 @@ fn examples(
                 let line = |(entry, slot): (&Entry, &Option<u32>)| Ranked {
                     doc: entry.doc.clone(),
                     score: runs[*run].scored.then_some(entry.score),
-                    grade: prepared.study.qrels.and_then(|qrels| qrels.grade(query, &entry.doc)),
+                    grade: prepared.study.qrels.as_ref().and_then(|qrels| qrels.grade(query, &entry.doc)),
                     text: slot
                         .map(|slot| Excerpt::of(&candidates.documents[slot as usize], SNIPPET))
                         .unwrap_or_default(),
@@ -153,7 +132,7 @@ fn examples(
         };
         Some((*run, example))
     };
-    Ok(wanted.iter().zip(&ranked_lists).filter_map(example).collect())
+    Ok(wanted.iter().zip(&entries).filter_map(example).collect())
 }
 
 fn surprise(measured: &Measured, query: &QueryId, confidence: f64, pair: [u32; 2], entries: &[Entry]) -> Surprise {

@@ -2,11 +2,13 @@
 
 mod comparison;
 mod examples;
-mod summary;
+mod run_report;
 
-pub use comparison::Agreements;
-pub use examples::ExampleCandidates;
+pub use comparison::{Comparison, Contrast, Side};
+pub use run_report::{FamilyReport, Judged, Ranked, RunReport, Surprise, Unexplained};
+
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -14,19 +16,15 @@ use serde::Serialize;
 use super::fidelity::{Experiment, FIDELITY, Fidelity, Fit, Protocol, Sample};
 use crate::axiom::Description;
 use crate::data::{QueryId, Run};
-use crate::error::Result;
-use crate::fidelity::{CommonDepth, Observed, observe};
+use crate::error::{Error, Result, check_finite, check_range};
+use crate::fidelity::{CommonDepth, DEPTH_LIMIT, Observed, Observing, observe};
 use crate::metrics::Metric;
 use crate::pairs::agreement::AxiomReport;
-use crate::pairs::{PreparedAxioms, Provenance, SCHEMA, Skipped, Study, Ties, Unavailable};
+use crate::pairs::{PreparedAxioms, Provenance, SCHEMA, Study, Ties, Unavailable};
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::significance::Test;
-use crate::stats::{Estimate, Ratio, Seed, mean};
-use comparison::Comparison;
-use examples::{Ranked, Unexplained};
-
-/// The deepest rank that can be diagnosed.
-pub const DEPTH_LIMIT: usize = 10_000;
+use crate::stats::{Ratio, Seed, mean};
+use examples::ExampleCandidates;
 
 /// How to diagnose.
 #[derive(Debug, Clone)]
@@ -45,6 +43,11 @@ pub struct DiagnosisOptions {
     pub examples: bool,
 }
 
+impl DiagnosisOptions {
+    /// The depths that are accepted.
+    pub const DEPTHS: RangeInclusive<usize> = 2..=DEPTH_LIMIT;
+}
+
 impl Default for DiagnosisOptions {
     fn default() -> Self {
         Self {
@@ -61,79 +64,47 @@ impl Default for DiagnosisOptions {
 /// What `exir axioms` reports. It serialises to the JSON report.
 #[derive(Debug, Clone, Serialize)]
 pub struct Diagnosis {
+    /// The version of the JSON's layout.
     pub schema: u32,
     /// The answer, in a few sentences.
     pub summary: Vec<String>,
+    /// One for each run, in their order.
     pub runs: Vec<RunReport>,
     /// With several runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
+    /// The axioms that lack something.
     pub unavailable: Vec<Unavailable>,
+    /// The source of word similarity, if an axiom read one.
     pub similarity: Option<SimilarityReport>,
     /// The texts of the queries.
     pub topics: BTreeMap<QueryId, String>,
+    /// The axioms that were used.
     pub definitions: Vec<Description>,
+    /// How the result was made.
     pub provenance: Provenance,
 }
 
+/// A source of word similarity.
 #[derive(Debug, Clone, Serialize)]
 pub struct SimilarityReport {
+    /// What it is.
     pub source: String,
     /// The share of query terms that it knows.
     pub known: Option<f64>,
 }
 
-/// The diagnosis of one run.
-#[derive(Debug, Clone, Serialize)]
-pub struct RunReport {
-    pub name: String,
-    /// Queries with at least one pair.
-    pub queries: usize,
-    pub pairs: u64,
-    /// The deepest rank looked at.
-    pub depth: usize,
-    pub scored: bool,
-    pub skipped: Skipped,
-    pub effectiveness: Option<serde_json::Map<String, serde_json::Value>>,
-    pub judged: Option<Judged>,
-    pub axioms: Vec<AxiomReport>,
-    pub families: Vec<FamilyReport>,
-    pub fidelity: Fidelity,
-    pub unexplained: Unexplained,
-    /// The top of the least explained queries' rankings.
-    pub rankings: BTreeMap<QueryId, Vec<Ranked>>,
-    /// This run's fidelity minus the first run's, paired by query.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fidelity_against_first: Option<Estimate>,
-    /// The share of its documents that the first run ranks too, to their common depth.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub overlap_with_first: Option<f64>,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Judged {
-    /// Judged queries that the run answers, over which effectiveness is averaged.
-    pub queries: usize,
-    pub unanswered: usize,
-    pub relevance_level: f64,
-    pub ndcg_by_query: BTreeMap<QueryId, f64>,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct FamilyReport {
-    pub name: String,
-    pub importance: Option<f64>,
-    pub drop_importance: Option<f64>,
-    /// That loss can be told from none.
-    pub drop_significant: Option<bool>,
-}
-
-/// Diagnoses each run.
+/// Diagnoses each run. The summary is left empty.
 pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Result<Diagnosis> {
+    check_range("depth", options.depth, DiagnosisOptions::DEPTHS)?;
+    check_finite("relevance-level", options.relevance_level)?;
+    if runs.is_empty() {
+        return Err(Error::usage("there is no run to diagnose").advise("Give one with --run."));
+    }
     let runs: Vec<_> = runs.iter().collect();
-    let prepared = study.prepare(&runs)?;
+    let prepared = PreparedAxioms::explaining(study, &runs)?;
     let common = CommonDepth::of(&runs, options.depth);
-    let observed = observe(&prepared, &runs, &common, options)?;
+    let observed = observe(&prepared, &runs, &common, Observing { ties: options.ties, violations: options.examples })?;
     let agreements: Vec<_> = observed.iter().filter(|_| runs.len() > 1).map(Observed::agreements).collect();
     let known = observed.iter().map(|observed| observed.known).sum::<Ratio>().value();
     study.progress.stage("Fitting models", Some(runs.len() as u64));
@@ -143,8 +114,9 @@ pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Resu
         reported
     };
     let reports: Vec<_> = runs.par_iter().zip(observed).with_max_len(1).map(report).collect();
-    let (mut reports, leads): (Vec<_>, Vec<_>) = reports.into_iter().unzip();
-    examples::add(&prepared, &runs, leads, &mut reports, options.examples)?;
+    study.progress.check_cancelled()?;
+    let (mut reports, example_candidates): (Vec<_>, Vec<_>) = reports.into_iter().unzip();
+    examples::add(&prepared, &runs, example_candidates, &mut reports, options.examples)?;
     let queries = runs.iter().flat_map(|run| run.rankings.keys());
     AxiomReport::decide(reports.iter_mut().flat_map(|report| &mut report.axioms));
     for at in (1..runs.len()).filter(|&at| common.reached[at]) {
@@ -156,25 +128,15 @@ pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Resu
     let comparison = (runs.len() > 1).then(|| Comparison::of(&common, &reports, &agreements));
     Ok(Diagnosis {
         schema: SCHEMA,
-        summary: summary::sentences(&reports, comparison.as_ref()),
+        summary: Vec::new(),
         runs: reports,
         comparison,
         unavailable: prepared.unavailable.clone(),
-        similarity: prepared.similarity.map(|similarity| SimilarityReport { source: similarity.name(), known }),
+        similarity: prepared.loader.similarity.map(|similarity| SimilarityReport { source: similarity.name(), known }),
         topics: queries.filter_map(|query| Some((query.clone(), study.topics.get(query)?.to_owned()))).collect(),
         definitions: prepared.compiled.axioms.iter().map(|axiom| Description::of(axiom)).collect(),
         provenance: Provenance::new(study, &runs),
     })
-}
-
-pub(crate) fn experiment<'a>(
-    prepared: &'a PreparedAxioms,
-    run: &Run,
-    samples: &'a [Sample],
-    protocol: Protocol,
-) -> Experiment<'a> {
-    let features = prepared.features();
-    Experiment { samples, features, protocol, scored: run.scored, seed: Seed(prepared.study.seed) }
 }
 
 fn report(
@@ -184,7 +146,8 @@ fn report(
     options: &DiagnosisOptions,
 ) -> (RunReport, ExampleCandidates) {
     let study = prepared.study;
-    let experiment = experiment(prepared, run, &observed.samples, options.protocol);
+    let features = prepared.features();
+    let experiment = Experiment::new(study, run, &observed.samples, &features, options.protocol);
     let names: Vec<_> = prepared.compiled.axioms.iter().map(|axiom| &axiom.name[..]).collect();
     let Fit { fidelity, importance, weights, misses } = experiment.run(&observed.shuffled, &names);
     let mut axioms = AxiomReport::all(&prepared.compiled.axioms, &observed.counts, Seed(study.seed));
@@ -209,12 +172,13 @@ fn report(
     if options.drop_importance && fidelity.unavailable.is_none() {
         add_drop_importance(&experiment, &fidelity, &mut axioms, &mut families);
     }
-    let by_query = |metric: Metric| study.qrels.map(|qrels| metric.by_query(run, qrels, options.relevance_level));
+    let by_query =
+        |metric: Metric| study.qrels.as_ref().map(|qrels| metric.by_query(run, qrels, options.relevance_level));
     let effectiveness = Metric::REPORTED
         .into_iter()
         .map(|metric| Some((metric.to_string(), mean(by_query(metric)?.into_values()).into())))
         .collect();
-    let judged = study.qrels.zip(by_query(Metric::NDCG_10)).map(|(qrels, ndcg)| Judged {
+    let judged = study.qrels.as_ref().zip(by_query(Metric::NDCG_10)).map(|(qrels, ndcg)| Judged {
         queries: ndcg.len(),
         unanswered: qrels.queries.len() - ndcg.len(),
         relevance_level: options.relevance_level,
@@ -237,7 +201,7 @@ fn report(
         fidelity_against_first: None,
         overlap_with_first: None,
     };
-    (report, ExampleCandidates { misses, ..observed.leads })
+    (report, ExampleCandidates { misses, violations: observed.violations })
 }
 
 /// Refits without each axiom and each family, and tests the losses together.
@@ -247,14 +211,12 @@ fn add_drop_importance(
     axioms: &mut [AxiomReport],
     families: &mut [FamilyReport],
 ) {
-    let members = |family: &FamilyReport| {
-        (0..axioms.len()).filter(|&at| axioms[at].family == family.name).map(|at| 1u64 << at).sum::<u64>()
-    };
-    let loss = |dropped: u64| {
-        let without = Experiment { features: experiment.features & !dropped, ..*experiment }.forest_fidelity();
+    let members = |family: &FamilyReport| (0..axioms.len()).filter(|&at| axioms[at].family == family.name).collect();
+    let loss = |dropped: Vec<usize>| {
+        let without = Experiment { features: &experiment.features.without(&dropped), ..*experiment }.forest_fidelity();
         Test::paired(&whole.query.less(&without))
     };
-    let losses: Vec<_> = (0..axioms.len()).map(|at| 1 << at).chain(families.iter().map(members)).map(loss).collect();
+    let losses: Vec<_> = (0..axioms.len()).map(|at| vec![at]).chain(families.iter().map(members)).map(loss).collect();
     let of_axioms = axioms.iter_mut().map(|axiom| (&mut axiom.drop_importance, &mut axiom.drop_significant));
     let of_families = families.iter_mut().map(|family| (&mut family.drop_importance, &mut family.drop_significant));
     for ((lost, significant), decision) in of_axioms.chain(of_families).zip(FIDELITY.decide_all(&losses)) {

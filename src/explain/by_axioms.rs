@@ -1,124 +1,141 @@
 //! Explains one query's ranking, one document's place or one pair's order by the axioms.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
-use super::sentences;
+use super::options::ExplainOptions;
+use super::subject::{absent, ranking};
 use crate::axiom::{Measured, Pair, Verdict};
 use crate::data::{DocId, Entry, QueryId, Run};
-use crate::diagnose::DiagnosisOptions;
-use crate::error::{Error, Result, quote};
-use crate::fidelity::{CommonDepth, Protocol, credit, observe};
+use crate::error::{Error, Result};
+use crate::fidelity::{CommonDepth, Experiment, Observing, Protocol, credit, observe};
 use crate::pairs::agreement::AxiomReport;
 use crate::pairs::evidence::{self, Shown};
-use crate::pairs::{self, Provenance, SCHEMA, Skipped, Study, Unavailable};
-use crate::report::diagnosis;
-use crate::stats::{Row, Seed, mean};
+use crate::pairs::reason::Reason;
+use crate::pairs::{self, PreparedAxioms, Provenance, RankedCandidates, SCHEMA, Skipped, Study, Ties, Unavailable};
+use crate::stats::{Seed, mean};
 
 /// A document is compared with this many of the run's best, and this many are listed.
 const COMPARED: usize = 100;
 const LISTED: usize = 10;
-/// The model learns from at most this many other queries.
+/// The forest learns from at most this many other queries.
 const TRAINING_QUERIES: usize = 500;
 /// Bytes of text for a document that was asked about, and for one in a list.
 pub const WHOLE_TEXT: usize = 2000;
 const SNIPPET: usize = 150;
 
-/// What `exir explain` reports.
+/// An explanation by the axioms.
 #[derive(Debug, Clone, Serialize)]
-pub struct Explanation {
+pub struct AxiomExplanation {
+    /// The version of the JSON's layout.
     pub schema: u32,
+    /// The answer, in a few sentences.
     pub summary: Vec<String>,
+    /// The run's name.
     pub run: String,
+    /// The query's id.
     pub query: QueryId,
+    /// The query's text.
     pub query_text: String,
-    /// The share of this query's pairs that a model which never saw it gets right.
+    /// The share of this query's pairs that a forest which never saw it gets right.
     pub fidelity: Option<f64>,
     /// Whether, over all queries, the run's agreement with any axiom can be told from chance. If not, a
-    /// match between the model and the run may be luck.
+    /// match between the forest and the run may be luck.
     pub follows_axioms: bool,
     /// The top of the ranking, or the documents asked about.
     pub documents: Vec<Placed>,
-    /// The documents furthest from where the model would put them.
+    /// The documents furthest from where the forest would put them.
     pub surprises: Vec<Placed>,
-    /// For two documents: each axiom that prefers one, and the model's probability for the first.
+    /// For two documents: each axiom that prefers one.
     pub opinions: Vec<Opinion>,
+    /// For two documents, the forest's probability for the first.
     pub probability: Option<f64>,
     /// For one document: how each axiom rates it against the others.
     pub standings: Vec<Standing>,
+    /// What was left out.
     pub skipped: Skipped,
+    /// The axioms that lack something.
     pub unavailable: Vec<Unavailable>,
+    /// How the result was made.
     pub provenance: Provenance,
+    #[serde(skip)]
+    pub(crate) question: Question,
 }
 
+/// What was asked, with what its answer needs.
+#[derive(Debug, Clone, Copy)]
+pub enum Question {
+    Ranking,
+    /// One document's place, among so many that the forest ranked.
+    Place {
+        among: usize,
+    },
+    /// The order of two documents, between which the run may have no preference.
+    Order {
+        tied: bool,
+    },
+}
+
+/// A document, and where the run and the forest put it.
 #[derive(Debug, Clone, Serialize)]
 pub struct Placed {
+    /// Its id, rank and text.
     #[serde(flatten)]
     pub shown: Shown,
+    /// Its score, unless the run has only ranks.
     pub score: Option<f64>,
+    /// Its grade, if it is judged.
     pub grade: Option<f64>,
-    /// Where the model would rank it.
+    /// Where the forest would rank it.
     pub model_rank: Option<usize>,
-    /// Whether it ties with the next document, and the axioms for and against its standing above that one.
+    /// Whether it ties with the next document.
     pub tied: bool,
+    /// The axioms for its standing above the next document.
     pub support: Vec<String>,
+    /// Those against.
     pub oppose: Vec<String>,
 }
 
+/// An axiom that prefers one of two documents.
 #[derive(Debug, Clone, Serialize)]
 pub struct Opinion {
+    /// The axiom's name.
     pub axiom: String,
     /// `A` for the first document and `B` for the second.
     pub prefers: char,
-    pub reason: String,
+    /// The values that decided.
+    pub reason: Reason,
+    /// What the axiom prefers, in a sentence.
     pub meaning: String,
 }
 
+/// How one axiom rates a document against the others.
 #[derive(Debug, Clone, Serialize)]
 pub struct Standing {
+    /// The axiom's name.
     pub axiom: String,
-    /// The other documents that it prefers this one to, and those it prefers to this one.
+    /// The other documents that it prefers this one to.
     pub wins: usize,
+    /// The other documents that it prefers to this one.
     pub losses: usize,
+    /// What the axiom prefers, in a sentence.
     pub meaning: String,
-}
-
-/// The run's results for a query; a mistyped id gets the nearest.
-pub fn ranking<'r>(study: &Study, run: &'r Run, query: &str) -> Result<(&'r QueryId, &'r [Entry])> {
-    let (id, entries) = run
-        .rankings
-        .get_key_value(query)
-        .ok_or_else(|| Error::unknown("query", query, run.rankings.keys().map(|id| &**id)))?;
-    if study.topics.get(id).is_none() {
-        return Err(Error::new(format!("query {} has no topic", quote(query)))
-            .advise("Give the topics that the run was made for with --topics."));
-    }
-    Ok((id, entries))
-}
-
-/// The error for a document that has no text.
-pub fn absent(doc: &str, entries: &[Entry]) -> Error {
-    match evidence::rank_of(entries, doc) {
-        Some(_) => Error::new(format!("document {} is ranked but is not in the collection", quote(doc)))
-            .advise("Give the documents that the run was made from."),
-        None => Error::unknown("document", doc, entries.iter().map(|entry| &*entry.doc)),
-    }
 }
 
 /// Explains the ranking, or with `docs` one document or a pair.
-pub fn explain(study: &Study, run: &Run, query: &str, docs: &[DocId], depth: usize) -> Result<Explanation> {
-    let (query, entries) = ranking(study, run, query)?;
-    let prepared = study.prepare(&[run])?;
-    let asked: Vec<_> = docs.iter().map(|doc| Entry { doc: doc.clone(), score: 0.0, tier: 0 }).collect();
-    let (candidates, ranked_lists) = prepared.load(query, &[run.top(query, depth.min(COMPARED)), &asked])?;
-    let asked: Vec<u32> = ranked_lists[1]
-        .slots
-        .iter()
-        .zip(docs)
-        .map(|(slot, doc)| slot.ok_or_else(|| absent(doc, entries)))
-        .collect::<Result<_>>()?;
-    let mut slots: Vec<u32> = ranked_lists[0].slots.iter().flatten().copied().collect();
+pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<AxiomExplanation> {
+    let (docs, depth) = (&options.docs, options.depth());
+    let (query, entries) = ranking(study, run, options.query.as_deref().unwrap_or_default())?;
+    let prepared = PreparedAxioms::explaining(study, &[run])?;
+    let top = run.top(query, depth.min(COMPARED));
+    let candidates = prepared.loader.load(query, pairs::docs(top).chain(docs))?;
+    let top = RankedCandidates::new(&candidates, top);
+    let asked: Vec<u32> =
+        docs.iter().map(|doc| candidates.slot(doc).ok_or_else(|| absent(doc, entries))).collect::<Result<_>>()?;
+    let mut slots: Vec<u32> = top.found().collect();
     let ranked = slots.len();
-    slots.extend(asked.iter().filter(|slot| !ranked_lists[0].slots.contains(&Some(**slot))));
+    slots.extend(asked.iter().filter(|slot| !top.slots.contains(&Some(**slot))));
     let measured = prepared.compiled.measure(&candidates)?;
     let pairs: Vec<Pair> = pairs::all_pairs(slots.len()).map(|pair| pair.map(|at| slots[at as usize])).collect();
 
@@ -127,30 +144,29 @@ pub fn explain(study: &Study, run: &Run, query: &str, docs: &[DocId], depth: usi
         &prepared,
         &[&training],
         &CommonDepth::of(&[&training], depth),
-        &DiagnosisOptions { depth, examples: false, ..DiagnosisOptions::default() },
+        Observing { ties: Ties::Drop, violations: false },
     )?
     .remove(0);
     let mut axioms = AxiomReport::all(&prepared.compiled.axioms, &observed.counts, Seed(study.seed));
     AxiomReport::decide(&mut axioms);
     let follows_axioms = axioms.iter().any(|axiom| axiom.significant);
-    let own: Vec<Row> = observed
-        .samples
-        .iter()
-        .filter(|sample| sample.query == *query)
-        .flat_map(|sample| sample.pairs.iter().map(|&pair| sample.row(pair)))
-        .collect();
-    let rows = [pairs::rows(&measured.judge(&pairs)), own].concat();
-    let margins = crate::diagnose::experiment(&prepared, run, &observed.samples, Protocol::HeldOut)
-        .held_out_margins(query, &rows);
+    let mut rows = pairs::rows(&measured.judge(&pairs));
+    for sample in observed.samples.iter().filter(|sample| sample.query == *query) {
+        rows.blocks.extend(sample.pairs.iter().flat_map(|&pair| sample.row(pair).blocks()));
+    }
+    let features = prepared.features();
+    let margins =
+        Experiment::new(study, run, &observed.samples, &features, Protocol::HeldOut).held_out_margins(query, &rows);
     let (margins, own) = margins.as_ref().map(|margins| margins.split_at(pairs.len())).unzip();
 
-    let view = View {
+    let view = QueryView {
         measured: &measured,
         entries,
         scored: run.scored,
         model_ranks: margins.map(|margins| model_ranks(&pairs, margins, &slots)),
     };
-    let mut explanation = Explanation {
+    let tier = |doc: &DocId| entries.iter().find(|entry| entry.doc == *doc).map(|entry| entry.tier);
+    let mut explanation = AxiomExplanation {
         schema: SCHEMA,
         summary: Vec::new(),
         run: run.name.clone(),
@@ -163,9 +179,14 @@ pub fn explain(study: &Study, run: &Run, query: &str, docs: &[DocId], depth: usi
         opinions: Vec::new(),
         probability: None,
         standings: Vec::new(),
-        skipped: pairs::Coverage::of(study, query, &candidates, &ranked_lists[0]).skipped,
+        skipped: pairs::Coverage::of(study, query, &candidates, &top).skipped,
         unavailable: prepared.unavailable.clone(),
         provenance: Provenance::new(study, &[run]),
+        question: match &docs[..] {
+            [] => Question::Ranking,
+            [_] => Question::Place { among: slots.len() },
+            [a, b, ..] => Question::Order { tied: tier(a) == tier(b) },
+        },
     };
     match asked[..] {
         [] => {
@@ -185,11 +206,8 @@ pub fn explain(study: &Study, run: &Run, query: &str, docs: &[DocId], depth: usi
                 .and_then(|margins| pairs.iter().zip(margins).find_map(margin))
                 .map(|margin| (1.0 + margin) / 2.0);
         }
-        _ => return Err(Error::new("give one document, or two different ones").advise("Write --doc A --doc B.")),
+        _ => return Err(Error::usage("give one document, or two different ones").advise("Write --doc=A --doc=B.")),
     }
-    let tier = |doc: &DocId| entries.iter().find(|entry| entry.doc == *doc).map(|entry| entry.tier);
-    explanation.summary =
-        sentences::of(&explanation, docs.len(), docs.len() == 2 && tier(&docs[0]) == tier(&docs[1]), slots.len());
     Ok(explanation)
 }
 
@@ -203,7 +221,7 @@ fn sampled(run: &Run, query: &QueryId, seed: Seed) -> Run {
     Run {
         name: run.name.clone(),
         scored: run.scored,
-        rankings: kept.map(|(query, entries)| (query.clone(), entries.clone())).collect(),
+        rankings: Arc::new(kept.map(|(query, entries)| (query.clone(), entries.clone())).collect()),
     }
 }
 
@@ -217,14 +235,14 @@ fn model_ranks(pairs: &[Pair], margins: &[f64], slots: &[u32]) -> Vec<usize> {
     totals.iter().map(|own| 1 + totals.iter().filter(|other| **other > own + 1e-9).count()).collect()
 }
 
-struct View<'a> {
+struct QueryView<'a> {
     measured: &'a Measured<'a>,
     entries: &'a [Entry],
     scored: bool,
     model_ranks: Option<Vec<usize>>,
 }
 
-impl View<'_> {
+impl QueryView<'_> {
     fn entry(&self, slot: u32) -> Option<&Entry> {
         self.entries
             .iter()
@@ -271,7 +289,7 @@ impl View<'_> {
         let opinion = |(at, verdicts): (usize, Vec<Verdict>)| {
             let (axiom, reason) = (
                 &self.measured.compiled.axioms[at],
-                evidence::reason(self.measured, at, evidence::oriented(verdicts[0], pair)?),
+                Reason::of(self.measured, at, evidence::oriented(verdicts[0], pair)?),
             );
             Some(Opinion {
                 axiom: axiom.name.clone(),

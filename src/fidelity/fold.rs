@@ -1,12 +1,12 @@
 //! Fits the models to one split and tallies how they do on its test pairs.
 
 use super::bins::{BINS, Edges};
-use super::splits::Split;
+use super::splits::{Place, Split};
 use super::{Experiment, Miss, Protocol};
 use crate::pairs::TOP;
 use crate::stats::forest::{Forest, Importance, Settings};
 use crate::stats::logistic::Logistic;
-use crate::stats::{Ratio, Row, Seed, TrainingRows};
+use crate::stats::{Ratio, Seed, TrainingRows};
 
 /// What to compute beside the forest's accuracy.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub enum Extras<'a> {
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
     pub forest: Ratio,
-    /// By the bin that a model was fitted to.
+    /// By the bin that a forest was fitted to.
     pub groups: [Ratio; BINS],
     pub top: Ratio,
     pub logistic: Ratio,
@@ -39,25 +39,25 @@ pub struct FoldResult {
 /// The outcomes of all splits, summed.
 pub struct Totals {
     pub tallies: Vec<Tally>,
-    importance: [Importance; Row::WIDTH],
-    weights: [Ratio; Row::WIDTH],
+    importance: Vec<Importance>,
+    weights: Vec<Ratio>,
     /// In how many splits each feature was the best alone.
-    best_in: [usize; Row::WIDTH],
+    best_in: Vec<usize>,
 }
 
 impl Totals {
-    pub fn new(samples: usize) -> Self {
+    pub fn new(samples: usize, features: usize) -> Self {
         Self {
             tallies: vec![Tally::default(); samples],
-            importance: [Importance::default(); Row::WIDTH],
-            weights: [Ratio::default(); Row::WIDTH],
-            best_in: [0; Row::WIDTH],
+            importance: vec![Importance::default(); features],
+            weights: vec![Ratio::default(); features],
+            best_in: vec![0; features],
         }
     }
 
-    pub fn add(&mut self, outcome: FoldResult) {
-        self.best_in[outcome.best_axiom] += 1;
-        for (sample, new) in outcome.tallies {
+    pub fn add(&mut self, result: FoldResult) {
+        self.best_in[result.best_axiom] += 1;
+        for (sample, new) in result.tallies {
             let total = &mut self.tallies[sample];
             let sums = [&mut total.forest, &mut total.top, &mut total.logistic, &mut total.vote, &mut total.best_axiom];
             let sums = sums.into_iter().chain(&mut total.groups).chain(total.bins.as_flattened_mut());
@@ -65,15 +65,19 @@ impl Totals {
                 .into_iter()
                 .chain(new.groups)
                 .chain(new.bins.into_iter().flatten());
-            sums.zip(parts).for_each(|(sum, part)| *sum += part);
+            for (sum, part) in sums.zip(parts) {
+                *sum += part;
+            }
             total.miss = worse(total.miss, new.miss);
         }
-        if let Some((importance, Logistic(weights))) = outcome.models {
+        if let Some((importance, Logistic(weights))) = result.models {
             for (total, new) in self.importance.iter_mut().zip(importance) {
                 total.share += new.share;
                 total.signed += new.signed;
             }
-            self.weights.iter_mut().zip(weights).for_each(|(total, weight)| *total += Ratio::new(weight, 1));
+            for (total, weight) in self.weights.iter_mut().zip(weights) {
+                *total += Ratio::new(weight, 1);
+            }
         }
     }
 
@@ -99,9 +103,9 @@ fn worse(old: Option<Miss>, new: Option<Miss>) -> Option<Miss> {
     new.filter(|new| old.is_none_or(|old| new.confidence > old.confidence)).or(old)
 }
 
-pub fn forest<'a>(experiment: &Experiment, examples: &'a TrainingRows, seed: Seed) -> Forest<'a> {
-    let settings = if experiment.protocol == Protocol::Paper { Settings::PAPER } else { Settings::smoothed(examples) };
-    Forest { examples, features: experiment.features, settings, seed }
+pub fn forest<'a>(experiment: &Experiment, training: &'a TrainingRows, seed: Seed) -> Forest<'a> {
+    let settings = if experiment.protocol == Protocol::Paper { Settings::PAPER } else { Settings::smoothed(training) };
+    Forest { training, settings, seed }
 }
 
 /// 1 for the right order, 0 for the wrong one and a half for no answer.
@@ -110,28 +114,26 @@ pub fn credit(margin: f64) -> Ratio {
 }
 
 pub fn run(experiment: &Experiment, split: &Split, extras: Extras) -> FoldResult {
-    let mut distinct = TrainingRows::default();
-    let index = |&(sample, pair): &(u32, _)| {
-        distinct.add(experiment.samples[sample as usize].row(pair).masked(experiment.features))
-    };
+    let mut distinct = TrainingRows::new(experiment.features);
+    let index = |&(sample, pair): &Place| distinct.add(experiment.samples[sample as usize].row(pair).blocks());
     let indices: Vec<_> = split.test.iter().map(index).collect();
-    let rows = std::mem::take(&mut distinct).rows;
+    let rows = distinct.rows();
     let forest = forest(experiment, &split.train, split.seed);
     let edges = if let Extras::All(edges) = extras { Some(edges) } else { None };
     let (margins, importance) = if split.inspect && edges.is_some() {
-        forest.margins_and_importance(&rows)
+        forest.margins_and_importance(rows)
     } else {
-        (forest.margins(&rows), Vec::new())
+        (forest.margins(rows), Vec::new())
     };
     let logistic = edges.map(|_| Logistic::fit(&split.train));
     let (best, sign) = edges.map_or((0, 0.0), |_| best_axiom(&split.train));
-    let log_odds: Vec<_> = logistic.iter().flat_map(|logistic| rows.iter().map(|&row| logistic.margin(row))).collect();
+    let log_odds: Vec<_> = logistic.iter().flat_map(|logistic| rows.iter().map(|row| logistic.margin(row))).collect();
 
     let mut by_sample: Vec<Option<Box<Tally>>> = vec![None; experiment.samples.len()];
     for (&(sample, pair), (index, negated)) in split.test.iter().zip(indices) {
         let tally = by_sample[sample as usize].get_or_insert_default();
         let (index, side) = (index as usize, if negated { -1.0 } else { 1.0 });
-        let (margin, row) = (side * margins[index], rows[index]);
+        let (margin, row) = (side * margins[index], rows.get(index));
         let earned = credit(margin);
         tally.forest += earned;
         tally.groups[split.group] += earned;
@@ -140,7 +142,7 @@ pub fn run(experiment: &Experiment, split: &Split, extras: Extras) -> FoldResult
             tally.top += earned;
         }
         tally.logistic += credit(side * log_odds[index]);
-        tally.vote += credit(side * (f64::from(row.positive.count_ones()) - f64::from(row.negative.count_ones())));
+        tally.vote += credit(side * row.sum());
         tally.best_axiom += credit(side * sign * f64::from(row.get(best)));
         for (bins, edges) in tally.bins.iter_mut().zip(edges) {
             bins[edges.bin(&experiment.samples[sample as usize], pair)] += earned;
@@ -160,10 +162,10 @@ pub fn run(experiment: &Experiment, split: &Split, extras: Extras) -> FoldResult
 }
 
 /// The feature that alone does best on these examples, and the sign to give it.
-fn best_axiom(examples: &TrainingRows) -> (usize, f64) {
-    let mut leads = [0.0; Row::WIDTH];
-    for (row, &[first, second]) in examples.rows.iter().zip(&examples.counts) {
-        row.features().for_each(|(feature, value)| leads[feature] += value * (f64::from(first) - f64::from(second)));
+fn best_axiom(training: &TrainingRows) -> (usize, f64) {
+    let mut leads = vec![0.0; training.features.capacity()];
+    for (row, &[first, second]) in training.rows().iter().zip(&training.counts) {
+        row.each_feature(|feature, value| leads[feature] += value * (f64::from(first) - f64::from(second)));
     }
     let best = leads.into_iter().enumerate().rev().max_by(|a, b| f64::total_cmp(&a.1.abs(), &b.1.abs()));
     best.map_or((0, 0.0), |(feature, lead)| (feature, lead.signum()))

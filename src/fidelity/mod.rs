@@ -1,4 +1,4 @@
-//! Fidelity: how much of a run's pair order a model rebuilds from the axioms' verdicts alone.
+//! Fidelity: how much of a run's pair order a forest rebuilds from the axioms' verdicts alone.
 
 mod bins;
 mod depth;
@@ -12,18 +12,20 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::data::QueryId;
+use crate::data::{QueryId, Run};
+use crate::pairs::Study;
+use crate::progress::Progress;
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::forest::Importance;
 use crate::stats::significance::{Standard, Test};
-use crate::stats::{Estimate, Ratio, Row, Seed, mean};
+use crate::stats::{Estimate, FeatureSet, Ratio, Rows, Seed, mean};
 use bins::{Edges, Gap};
 use fold::{Extras, Tally, Totals};
 use splits::{Plan, Scope};
 
 pub use depth::CommonDepth;
 pub use fold::credit;
-pub use observation::{Observed, observe};
+pub use observation::{DEPTH_LIMIT, Observed, Observing, observe};
 pub use sample::Sample;
 pub use splits::FOLDS;
 
@@ -34,10 +36,10 @@ pub const FIDELITY: Standard = Standard::with_least_effect(0.01);
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Protocol {
-    /// Test on queries that the model never saw.
+    /// Test on queries that the forest never saw.
     #[default]
     HeldOut,
-    /// Fit each query, and test on documents that the model never saw.
+    /// Fit each query, and test on documents that the forest never saw.
     Disjoint,
     /// Völske et al.'s five scopes, where training and test pairs share documents.
     Paper,
@@ -54,27 +56,41 @@ impl Protocol {
     }
 }
 
-/// A run's fidelity. Every rate is an accuracy on pairs that the model was not trained on.
+/// Why a run has no fidelity. It displays and serialises as words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NoFidelity {
+    /// It has only this many queries, too few to hold some out.
+    TooFewQueries(usize),
+    /// No query has enough pairs to test on.
+    TooShallow,
+}
+
+/// A run's fidelity. Every rate is an accuracy on pairs that the forest was not trained on.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Fidelity {
+    /// How it was measured.
     pub protocol: Protocol,
     /// Why there are no figures, if there are none.
-    pub unavailable: Option<String>,
+    pub unavailable: Option<NoFidelity>,
     /// The per-query fidelity of the same run with its documents shuffled.
     pub shuffled: Option<f64>,
+    /// The headline: the forest's accuracy for each query, and their mean.
     pub query: ByQuery,
     /// By a test over queries. `None` under the paper's protocol, where a shuffled run is above 0.5 too.
     pub above_chance: Option<bool>,
+    /// By the gap between a pair's ranks.
     pub rank_diff: Curve,
     /// Empty for a run without scores.
     pub score_diff: Curve,
     /// The paper's model for each query and bin of rank gaps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query_rank_diff: Option<Curve>,
+    /// The same for score gaps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query_score_diff: Option<Curve>,
     /// On the pairs within the top 20 alone.
     pub top20: Estimate,
+    /// Of a logistic regression.
     pub logistic: Estimate,
     /// Of an unweighted vote of the axioms.
     pub vote: Option<f64>,
@@ -90,10 +106,13 @@ pub struct Fidelity {
     pub queries_skipped: usize,
 }
 
+/// Fidelity, query by query.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct ByQuery {
+    /// The mean over queries.
     #[serde(flatten)]
     pub overall: Estimate,
+    /// Each query's own.
     pub by_query: BTreeMap<QueryId, f64>,
 }
 
@@ -110,18 +129,25 @@ pub struct Curve {
     /// The unweighted mean over bins; under the paper's protocol, over models.
     #[serde(flatten)]
     pub overall: Estimate,
+    /// From the smallest gaps to the largest.
     pub bins: Vec<Bin>,
     /// The shuffled control of this scope, under the paper's protocol.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shuffled: Option<f64>,
 }
 
+/// The pairs whose gap lies in a range.
 #[derive(Debug, Clone, Serialize)]
 pub struct Bin {
+    /// The smallest gap.
     pub from: serde_json::Number,
+    /// The largest.
     pub to: serde_json::Number,
+    /// How many they are.
     pub pairs: usize,
+    /// The accuracy on them.
     pub fidelity: Option<f64>,
+    /// Its 95% interval, over queries.
     pub interval: Option<[f64; 2]>,
 }
 
@@ -129,7 +155,7 @@ pub struct Bin {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Miss {
     pub ranks: [u16; 2],
-    /// The model's probability for the other order.
+    /// The forest's probability for the other order.
     pub confidence: f64,
 }
 
@@ -146,22 +172,31 @@ pub struct Fit {
 /// One run's pairs, and how to fit them.
 pub struct Experiment<'a> {
     pub samples: &'a [Sample],
-    /// The axioms to use, as a mask.
-    pub features: u64,
+    /// The axioms to use.
+    pub features: &'a FeatureSet,
     pub protocol: Protocol,
     pub scored: bool,
     pub seed: Seed,
+    /// Once it cancels, no more is fitted and the figures mean nothing.
+    pub progress: &'a dyn Progress,
 }
 
-impl Experiment<'_> {
+impl<'a> Experiment<'a> {
+    pub fn new(
+        study: &'a Study,
+        run: &Run,
+        samples: &'a [Sample],
+        features: &'a FeatureSet,
+        protocol: Protocol,
+    ) -> Self {
+        Self { samples, features, protocol, scored: run.scored, seed: Seed(study.seed), progress: &*study.progress }
+    }
+
     /// Fits and tests every model. `shuffled` holds the control's pairs, and `names` the features' names.
     pub fn run(&self, shuffled: &[Sample], names: &[&str]) -> Fit {
         let mut fidelity = Fidelity { protocol: self.protocol, ..Fidelity::default() };
         if self.protocol == Protocol::HeldOut && self.samples.len() < FOLDS {
-            let reason = format!(
-                "holding out queries needs {FOLDS} and the run has {}; try --protocol disjoint",
-                self.samples.len()
-            );
+            let reason = NoFidelity::TooFewQueries(self.samples.len());
             return Fit { fidelity: Fidelity { unavailable: Some(reason), ..fidelity }, ..Fit::default() };
         }
         let control = Experiment { samples: shuffled, ..*self };
@@ -170,7 +205,7 @@ impl Experiment<'_> {
         let (totals, shuffled) = rayon::join(main, || mean(control.by_query(splits::CONTROL_SPLITS).into_values()));
         let tested: Vec<_> = self.samples.iter().zip(&totals.tallies).filter(|(_, tally)| self.counts(tally)).collect();
         if tested.is_empty() {
-            let reason = "no query has enough test pairs; the run is too shallow for this protocol".to_owned();
+            let reason = NoFidelity::TooShallow;
             return Fit { fidelity: Fidelity { unavailable: Some(reason), ..fidelity }, ..Fit::default() };
         }
         let per_query = |ratio: fn(&Tally) -> Ratio| {
@@ -230,9 +265,9 @@ impl Experiment<'_> {
     }
 
     /// The margins that the held-out forest gives to rows of a query that it never saw.
-    pub fn held_out_margins(&self, query: &QueryId, rows: &[Row]) -> Option<Vec<f64>> {
-        let (examples, seed) = splits::held_out_from(self, query)?;
-        Some(fold::forest(self, &examples, seed).margins(rows))
+    pub fn held_out_margins(&self, query: &QueryId, rows: &Rows) -> Option<Vec<f64>> {
+        let (training, seed) = splits::held_out_from(self, query)?;
+        Some(fold::forest(self, &training, seed).margins(rows))
     }
 
     fn by_query(&self, splits: usize) -> BTreeMap<QueryId, f64> {
@@ -247,21 +282,25 @@ impl Experiment<'_> {
 
     fn totals(&self, scope: Scope, extras: Extras, splits: usize) -> Totals {
         let plan = Plan::new(self, scope, splits);
-        let mut totals = Totals::new(self.samples.len());
+        let mut totals = Totals::new(self.samples.len(), self.features.capacity());
         let models: Vec<_> = (0..plan.models()).collect();
         // In batches, so that the results waiting to be summed in order stay few.
         for batch in models.chunks(256) {
-            let trials = |&model: &usize| {
-                plan.splits(model).into_par_iter().map(|split| fold::run(self, &split(), extras)).collect::<Vec<_>>()
+            let fit = |&model: &usize| {
+                plan.splits(model)
+                    .into_par_iter()
+                    .filter(|_| !self.progress.is_cancelled())
+                    .map(|split| fold::run(self, &split(), extras))
+                    .collect::<Vec<_>>()
             };
             batch
                 .par_iter()
                 .with_max_len(1)
-                .map(trials)
+                .map(fit)
                 .collect::<Vec<_>>()
                 .into_iter()
                 .flatten()
-                .for_each(|outcome| totals.add(outcome));
+                .for_each(|result| totals.add(result));
         }
         totals
     }

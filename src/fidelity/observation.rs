@@ -7,12 +7,13 @@ use super::sample::Sample;
 use crate::axiom::{Candidates, Measured, Pair, QueryTerm, Verdict};
 use crate::collection::scoring::Scorer;
 use crate::data::{QueryId, Run};
-use crate::diagnose::{Agreements, DEPTH_LIMIT, DiagnosisOptions, ExampleCandidates};
 use crate::error::{Error, Result, quote};
-use crate::pairs::agreement::Counts;
-use crate::pairs::{self, Coverage, PreparedAxioms, RankedCandidates, Ties};
+use crate::pairs::agreement::{Agreements, Counts};
+use crate::pairs::{self, Coverage, PreparedAxioms, RankedCandidates, Ties, docs};
 use crate::stats::{Ratio, Seed};
 
+/// The deepest rank that can be diagnosed.
+pub const DEPTH_LIMIT: usize = 10_000;
 /// The shuffled control uses about this many queries at most, which is ample for two decimals.
 const CONTROL_QUERIES: usize = 500;
 
@@ -26,7 +27,16 @@ pub struct Observed {
     pub shuffled: Vec<Sample>,
     /// The query terms that the source of similarity knows.
     pub known: Ratio,
-    pub leads: ExampleCandidates,
+    /// For each query and axiom, the ranks of its worst violation, if those were asked for.
+    pub violations: Vec<(QueryId, Vec<Option<[u16; 2]>>)>,
+}
+
+/// What to do with pairs as they are judged.
+#[derive(Clone, Copy)]
+pub struct Observing {
+    pub ties: Ties,
+    /// Whether to find each axiom's worst violations.
+    pub violations: bool,
 }
 
 impl Observed {
@@ -43,15 +53,17 @@ pub fn observe(
     prepared: &PreparedAxioms,
     runs: &[&Run],
     common: &CommonDepth,
-    options: &DiagnosisOptions,
+    options: Observing,
 ) -> Result<Vec<Observed>> {
     let study = prepared.study;
-    prepared.check_width()?;
+
     let mut queries = BTreeSet::new();
     let mut control_shares = Vec::new();
     for run in runs {
         let known = pairs::check_topics(study, run)?;
-        study.qrels.map_or(Ok(()), |qrels| pairs::check_judgments(qrels, run))?;
+        if let Some(qrels) = &study.qrels {
+            pairs::check_judgments(qrels, run)?;
+        }
         control_shares.push(CONTROL_QUERIES as f64 / known.len() as f64);
         queries.extend(known);
     }
@@ -59,13 +71,10 @@ pub fn observe(
     study.progress.stage("Judging pairs", Some(queries.len() as u64));
     let by_query = study.each_query(&queries, |query| {
         let rankings: Vec<_> = runs.iter().map(|run| run.top(query, common.of_query(query).min(DEPTH_LIMIT))).collect();
-        let (candidates, ranked_lists) = prepared.load(query, &rankings)?;
+        let candidates = prepared.loader.load(query, rankings.iter().flat_map(|entries| docs(entries)))?;
         let observer = Observer::new(prepared, query, &candidates, options)?;
-        Ok(ranked_lists
-            .iter()
-            .zip(&control_shares)
-            .map(|(ranked, &share)| observer.observe(ranked, share))
-            .collect::<Vec<_>>())
+        let observe = |(entries, &share)| observer.observe(&RankedCandidates::new(&candidates, entries), share);
+        Ok(rankings.into_iter().zip(&control_shares).map(observe).collect::<Vec<_>>())
     })?;
     let mut totals: Vec<Observed> = runs.iter().map(|_| Observed::default()).collect();
     for (total, observed) in by_query.into_iter().flat_map(|observed| observed.into_iter().enumerate()) {
@@ -75,12 +84,12 @@ pub fn observe(
         total.samples.extend(observed.samples);
         total.shuffled.extend(observed.shuffled);
         total.known += observed.known;
-        total.leads.violations.extend(observed.leads.violations);
+        total.violations.extend(observed.violations);
     }
     for (run, total) in runs.iter().zip(&mut totals) {
         total.coverage.skipped = total.coverage.clone().check(study, run)?;
         if total.samples.is_empty() {
-            return Err(Error::new(format!(
+            return Err(Error::too_little(format!(
                 "run {} orders no pair: every query has one document with text, or all its scores tie",
                 quote(&run.name)
             ))
@@ -90,12 +99,12 @@ pub fn observe(
     Ok(totals)
 }
 
-/// One query's pool, ready for each run's ranking of it.
+/// One query's candidates, ready for each run's ranking of them.
 struct Observer<'a> {
     prepared: &'a PreparedAxioms<'a>,
     query: &'a QueryId,
     measured: Measured<'a>,
-    options: &'a DiagnosisOptions,
+    options: Observing,
     grades: Vec<f64>,
     bm25: Vec<f64>,
     seed: Seed,
@@ -106,10 +115,10 @@ impl<'a> Observer<'a> {
         prepared: &'a PreparedAxioms<'a>,
         query: &'a QueryId,
         candidates: &'a Candidates,
-        options: &'a DiagnosisOptions,
+        options: Observing,
     ) -> Result<Self> {
         let study = prepared.study;
-        let grade = |id| study.qrels.and_then(|qrels| qrels.grade(query, id)).unwrap_or(f64::NAN);
+        let grade = |id| study.qrels.as_ref().and_then(|qrels| qrels.grade(query, id)).unwrap_or(f64::NAN);
         let scorer = Scorer::bm25(
             candidates.query.terms.iter().map(|term| (&term.term[..], term.count, term.idf)),
             study.collection.summary(),
@@ -153,17 +162,20 @@ impl<'a> Observer<'a> {
         let mut sample = Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts));
         let credit =
             |&[a, b]: &Pair| (1.0 + f64::from(self.bm25[a as usize].total_cmp(&self.bm25[b as usize]) as i8)) / 2.0;
-        sample.bm25 = Ratio::new(documents.iter().map(credit).sum::<f64>(), documents.len() as f64);
-        if self.options.examples {
-            observed.leads.violations.push((self.query.clone(), worst_violations(&sample, &verdicts)));
+        if self.prepared.study.collection.summary().documents > 0 {
+            sample.bm25 = Ratio::new(documents.iter().map(credit).sum::<f64>(), documents.len() as f64);
+        }
+        if self.options.violations {
+            observed.violations.push((self.query.clone(), worst_violations(&sample, &verdicts)));
         }
         observed.samples.push(sample);
         if self.seed.named("control").rng().f64() < control_share {
             let verdicts = self.measured.judge(&ranked.shuffled(self.seed.named("shuffle")).slots_of(&ranks));
             observed.shuffled.push(Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts)));
         }
-        let known =
-            |term: &&_| self.prepared.similarity.is_some_and(|similarity| similarity.knows(QueryTerm::word(term)));
+        let known = |term: &&_| {
+            self.prepared.loader.similarity.is_some_and(|similarity| similarity.knows(QueryTerm::word(term)))
+        };
         observed.known =
             Ratio::new(candidates.query.terms.iter().filter(known).count() as f64, candidates.query.terms.len() as f64);
         observed

@@ -14,12 +14,12 @@ pub const CONTROL_SPLITS: usize = 2;
 /// Under the disjoint protocol, a query with fewer test pairs is skipped.
 pub const DISJOINT_MINIMUM: f64 = 20.0;
 /// A held-out forest trains on this many pairs of each query, and this many in all.
-const TRAINING_PAIRS: [usize; 2] = [600, 60_000];
-
+const PAIRS_OF_A_QUERY: usize = 600;
+const PAIRS_IN_ALL: usize = 60_000;
 /// Queries in one part of a held-out fold.
 const TESTED_AT_ONCE: usize = 150;
 
-/// Which pairs share a model.
+/// Which pairs share a forest.
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
     /// The protocol's own: folds of queries, or single queries.
@@ -38,7 +38,7 @@ pub type Place = (u32, Labelled);
 pub struct Split {
     pub train: TrainingRows,
     pub test: Vec<Place>,
-    /// The bin that the model is for, if it is for one.
+    /// The bin that the forest is for, if it is for one.
     pub group: usize,
     /// Whether the models' importances and weights are wanted.
     pub inspect: bool,
@@ -79,7 +79,7 @@ impl<'a> Plan<'a> {
             (Scope::Main, Protocol::Paper) => self.at_random(of_query(), 0, seed()),
             (Scope::Refit, _) => {
                 let split = Split {
-                    train: examples(experiment, of_query()),
+                    train: training_rows(experiment, of_query()),
                     test: Vec::new(),
                     group: 0,
                     inspect: true,
@@ -96,7 +96,9 @@ impl<'a> Plan<'a> {
             (Scope::QueryBins(gap), _) => {
                 let sample = &experiment.samples[model];
                 let (edges, mut bins) = (Edges::of(std::slice::from_ref(sample), gap), vec![Vec::new(); BINS]);
-                places(experiment, model).for_each(|place| bins[edges.bin(sample, place.1)].push(place));
+                for place in places(experiment, model) {
+                    bins[edges.bin(sample, place.1)].push(place);
+                }
                 bins.into_iter()
                     .enumerate()
                     .flat_map(|(bin, pairs)| self.at_random(pairs, bin, seed().named("bins").numbered(bin)))
@@ -114,7 +116,7 @@ impl<'a> Plan<'a> {
                 let mut test = pairs.to_vec();
                 seed.named("split").rng().shuffle(&mut test);
                 let train = test.split_off(pairs.len().div_ceil(10));
-                Split { train: examples(experiment, train), test, group, inspect: false, seed }
+                Split { train: training_rows(experiment, train), test, group, inspect: false, seed }
             }) as Pending
         };
         (0..self.splits).filter(|_| pairs.len() > 1).map(pending).collect()
@@ -125,11 +127,11 @@ fn places<'a>(experiment: &Experiment<'a>, sample: usize) -> impl Iterator<Item 
     experiment.samples[sample].pairs.iter().map(move |&pair| (sample as u32, pair))
 }
 
-fn examples(experiment: &Experiment, places: impl IntoIterator<Item = Place>) -> TrainingRows {
-    places
-        .into_iter()
-        .map(|(sample, pair)| experiment.samples[sample as usize].row(pair).masked(experiment.features))
-        .collect()
+fn training_rows(experiment: &Experiment, places: impl IntoIterator<Item = Place>) -> TrainingRows {
+    TrainingRows::of(
+        experiment.features,
+        places.into_iter().map(|(sample, pair)| experiment.samples[sample as usize].row(pair)),
+    )
 }
 
 fn folds(experiment: &Experiment) -> Vec<usize> {
@@ -166,12 +168,12 @@ pub fn held_out_from(experiment: &Experiment, query: &QueryId) -> Option<(Traini
 
 fn training(experiment: &Experiment, folds: &[usize], fold: usize) -> (TrainingRows, Seed) {
     let samples: Vec<_> = (0..folds.len()).filter(|&sample| folds[sample] != fold).collect();
-    let each = TRAINING_PAIRS[0].min(TRAINING_PAIRS[1].div_ceil(samples.len().max(1)));
+    let each = PAIRS_OF_A_QUERY.min(PAIRS_IN_ALL.div_ceil(samples.len().max(1)));
     let drawn = |&sample: &usize| {
         let mut rng = experiment.seed.named("training").named(&experiment.samples[sample].query).rng();
         rng.choose_multiple(places(experiment, sample), each)
     };
-    (examples(experiment, samples.iter().flat_map(drawn)), experiment.seed.numbered(fold))
+    (training_rows(experiment, samples.iter().flat_map(drawn)), experiment.seed.numbered(fold))
 }
 
 fn disjoint(experiment: &Experiment, sample: usize, fold: usize) -> Split {
@@ -184,7 +186,7 @@ fn disjoint(experiment: &Experiment, sample: usize, fold: usize) -> Split {
     };
     let folds: Vec<_> = (0..experiment.samples[sample].depth().div_ceil(FOLDS)).flat_map(block).collect();
     let inside = |(_, pair): &Place| pair.ranks.iter().filter(|&&rank| folds[usize::from(rank)] == fold).count();
-    let train = examples(experiment, places(experiment, sample).filter(|place| inside(place) == 0));
+    let train = training_rows(experiment, places(experiment, sample).filter(|place| inside(place) == 0));
     Split {
         train,
         test: places(experiment, sample).filter(|place| inside(place) == 2).collect(),
@@ -201,7 +203,7 @@ mod tests {
     use super::super::sample::Sample;
     use super::*;
     use crate::data::Entry;
-    use crate::stats::Row;
+    use crate::stats::{Block, FeatureSet, Row, Rows};
 
     /// Pairs as a query and two ranks.
     type Pairs = BTreeSet<[u64; 3]>;
@@ -213,22 +215,24 @@ mod tests {
             .collect();
         let ranks: Vec<_> = crate::pairs::all_pairs(entries.len()).collect();
         let sample = |query: u32| {
-            let row = |&[a, b]: &[u32; 2]| Row { positive: (query * 10_000 + a * 100 + b).into(), negative: 0 };
+            let row = |&[a, b]: &[u32; 2]| Block { positive: (query * 10_000 + a * 100 + b).into(), negative: 0 };
             Sample::new(
                 &query.to_string().as_str().into(),
                 &entries,
                 &ranks,
-                &ranks.iter().map(row).collect::<Vec<_>>(),
+                &Rows { width: 1, blocks: ranks.iter().map(row).collect() },
             )
         };
         let samples: Vec<_> = (0..10).map(sample).collect();
-        let experiment = Experiment { samples: &samples, features: u64::MAX, protocol, scored: true, seed: Seed(0) };
+        let features = FeatureSet::all(Block::WIDTH);
+        let experiment =
+            Experiment { samples: &samples, features: &features, protocol, scored: true, seed: Seed(0), progress: &() };
         let plan = Plan::new(&experiment, Scope::Main, PAPER_SPLITS);
-        let pair = |row: Row| [row.positive / 10_000, row.positive / 100 % 100, row.positive % 100];
+        let pair = |row: Row| [10_000, 100, 1].map(|place| row.0[0].positive / place % 100);
         let pairs = |pending: Pending| {
             let Split { train, test, .. } = pending();
             let tested = test.into_iter().map(|(sample, labelled)| pair(samples[sample as usize].row(labelled)));
-            [train.rows.into_iter().map(pair).collect(), tested.collect()]
+            [train.rows().iter().map(pair).collect(), tested.collect()]
         };
         (0..plan.models()).flat_map(|model| plan.splits(model)).map(pairs).collect()
     }

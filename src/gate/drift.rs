@@ -3,40 +3,54 @@
 use serde::Serialize;
 
 use super::policy::Policy;
-use crate::axiom::{CompiledAxioms, Level, Measured, Verdict};
+use crate::axiom::{Candidates, CompiledAxioms, Level, Measured, Pair, Verdict};
 use crate::data::{DocId, Entry};
+use crate::pairs;
 use crate::pairs::agreement::FEW_PAIRS;
-use crate::pairs::evidence::oriented;
-use crate::pairs::{self, RankedCandidates};
+use crate::pairs::evidence::{Violation, oriented};
 use crate::stats::Ratio;
 use crate::stats::significance::Test;
 
 /// The place of a document that a run did not return: below all that it did.
 const ABSENT: u32 = u32::MAX;
 
-/// Where each document of a pool stands in both runs, down to their common depth.
+/// Where each candidate stands in one run, down to the two runs' common depth.
 pub struct RankPositions {
-    /// Each run's rank of each document.
-    pub ranks: [Vec<u32>; 2],
+    pub ranks: Vec<u32>,
     /// The same, with tied documents level.
-    pub tiers: [Vec<u32>; 2],
+    pub tiers: Vec<u32>,
 }
 
 impl RankPositions {
-    /// `whole` holds the two rankings to their common depth.
-    pub fn new(measured: &Measured, whole: [&[Entry]; 2]) -> Self {
-        let places = whole.map(|entries| {
-            let places: foldhash::HashMap<_, _> =
-                entries.iter().zip(0..).map(|(entry, rank)| (&entry.doc, (rank, entry.tier))).collect();
-            measured
-                .candidates
-                .documents
-                .iter()
-                .map(|document| places.get(&document.passage.document.id).copied().unwrap_or((ABSENT, ABSENT)))
-                .unzip()
-        });
-        let [(ranks_before, tiers_before), (ranks_after, tiers_after)] = places;
-        Self { ranks: [ranks_before, ranks_after], tiers: [tiers_before, tiers_after] }
+    pub fn new(candidates: &Candidates, entries: &[Entry]) -> Self {
+        let absent = vec![ABSENT; candidates.documents.len()];
+        let mut positions = Self { ranks: absent.clone(), tiers: absent };
+        for (rank, entry) in (0..).zip(entries) {
+            if let Some(slot) = candidates.slot(&entry.doc) {
+                (positions.ranks[slot as usize], positions.tiers[slot as usize]) = (rank, entry.tier);
+            }
+        }
+        positions
+    }
+
+    /// Scores that give its order, with ties level.
+    pub fn scores(&self) -> Vec<f64> {
+        self.tiers.iter().map(|&tier| -f64::from(tier)).collect()
+    }
+
+    pub fn in_top(&self, slot: usize, depth: usize) -> bool {
+        (self.ranks[slot] as usize) < depth
+    }
+
+    /// 1 if the run puts the first document higher, -1 if the second, and 0 for a tie.
+    fn order(&self, [a, b]: Pair) -> i8 {
+        self.tiers[b as usize].cmp(&self.tiers[a as usize]) as i8
+    }
+
+    /// How far apart two documents stand, counting places near the top for more.
+    fn gap(&self, [a, b]: Pair) -> f64 {
+        let height = |slot: u32| 1.0 / (f64::from(self.ranks[slot as usize]) + 5.0);
+        (height(a) - height(b)).abs()
     }
 }
 
@@ -45,15 +59,16 @@ impl RankPositions {
 pub struct Tally {
     /// The pairs where it prefers a document and at least one run does.
     pairs: u32,
-    /// For each run, those it agrees on less those it violates.
-    lead: [i32; 2],
+    /// Those that the baseline agrees on, less those that it violates.
+    baseline_lead: i32,
+    candidate_lead: i32,
     pub worst: Option<Flip>,
 }
 
 impl Tally {
-    /// A run's agreement, where a pair that it ties counts half.
-    fn agreement(&self, run: usize) -> Ratio {
-        Ratio::new(f64::midpoint(self.pairs.into(), self.lead[run].into()), self.pairs)
+    /// The agreement of a run with this lead, where a pair that it ties counts half.
+    fn agreement(&self, lead: i32) -> Ratio {
+        Ratio::new(f64::midpoint(self.pairs.into(), lead.into()), self.pairs)
     }
 }
 
@@ -66,33 +81,23 @@ pub struct Flip {
 }
 
 /// Each axiom's tally on the union of both runs' top `depth`.
-pub fn tallies(
-    measured: &Measured,
-    ranked_lists: &[RankedCandidates],
-    positions: &RankPositions,
-    depth: usize,
-) -> Vec<Tally> {
-    let mut union: Vec<u32> =
-        ranked_lists.iter().flat_map(|ranked| ranked.slots.iter().take(depth).flatten().copied()).collect();
-    union.sort_unstable();
-    union.dedup();
-    let order =
-        |run: usize, [a, b]: [u32; 2]| positions.tiers[run][b as usize].cmp(&positions.tiers[run][a as usize]) as i8;
-    let all = pairs::all_pairs(union.len()).map(|pair| pair.map(|at| union[at as usize]));
-    let pairs: Vec<_> = all.filter(|&pair| order(0, pair) != 0 || order(1, pair) != 0).collect();
-    let orders = [0, 1].map(|run| pairs.iter().map(|&pair| order(run, pair)).collect::<Vec<_>>());
+pub fn tallies(measured: &Measured, baseline: &RankPositions, candidate: &RankPositions, depth: usize) -> Vec<Tally> {
+    let in_either = |&slot: &usize| baseline.in_top(slot, depth) || candidate.in_top(slot, depth);
+    let union: Vec<_> = (0..baseline.ranks.len()).filter(in_either).collect();
+    let all = pairs::all_pairs(union.len()).map(|pair| pair.map(|at| union[at as usize] as u32));
+    let pairs: Vec<_> = all.filter(|&pair| baseline.order(pair) != 0 || candidate.order(pair) != 0).collect();
+    let [before, after] =
+        [baseline, candidate].map(|run| pairs.iter().map(|&pair| run.order(pair)).collect::<Vec<_>>());
     // A flip is worse the higher the two documents stand, one before and the other after, and the further they moved.
-    let height = |run: usize, slot: u32| 1.0 / (f64::from(positions.ranks[run][slot as usize]) + 5.0);
-    let heights =
-        [0, 1].map(|run| (0..positions.ranks[run].len() as u32).map(|slot| height(run, slot)).collect::<Vec<_>>());
-    let gap = |run: usize, [a, b]: [u32; 2]| (heights[run][a as usize] - heights[run][b as usize]).abs();
     let flipped: Vec<_> = (0..pairs.len())
-        .filter(|&at| orders[0][at] == -orders[1][at])
-        .map(|at| (at, gap(0, pairs[at]) * gap(1, pairs[at])))
+        .filter(|&at| before[at] == -after[at])
+        .map(|at| (at, baseline.gap(pairs[at]) * candidate.gap(pairs[at])))
         .collect();
     let tally = |verdicts: Vec<Verdict>| {
+        let lead =
+            |orders: &[i8]| verdicts.iter().zip(orders).map(|(verdict, order)| i32::from(verdict.sign() * order)).sum();
         let worst =
-            flipped.iter().filter(|&&(at, _)| verdicts[at].sign() == orders[0][at]).max_by(|a, b| a.1.total_cmp(&b.1));
+            flipped.iter().filter(|&&(at, _)| verdicts[at].sign() == before[at]).max_by(|a, b| a.1.total_cmp(&b.1));
         let flip = |&(at, severity): &(usize, f64)| {
             let pair = oriented(verdicts[at], pairs[at])?;
             Some(Flip {
@@ -102,29 +107,45 @@ pub fn tallies(
         };
         Tally {
             pairs: verdicts.iter().map(|verdict| u32::from(verdict.sign() != 0)).sum(),
-            lead: [0, 1].map(|run| {
-                verdicts.iter().zip(&orders[run]).map(|(verdict, order)| i32::from(verdict.sign() * order)).sum()
-            }),
+            baseline_lead: lead(&before),
+            candidate_lead: lead(&after),
             worst: worst.and_then(flip),
         }
     };
     measured.judge(&pairs).into_iter().map(tally).collect()
 }
 
+/// A pair that the baseline orders as an axiom does, and the candidate the other way.
+#[derive(Debug, Clone, Serialize)]
+pub struct Flipped {
+    /// The pair, with its ranks in the candidate.
+    #[serde(flatten)]
+    pub pair: Violation,
+    /// The ranks that the preferred document and the other had in the baseline.
+    pub baseline_ranks: [Option<usize>; 2],
+}
+
 /// One axiom at one depth, in both runs. Agreement is pooled over pairs, as in a diagnosis.
 #[derive(Debug, Clone, Serialize)]
 pub struct AxiomTest {
+    /// The axiom's name.
     pub axiom: String,
+    /// How many top documents of each run were compared.
     pub depth: usize,
+    /// The baseline's agreement.
     pub baseline: Option<f64>,
+    /// The candidate's.
     pub candidate: Option<f64>,
+    /// The queries in which the axiom decides a pair.
     pub queries: usize,
+    /// The pairs that it decides.
     pub pairs: u64,
     /// Of a one-sided randomisation test over queries for a fall, corrected for the number of tests.
     /// `None` if it was not tested.
     pub p: Option<f64>,
     /// What a finding does to the release.
     pub level: Level,
+    /// What the axiom prefers, in a sentence.
     pub meaning: String,
     /// Too few queries or pairs to test it.
     pub too_few: bool,
@@ -134,10 +155,13 @@ pub struct AxiomTest {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flips: Vec<super::Flipped>,
     #[serde(skip)]
-    pub place: [usize; 2],
+    pub(super) depth_index: usize,
+    #[serde(skip)]
+    pub(super) axiom_index: usize,
 }
 
 impl AxiomTest {
+    /// The baseline's agreement less the candidate's.
     pub fn fall(&self) -> f64 {
         self.baseline.zip(self.candidate).map_or(0.0, |(before, after)| before - after)
     }
@@ -156,8 +180,8 @@ pub fn compare(
         for (depth_at, &depth) in depths.iter().enumerate() {
             let tallies: Vec<_> =
                 by_query.iter().map(|tallies| &tallies[depth_at][axiom_at]).filter(|tally| tally.pairs > 0).collect();
-            let [before, after] =
-                [0, 1].map(|run| tallies.iter().map(|tally| tally.agreement(run)).collect::<Vec<_>>());
+            let before: Vec<_> = tallies.iter().map(|tally| tally.agreement(tally.baseline_lead)).collect();
+            let after: Vec<_> = tallies.iter().map(|tally| tally.agreement(tally.candidate_lead)).collect();
             let [baseline, candidate] = [&before, &after].map(|rates| rates.iter().copied().sum::<Ratio>().value());
             let (level, pairs) = (policy.of_axiom(axiom), tallies.iter().map(|tally| u64::from(tally.pairs)).sum());
             let too_few = tallies.len() < needed || pairs < FEW_PAIRS;
@@ -177,7 +201,8 @@ pub fn compare(
                 too_few,
                 fell: false,
                 flips: Vec::new(),
-                place: [depth_at, axiom_at],
+                depth_index: depth_at,
+                axiom_index: axiom_at,
             });
         }
     }

@@ -4,23 +4,38 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::policy::{Check, Policy};
-use super::{CheckOutcome, FIRST_PAGE};
 use crate::axiom::Level;
 use crate::data::{DocId, Entry, QueryId, Run};
 use crate::pairs::Study;
-use crate::report::wording::counted;
 use crate::stats::correlation::rank_biased_overlap;
 
+/// The results on a first page.
+pub const FIRST_PAGE: usize = 10;
 /// A query is upended if the overlap of its top results falls below this, at this depth.
 pub const UPENDED: f64 = 0.5;
 const OVERLAP_DEPTH: usize = 20;
 /// A few queries can change a lot under any change; this share of them, and at least two, cannot.
 const MANY: f64 = 0.05;
 
+/// The outcome of a check that needs no axiom.
+#[derive(Debug, Clone, Serialize)]
+pub struct CheckOutcome {
+    /// Which check.
+    pub check: Check,
+    /// `None` if it found nothing.
+    pub level: Option<Level>,
+    /// What it found, in a sentence.
+    pub message: String,
+    /// The queries that it found.
+    pub queries: Vec<QueryId>,
+}
+
 /// How much a query's top results changed.
 #[derive(Debug, Clone, Serialize)]
 pub struct QueryChange {
+    /// The query's id.
     pub query: QueryId,
+    /// Its text.
     pub text: String,
     /// Rank-biased overlap of the top 20; 1 for no change.
     pub overlap: f64,
@@ -32,7 +47,7 @@ pub struct QueryChange {
 pub fn changes(study: &Study, baseline: &Run, candidate: &Run, policy: &Policy) -> Vec<QueryChange> {
     let change = |(query, before): (&QueryId, &Vec<Entry>)| {
         let after = candidate.rankings.get(query)?;
-        let grades = study.qrels.and_then(|qrels| qrels.queries.get(query));
+        let grades = study.qrels.as_ref().and_then(|qrels| qrels.queries.get(query));
         let depth = OVERLAP_DEPTH.min(policy.depth).min(before.len()).min(after.len());
         Some(QueryChange {
             query: query.clone(),
@@ -78,30 +93,15 @@ pub fn outcomes(baseline: &Run, candidate: &Run, changes: &[QueryChange], policy
     let upended: Vec<_> =
         changes.iter().filter(|change| change.overlap < UPENDED).map(|change| change.query.clone()).collect();
     let many = |queries: &[QueryId]| queries.len() >= 2 && queries.len() as f64 >= MANY * all as f64;
-    let outcome = |check: Check, grave: bool, queries: Vec<QueryId>, what: &str| {
+    let outcome = |check: Check, grave: bool, queries: Vec<QueryId>| {
         let level = policy.of_check(check).min(if grave { Level::Deny } else { Level::Warn });
-        let message = if queries.is_empty() {
-            format!("No query {what}.")
-        } else {
-            format!("{} of {all} {what}.", counted(queries.len(), "query"))
-        };
-        CheckOutcome { check, level: (!queries.is_empty()).then_some(level), message, queries }
+        CheckOutcome { check, level: (!queries.is_empty()).then_some(level), message: String::new(), queries }
     };
     vec![
-        outcome(Check::Vanished, true, by_lists(&|_, after| after.is_empty()), "vanished"),
-        outcome(
-            Check::Collapsed,
-            true,
-            by_lists(&|before, after| !after.is_empty() && collapsed(before, after)),
-            "collapsed to less than a page of results",
-        ),
-        outcome(Check::Shorter, many(&halved), shorter, "got a clearly shorter list"),
-        outcome(
-            Check::Constant,
-            true,
-            by_lists(&|before, after| after.len() >= 5 && flat(after) && !flat(before)),
-            "got one score for all results",
-        ),
-        outcome(Check::Upended, many(&upended), upended, "had the top results upended"),
+        outcome(Check::Vanished, true, by_lists(&|_, after| after.is_empty())),
+        outcome(Check::Collapsed, true, by_lists(&|before, after| !after.is_empty() && collapsed(before, after))),
+        outcome(Check::Shorter, many(&halved), shorter),
+        outcome(Check::Constant, true, by_lists(&|before, after| after.len() >= 5 && flat(after) && !flat(before))),
+        outcome(Check::Upended, many(&upended), upended),
     ]
 }

@@ -5,102 +5,38 @@ mod drift;
 mod floors;
 mod lists;
 mod policy;
+mod result;
 mod verdict;
 
-use serde::Serialize;
-
-use crate::axiom::{Description, Level};
+use crate::axiom::{Catalog, Description, Level};
 use crate::data::{QueryId, Run};
 use crate::error::{Error, Result};
-use crate::metrics::Floor;
 use crate::pairs::agreement::{AxiomReport, Counts};
 use crate::pairs::evidence::{Violation, rank_of};
-use crate::pairs::{self, Coverage, PreparedAxioms, Provenance, SCHEMA, Skipped, Study, Ties, Unavailable};
+use crate::pairs::{self, Coverage, PreparedAxioms, Provenance, RankedCandidates, SCHEMA, Study, Ties, docs};
 use crate::stats::significance::{Standard, Test};
 use crate::stats::{Seed, mean};
 use causes::CauseFits;
 use drift::{RankPositions, Tally};
-use lists::QueryChange;
+use lists::FIRST_PAGE;
 
 pub use causes::Cause;
-pub use drift::AxiomTest;
+pub use drift::{AxiomTest, Flipped};
+pub use lists::{CheckOutcome, QueryChange};
 pub use policy::{Check, Policy};
+pub use result::{Effectiveness, Gate};
 
-const FIRST_PAGE: usize = 10;
 /// How many flipped pairs and changed queries a report shows.
 const EXAMPLES: usize = 3;
 const CHANGED: usize = 5;
-
-/// What `exir check` reports. It serialises to the JSON report.
-#[derive(Debug, Clone, Serialize)]
-pub struct Gate {
-    pub schema: u32,
-    pub passed: bool,
-    /// The verdict and its reasons, in a few sentences.
-    pub summary: Vec<String>,
-    pub baseline: Option<String>,
-    pub candidate: String,
-    /// Queries that both runs answer and that have a topic.
-    pub queries: usize,
-    /// For each axiom that fell, the depth where it fell most; the largest fall first.
-    pub findings: Vec<AxiomTest>,
-    pub causes: Vec<Cause>,
-    pub checks: Vec<CheckOutcome>,
-    pub effectiveness: Option<Effectiveness>,
-    /// Judged queries that were not asked, and so count in no measure: those that the baseline lacks or,
-    /// with floors alone, the run.
-    pub judged_not_asked: Option<usize>,
-    pub floors: Vec<Floor>,
-    pub changed_queries: Vec<QueryChange>,
-    /// Every axiom at every depth.
-    pub tests: Vec<AxiomTest>,
-    pub alpha: f64,
-    pub min_effect: f64,
-    /// What was left out of the candidate.
-    pub skipped: Skipped,
-    pub baseline_skipped: Option<Skipped>,
-    pub unavailable: Vec<Unavailable>,
-    /// Of the axioms that fell.
-    pub definitions: Vec<Description>,
-    pub provenance: Provenance,
-}
-
-/// The outcome of a check that needs no axiom.
-#[derive(Debug, Clone, Serialize)]
-pub struct CheckOutcome {
-    pub check: Check,
-    /// `None` if it found nothing.
-    pub level: Option<Level>,
-    pub message: String,
-    pub queries: Vec<QueryId>,
-}
-
-/// Both runs on the baseline's judged queries. One that the candidate does not answer scores 0.
-#[derive(Debug, Clone, Serialize)]
-pub struct Effectiveness {
-    pub measure: String,
-    pub baseline: f64,
-    pub candidate: f64,
-    pub queries: usize,
-    /// Of a two-sided paired t-test.
-    pub p: Option<f64>,
-    /// The change can be told from none.
-    pub significant: bool,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Flipped {
-    #[serde(flatten)]
-    pub pair: Violation,
-    /// The ranks that the preferred document and the other had in the baseline.
-    pub baseline_ranks: [Option<usize>; 2],
-}
+/// From this overlap up, a query counts as unchanged.
+const UNCHANGED: f64 = 0.999;
 
 /// What one query shows.
 #[derive(Default)]
 struct QueryResult {
-    /// Of the baseline, then of the candidate.
-    coverage: [Coverage; 2],
+    baseline_coverage: Coverage,
+    candidate_coverage: Coverage,
     /// By depth, then by axiom; empty unless both runs answer the query.
     tallies: Vec<Vec<Tally>>,
     cause_fits: CauseFits,
@@ -109,40 +45,46 @@ struct QueryResult {
 }
 
 /// Judges a candidate against a baseline, against the policy's floors, or both. Too little evidence
-/// to tell is an error.
+/// to tell is an error. The summary and the checks' messages are left empty.
 pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Policy) -> Result<Gate> {
+    let catalog = Catalog::including(&study.axioms)?;
+    policy.validate(&catalog)?;
+    let study = &policy.completing(study, &catalog);
     if baseline.is_none() && policy.floors.is_empty() {
-        return Err(Error::new("there is nothing to check the run against")
-            .advise("Give --baseline RUN, or a --floor such as LNC1=0.9."));
+        return Err(Error::usage("there is nothing to check the run against")
+            .advise("Give --baseline=RUN, or a --floor such as LNC1=0.9."));
     }
     let runs: Vec<_> = baseline.into_iter().chain([candidate]).collect();
-    let prepared = study.prepare(&runs)?;
+    // The queries that were asked are the baseline's, if there is one.
+    let asked = baseline.unwrap_or(candidate);
+    let prepared = PreparedAxioms::explaining(study, &runs)?;
     let mut queries = pairs::check_topics(study, candidate)?;
-    baseline.map_or(Ok(()), |baseline| pairs::check_topics(study, baseline).map(drop))?;
-    study.qrels.map_or(Ok(()), |qrels| pairs::check_judgments(qrels, runs[0]))?;
-    queries.retain(|query| !policy.floors.is_empty() || runs[0].rankings.contains_key(*query));
+    if let Some(baseline) = baseline {
+        pairs::check_topics(study, baseline)?;
+    }
+    if let Some(qrels) = &study.qrels {
+        pairs::check_judgments(qrels, asked)?;
+    }
+    queries.retain(|query| !policy.floors.is_empty() || asked.rankings.contains_key(*query));
     let common = |query: &&QueryId| runs.iter().map(|run| run.top(query, policy.depth).len()).min();
     let deepest = queries.iter().filter_map(common).max().unwrap_or(policy.depth);
     let depths: Vec<_> = [FIRST_PAGE].into_iter().filter(|&page| page < deepest).chain([deepest]).collect();
     study.progress.stage("Comparing pairs", Some(queries.len() as u64));
-    let mut results =
+    let results =
         study.each_query(&queries, |query| compare_query(&prepared, query, baseline, candidate, &depths, policy))?;
 
-    let [mut before, mut after] = [Coverage::default(), Coverage::default()];
-    for [of_baseline, of_candidate] in results.iter_mut().map(|results| std::mem::take(&mut results.coverage)) {
-        before.add(of_baseline);
-        after.add(of_candidate);
-    }
+    let before = Coverage::sum(results.iter().map(|result| result.baseline_coverage.clone()));
+    let after = Coverage::sum(results.iter().map(|result| result.candidate_coverage.clone()));
     let baseline_skipped = baseline.map(|baseline| before.check(study, baseline)).transpose()?;
     // A candidate that ignores its queries is broken, not mismatched.
     let skipped =
         after.check(&Study { trust_topics: study.trust_topics || baseline.is_some(), ..study.clone() }, candidate)?;
 
     let compared: Vec<_> =
-        queries.iter().copied().zip(&results).filter(|(_, results)| !results.tallies.is_empty()).collect();
+        queries.iter().copied().zip(&results).filter(|(_, result)| !result.tallies.is_empty()).collect();
     let tested = prepared.compiled.axioms.iter().filter(|axiom| policy.of_axiom(axiom) != Level::Allow).count();
     let needed = policy.standard().units_needed(tested * depths.len());
-    let by_query: Vec<_> = compared.iter().map(|(_, results)| &results.tallies[..]).collect();
+    let by_query: Vec<_> = compared.iter().map(|(_, result)| &result.tallies[..]).collect();
     let tests =
         baseline.map_or_else(Vec::new, |_| drift::compare(&prepared.compiled, &depths, &by_query, policy, needed));
     let mut findings: Vec<_> = tests.iter().filter(|test| test.fell).cloned().collect();
@@ -151,23 +93,16 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
     findings.retain(|finding| named.insert(finding.axiom.clone()));
 
     for finding in &mut findings {
-        finding.flips = flips(&prepared, finding.place, &compared, &runs)?;
+        finding.flips = flips(&prepared, finding, &compared, asked, candidate)?;
     }
 
-    let mut changes = baseline.map_or_else(Vec::new, |baseline| lists::changes(study, baseline, candidate, policy));
+    let changes = baseline.map_or_else(Vec::new, |baseline| lists::changes(study, baseline, candidate, policy));
     let checks = baseline.map_or_else(Vec::new, |baseline| lists::outcomes(baseline, candidate, &changes, policy));
-    let reordered = !findings.is_empty()
-        || checks.iter().any(|outcome| outcome.check == Check::Upended && outcome.level == Some(Level::Deny));
-    let cause_fits: Vec<_> = compared.iter().map(|(query, results)| (*query, &results.cause_fits)).collect();
-    let causes = if reordered { causes::likely(&cause_fits, &changes) } else { Vec::new() };
-    changes.retain(|change| change.overlap < 0.999);
-    changes.truncate(CHANGED);
-
-    let counts: Vec<_> = results.iter().filter_map(|results| results.counts.clone()).collect();
+    let counts: Vec<_> = results.iter().filter_map(|result| result.counts.clone()).collect();
     let floors = floors::measure(
         study,
         candidate,
-        runs[0],
+        asked,
         &AxiomReport::all(&prepared.compiled.axioms, &counts, Seed(study.seed)),
         policy,
     );
@@ -180,17 +115,18 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
         queries: if baseline.is_some() { compared.len() } else { queries.len() },
         definitions: findings
             .iter()
-            .map(|finding| Description::of(&prepared.compiled.axioms[finding.place[1]]))
+            .map(|finding| Description::of(&prepared.compiled.axioms[finding.axiom_index]))
             .collect(),
         findings,
-        causes,
+        causes: Vec::new(),
         checks,
-        effectiveness: baseline.and_then(|baseline| effectiveness(study, [baseline, candidate], policy)),
+        effectiveness: baseline.and_then(|baseline| effectiveness(study, baseline, candidate, policy)),
         judged_not_asked: study
             .qrels
-            .map(|qrels| qrels.queries.keys().filter(|query| !runs[0].rankings.contains_key(*query)).count()),
+            .as_ref()
+            .map(|qrels| qrels.queries.keys().filter(|query| !asked.rankings.contains_key(*query)).count()),
         floors: floors.iter().flatten().cloned().collect(),
-        changed_queries: changes,
+        changed_queries: changes.iter().filter(|change| change.overlap < UNCHANGED).take(CHANGED).cloned().collect(),
         tests,
         alpha: policy.alpha,
         min_effect: policy.min_effect,
@@ -198,7 +134,12 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
         baseline_skipped,
         unavailable: prepared.unavailable.clone(),
         provenance: Provenance::new(study, &runs),
+        baseline_queries: asked.rankings.len(),
     };
+    if gate.reordered() {
+        let fits: Vec<_> = compared.iter().map(|(query, result)| (*query, &result.cause_fits)).collect();
+        gate.causes = causes::likely(&fits, &changes);
+    }
     verdict::decide(&mut gate, policy, needed, floors.into_iter().find_map(Result::err))?;
     Ok(gate)
 }
@@ -211,35 +152,43 @@ fn compare_query(
     depths: &[usize],
     policy: &Policy,
 ) -> Result<QueryResult> {
-    let whole =
-        [baseline.map_or(&[][..], |baseline| baseline.top(query, usize::MAX)), candidate.top(query, usize::MAX)];
-    let common = whole[0].len().min(whole[1].len());
-    let own_depth = if policy.floors.is_empty() { 0 } else { policy.depth };
-    let tops =
-        [&whole[0][..common.min(policy.depth)], &whole[1][..common.min(policy.depth)], candidate.top(query, own_depth)];
-    let (candidates, ranked_lists) = prepared.load(query, &tops)?;
+    let before = baseline.map_or(&[][..], |baseline| baseline.top(query, usize::MAX));
+    let after = candidate.top(query, usize::MAX);
+    let common = before.len().min(after.len());
+    let depth = common.min(policy.depth);
+    // Floors are measured on the candidate's own top, which may be deeper than the common one.
+    let own = if policy.floors.is_empty() { &after[..depth] } else { candidate.top(query, policy.depth) };
+    let candidates = prepared.loader.load(query, docs(&before[..depth]).chain(docs(own)))?;
     let measured = prepared.compiled.measure(&candidates)?;
-    let coverage = [0, if own_depth > 0 { 2 } else { 1 }]
-        .map(|at| Coverage::of(prepared.study, query, &candidates, &ranked_lists[at]));
-    let mut results = QueryResult { coverage, ..QueryResult::default() };
+    let own = RankedCandidates::new(&candidates, own);
+    let mut result = QueryResult {
+        baseline_coverage: Coverage::of(
+            prepared.study,
+            query,
+            &candidates,
+            &RankedCandidates::new(&candidates, &before[..depth]),
+        ),
+        candidate_coverage: Coverage::of(prepared.study, query, &candidates, &own),
+        ..QueryResult::default()
+    };
     if common > 0 {
-        let positions = RankPositions::new(&measured, whole.map(|entries| &entries[..common]));
-        results.tallies =
-            depths.iter().map(|&depth| drift::tallies(&measured, &ranked_lists[..2], &positions, depth)).collect();
-        results.cause_fits = CauseFits::of(&candidates, &positions, common.min(policy.depth));
+        let [before, after] = [before, after].map(|entries| RankPositions::new(&candidates, &entries[..common]));
+        result.tallies = depths.iter().map(|&top| drift::tallies(&measured, &before, &after, top.min(depth))).collect();
+        result.cause_fits = CauseFits::of(&candidates, &before, &after, depth);
     }
-    if own_depth > 0 {
-        let mut ranks = pairs::sampled_pairs(tops[2].len(), Seed(prepared.study.seed).named(query).named("pairs"));
-        ranked_lists[2].retain_labelled(&mut ranks, Ties::Drop);
-        let documents = ranked_lists[2].slots_of(&ranks);
-        results.counts =
+    if !policy.floors.is_empty() {
+        let mut ranks = pairs::sampled_pairs(own.entries.len(), Seed(prepared.study.seed).named(query).named("pairs"));
+        own.retain_labelled(&mut ranks, Ties::Drop);
+        let documents = own.slots_of(&ranks);
+        result.counts =
             Some(Counts::of(&measured.judge(&documents), &documents, &vec![f64::NAN; candidates.documents.len()]));
     }
-    Ok(results)
+    Ok(result)
 }
 
-fn effectiveness(study: &Study, runs: [&Run; 2], policy: &Policy) -> Option<Effectiveness> {
-    let [before, after] = runs.map(|run| floors::scores(study, run, runs[0], policy.metric, policy.relevance_level));
+fn effectiveness(study: &Study, baseline: &Run, candidate: &Run, policy: &Policy) -> Option<Effectiveness> {
+    let [before, after] =
+        [baseline, candidate].map(|run| floors::scores(study, run, baseline, policy.metric, policy.relevance_level));
     let (before, after) = before.zip(after)?;
     let differences: Vec<_> = before.iter().zip(&after).map(|(before, after)| after - before).collect();
     let decision =
@@ -257,19 +206,21 @@ fn effectiveness(study: &Study, runs: [&Run; 2], policy: &Policy) -> Option<Effe
 /// A finding's worst flipped pairs, each from another query.
 fn flips(
     prepared: &PreparedAxioms,
-    [depth, axiom]: [usize; 2],
+    finding: &AxiomTest,
     compared: &[(&QueryId, &QueryResult)],
-    runs: &[&Run],
+    baseline: &Run,
+    candidate: &Run,
 ) -> Result<Vec<Flipped>> {
+    let (depth, axiom) = (finding.depth_index, finding.axiom_index);
     let mut worst: Vec<_> = compared
         .iter()
-        .filter_map(|(query, results)| Some((*query, results.tallies[depth][axiom].worst.as_ref()?)))
+        .filter_map(|(query, result)| Some((*query, result.tallies[depth][axiom].worst.as_ref()?)))
         .collect();
     worst.sort_by(|a, b| b.1.severity.total_cmp(&a.1.severity));
     let flipped = |&(query, flip): &(&QueryId, &drift::Flip)| {
         Ok(Flipped {
-            pair: Violation::new(prepared, axiom, query, &flip.docs, runs[1].top(query, usize::MAX))?,
-            baseline_ranks: [0, 1].map(|at| rank_of(runs[0].top(query, usize::MAX), &flip.docs[at])),
+            pair: Violation::new(prepared, axiom, query, &flip.docs, candidate.top(query, usize::MAX))?,
+            baseline_ranks: flip.docs.each_ref().map(|doc| rank_of(baseline.top(query, usize::MAX), doc)),
         })
     };
     worst.iter().take(EXAMPLES).map(flipped).collect()

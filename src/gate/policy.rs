@@ -1,30 +1,42 @@
 //! What fails a release, what only warns, and what is let pass.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::axiom::{Axiom, Level};
+use crate::axiom::{Axiom, Catalog, Level};
 use crate::data::same_name;
+use crate::error::{Error, Result, check_finite, check_range, quote};
 use crate::metrics::Metric;
+use crate::pairs::Study;
 use crate::stats::significance::Standard;
 
 /// A check that needs no axiom.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(into = "&str")]
 pub enum Check {
+    /// A query has no results any more.
     Vanished,
+    /// A list shrank by half or more, to less than a page.
     Collapsed,
+    /// Lists lost a tenth or more.
     Shorter,
+    /// All of a list has one score.
     Constant,
+    /// The top results are mostly others.
     Upended,
+    /// The measure fell significantly.
     Effectiveness,
 }
 
 impl Check {
+    /// Every check.
     pub const ALL: [Self; 6] =
         [Self::Vanished, Self::Collapsed, Self::Shorter, Self::Constant, Self::Upended, Self::Effectiveness];
 
+    /// Its name in a policy.
     pub fn id(self) -> &'static str {
         ["vanished", "collapsed", "shorter", "constant", "upended", "effectiveness"][self as usize]
     }
@@ -49,8 +61,12 @@ pub struct Policy {
     pub metric: Metric,
     /// The lowest grade that counts as relevant.
     pub relevance_level: f64,
-    /// Levels by the name of an axiom, a family, a set or a check.
-    pub levels: BTreeMap<String, Level>,
+    /// Axioms, families, sets or checks to ignore.
+    pub allow: Vec<String>,
+    /// Those that only warn.
+    pub warn: Vec<String>,
+    /// Those that fail the release. An axiom named here is judged, whether the study has it or not.
+    pub deny: Vec<String>,
     /// The lowest acceptable value of an axiom's agreement or of a measure.
     pub floors: BTreeMap<String, f64>,
 }
@@ -63,20 +79,75 @@ impl Default for Policy {
             min_effect: 0.1,
             metric: Metric::NDCG_10,
             relevance_level: 1.0,
-            levels: BTreeMap::new(),
+            allow: Vec::new(),
+            warn: Vec::new(),
+            deny: Vec::new(),
             floors: BTreeMap::new(),
         }
     }
 }
 
 impl Policy {
+    /// The depths that are accepted.
+    pub const DEPTHS: RangeInclusive<usize> = 2..=1000;
+
+    fn levels(&self) -> impl Iterator<Item = (&str, Level)> {
+        let lists = [(&self.allow, Level::Allow), (&self.warn, Level::Warn), (&self.deny, Level::Deny)];
+        lists.into_iter().flat_map(|(names, level)| names.iter().map(move |name| (name.trim(), level)))
+    }
+
+    /// Fails on a number out of range, a name that the catalog lacks, or one with two levels.
+    pub(super) fn validate(&self, catalog: &Catalog) -> Result<()> {
+        check_range("depth", self.depth, Self::DEPTHS)?;
+        check_range("alpha", self.alpha, 0.0..=1.0)?;
+        check_range("min-effect", self.min_effect, 0.0..=1.0)?;
+        check_finite("relevance-level", self.relevance_level)?;
+        if self.alpha == 0.0 {
+            return Err(
+                Error::usage("with --alpha=0 nothing could ever be significant").advise("Use a level such as 0.01.")
+            );
+        }
+        let valid = || catalog.names().chain(Check::ALL.map(Check::id));
+        for (name, level) in self.levels() {
+            if !valid().any(|known| same_name(known, name)) {
+                return Err(Error::unknown("axiom, family or check", name, valid()).about(name));
+            }
+            if self.named(name) != Some(level) {
+                return Err(Error::usage(format!("{} has two levels", quote(name)))
+                    .advise("Keep it in one list.")
+                    .about(name));
+            }
+        }
+        let axioms = || catalog.axioms().iter().map(|axiom| &axiom.name[..]);
+        for (name, &floor) in &self.floors {
+            check_range("floor", floor, 0.0..=1.0)?;
+            if name.parse::<Metric>().is_err() && !axioms().any(|known| same_name(known, name)) {
+                return Err(Error::unknown("axiom or measure", name, axioms().chain(["nDCG@10"])).about(name));
+            }
+        }
+        Ok(())
+    }
+
+    /// The study with every axiom that the policy holds the run to.
+    pub(super) fn completing(&self, study: &Study, catalog: &Catalog) -> Study {
+        let mut study = study.clone();
+        for name in self.floors.keys().chain(&self.deny) {
+            if let Some(axiom) = catalog.axioms().iter().find(|axiom| same_name(&axiom.name, name))
+                && !study.axioms.contains(axiom)
+            {
+                study.axioms.push(Arc::clone(axiom));
+            }
+        }
+        study
+    }
+
     /// What a fall in agreement takes.
     pub(super) fn standard(&self) -> Standard {
         Standard { alpha: self.alpha, least_effect: self.min_effect }
     }
 
     fn named(&self, name: &str) -> Option<Level> {
-        self.levels.iter().find(|(other, _)| same_name(other, name)).map(|(_, &level)| level)
+        self.levels().find(|(other, _)| same_name(other, name)).map(|(_, level)| level)
     }
 
     /// The most specific name decides. A group never raises an axiom that sound rankers oppose.

@@ -18,14 +18,14 @@ pub fn may_be_address(text: &str) -> bool {
 /// Refuses an address that is malformed or holds a password, without repeating it.
 pub fn parse(address: &str, variables: &str) -> Result<Uri> {
     if address.split(['?', '#']).next().is_some_and(|address| address.contains('@')) {
-        return Err(Error::new("the address holds a user name or a password")
+        return Err(Error::usage("the address holds a user name or a password")
             .advise(format!("Take it out, and set {variables} instead.")));
     }
     // A password with `#` or `?` in it leaves its start where the port should be.
     let has_host =
         |uri: &Uri| uri.authority().is_some_and(|host| host.port_u16().is_some() || host.as_str() == host.host());
     let uri = address.parse::<Uri>().ok().filter(has_host);
-    uri.ok_or_else(|| Error::new("the address is malformed").advise("Write it like http://localhost:8080/path."))
+    uri.ok_or_else(|| Error::usage("the address is malformed").advise("Write it like http://localhost:8080/path."))
 }
 
 /// The scheme and the host, and the last part of the path if `is_public` accepts it.

@@ -78,7 +78,7 @@ pub fn refuse_title(lines: &Lines, separator: Separator, column: usize) -> Resul
         || only_first(&|id| letters(id) == id)
         || !first.has_text && only_first(&|id| letters(id) != letters(&below[0].id));
     if unlike {
-        return Err(Error::new(format!(
+        return Err(Error::input(format!(
             "{} looks like a title or a header, since its id is unlike those below it",
             quote(first.line.trim())
         ))
@@ -122,7 +122,7 @@ pub fn rows(
 /// the rows after it, in silence.
 fn join_quoted(lines: &mut Lines, separator: u8, joined: &mut String) -> Result<()> {
     let unclosed = || {
-        Error::new("a quote opens here and does not close at the end of a cell")
+        Error::input("a quote opens here and does not close at the end of a cell")
             .advise("Put the cell in quotes and double the quotes inside it, or save the file as JSON Lines.")
     };
     loop {

@@ -43,7 +43,7 @@ type Sink<'a> = &'a mut dyn FnMut(u64, Document) -> Result<()>;
 pub fn read(source: Source, path: &Path, fields: &DocumentFields, sink: Sink) -> Result<()> {
     let sink: Sink = &mut |line, document| match document.id.len() {
         1..=ID_LIMIT => sink(line, document),
-        _ => Err(Error::new("the id is empty or over the limit of 4,096 bytes")
+        _ => Err(Error::input("the id is empty or over the limit of 4,096 bytes")
             .advise("Name the id's field with --id-field.")),
     };
     let id_name = [fields.id.as_deref().unwrap_or("")];
@@ -86,7 +86,7 @@ fn from_record(mut record: Record, id: Role, text_fields: &[String]) -> Result<O
     let mut text = String::new();
     for (name, value) in &parts {
         append(&mut text, value).map_err(|()| {
-            Error::new(format!("the field {} holds an object, not text", quote(name)))
+            Error::input(format!("the field {} holds an object, not text", quote(name)))
                 .advise("Name the text's field with --text-field.")
         })?;
     }
@@ -131,22 +131,26 @@ fn columns(mut lines: Lines, fields: &DocumentFields, sink: Sink) -> Result<()> 
         let mut document = Document { id: cells.get(id).map_or("", |id| id.trim()).into(), ..Document::default() };
         match *cells {
             _ if !chosen.is_empty() && chosen.iter().all(|&column| column < cells.len()) => {
-                chosen.iter().for_each(|&column| join(&mut document.text, cells[column]));
+                for &column in &chosen {
+                    join(&mut document.text, cells[column]);
+                }
             }
             [_, url, title, _, ..] if ms_marco => {
-                cells[2..].iter().for_each(|part| join(&mut document.text, part));
+                for part in &cells[2..] {
+                    join(&mut document.text, part);
+                }
                 document.metadata.extend([("url".to_owned(), url.into()), ("title".to_owned(), title.into())]);
             }
             [_, _, ..] if width == 2 && !ms_marco && chosen.is_empty() => document.text = cells[1..].join("\t"),
             _ if cells.len() >= width && width > 2 => {
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "there are {} columns and no header to say which hold the text",
                     cells.len()
                 ))
-                .advise("Give their numbers, title first, as in --text-field 3,2."));
+                .advise("Give their numbers, title first, as in --text-field=3,2."));
             }
             _ => {
-                return Err(Error::new(format!("{} is not a document", quote(&cells.join("\t")))).advise(
+                return Err(Error::input(format!("{} is not a document", quote(&cells.join("\t")))).advise(
                     "Documents are JSON Lines, `id<TAB>text`, TREC <DOC>s, Parquet, or CSV with a header. \
                      Name unusual fields with --id-field and --text-field.",
                 ));
@@ -164,7 +168,7 @@ fn from_element(element: &str, fields: &DocumentFields) -> Result<Document> {
     };
     let id_name = fields.id.as_deref().unwrap_or("docno");
     let id = gather(&|name| name.eq_ignore_ascii_case(id_name)).ok_or_else(|| {
-        Error::new(format!("this document has no <{id_name}>")).advise("Name the id's element with --id-field.")
+        Error::input(format!("this document has no <{id_name}>")).advise("Name the id's element with --id-field.")
     })?;
     let is_title = |name: &str| ["title", "headline", "head", "hl", "ti", "ttl"].contains(&name);
     let is_body = |name: &str| ["text", "leadpara", "lp", "dd_body"].contains(&name);
@@ -172,9 +176,13 @@ fn from_element(element: &str, fields: &DocumentFields) -> Result<Document> {
     let mut text = String::new();
     if !fields.text.is_empty() {
         let parts = fields.text.iter().filter_map(|field| gather(&|name| name.eq_ignore_ascii_case(field)));
-        parts.for_each(|part| join(&mut text, &part));
+        for part in parts {
+            join(&mut text, &part);
+        }
     } else if let Some(body) = gather(&is_body) {
-        title.iter().filter(|title| !opens_with(&body, title)).for_each(|title| join(&mut text, title));
+        for title in title.iter().filter(|title| !opens_with(&body, title)) {
+            join(&mut text, title);
+        }
         join(&mut text, &body);
     } else {
         text = gather(&|name| name != id_name && !["docno", "docid", "docoldno", "dochdr"].contains(&name))

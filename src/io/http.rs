@@ -14,6 +14,8 @@ use crate::error::{Error, Result};
 
 pub const JSON: &str = "application/json";
 const ATTEMPTS: u32 = 5;
+/// The statuses of a server that may answer later.
+const BUSY: [u16; 4] = [429, 502, 503, 504];
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// As much of a refusal as is read.
 const REFUSAL_LIMIT: u64 = 1 << 20;
@@ -25,6 +27,12 @@ pub struct Connection {
     pub timeout: Duration,
     /// A private authority's certificate.
     pub authority: Option<PathBuf>,
+}
+
+impl Default for Connection {
+    fn default() -> Self {
+        Self { timeout: Duration::from_secs(120), authority: None }
+    }
 }
 
 /// An `Authorization` header, and what must not be repeated from it.
@@ -74,6 +82,17 @@ impl Client {
 
     /// A POST of a body of this type, or a GET without one. A busy server or a dropped connection is tried again.
     pub fn send(&self, address: &str, body: Option<(&str, &str)>) -> Result<Response<Body>> {
+        self.exchange(address, body, Ok, |_| false)
+    }
+
+    /// As `send`, with an answer that `read` makes. One that `is_busy` inside is tried again too.
+    pub fn exchange<T>(
+        &self,
+        address: &str,
+        body: Option<(&str, &str)>,
+        read: impl Fn(Response<Body>) -> Result<T>,
+        is_busy: impl Fn(&T) -> bool,
+    ) -> Result<T> {
         let mut request = Request::builder().method(if body.is_some() { "POST" } else { "GET" }).uri(address);
         if let Some(header) = &self.credentials.header {
             request = request.header("Authorization", header);
@@ -81,30 +100,32 @@ impl Client {
         let request =
             request.header("Content-Type", body.map_or(JSON, |body| body.0)).body(body.map_or("", |body| body.1));
         let request = request.map_err(|_| {
-            Error::new("the request cannot be written")
+            Error::server("the request cannot be written")
                 .advise(format!("Check the address and {}.", self.credentials.variables))
         })?;
-        for attempt in 1.. {
-            let answer = if body.is_some() {
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let sent = if body.is_some() {
                 self.agent.run(request.clone())
             } else {
                 self.agent.run(request.clone().map(drop))
             };
-            let asked_wait = match answer {
-                Ok(response) if attempt == ATTEMPTS || ![429, 502, 503, 504].contains(&response.status().as_u16()) => {
-                    return Ok(response);
+            let asked_wait = match sent {
+                Ok(response) if attempt < ATTEMPTS && BUSY.contains(&response.status().as_u16()) => {
+                    let seconds =
+                        response.headers().get("Retry-After").and_then(|wait| wait.to_str().ok()?.parse().ok());
+                    seconds.map(Duration::from_secs)
                 }
-                Ok(response) => response
-                    .headers()
-                    .get("Retry-After")
-                    .and_then(|wait| wait.to_str().ok()?.parse().ok())
-                    .map(Duration::from_secs),
+                Ok(response) => match read(response)? {
+                    answer if attempt < ATTEMPTS && is_busy(&answer) => None,
+                    answer => return Ok(answer),
+                },
                 Err(ureq::Error::Io(error)) if attempt < 3 && error.kind() != std::io::ErrorKind::InvalidData => None,
                 Err(error) => return Err(self.failed(&error)),
             };
             std::thread::sleep(asked_wait.unwrap_or(Duration::from_millis(125 << attempt)).min(LONGEST_WAIT));
         }
-        Err(Error::new("no attempt was made"))
     }
 
     /// The JSON of a successful answer of at most `limit` bytes.
@@ -149,7 +170,7 @@ impl Client {
     /// An error at the server, cut short and with any secret struck out.
     pub fn error(&self, cause: &str) -> Error {
         let cause = address::struck_out(cause, self.credentials.secrets.iter().map(String::as_str));
-        Error::new(cause[..cause.floor_char_boundary(400)].trim()).at(&self.place)
+        Error::server(cause[..cause.floor_char_boundary(400)].trim().to_owned()).at(&self.place)
     }
 
     fn failed(&self, error: &ureq::Error) -> Error {
@@ -177,7 +198,7 @@ fn certificates(path: &Path) -> Result<RootCerts> {
     let certificate = |item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None };
     let certificates: Vec<_> = ureq::tls::parse_pem(&pem).filter_map(certificate).collect();
     if certificates.is_empty() {
-        return Err(Error::new("the file holds no certificate").advise("Give a PEM file.").in_file(path));
+        return Err(Error::input("the file holds no certificate").advise("Give a PEM file.").in_file(path));
     }
     Ok(RootCerts::new_with_certs(&certificates))
 }

@@ -84,9 +84,11 @@ pub fn broken(error: &serde_json::Error) -> Error {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&message[..], |(cause, _)| cause);
     match cause {
-        "recursion limit exceeded" => Error::new("JSON is nested beyond the limit of 127 levels").advise("Flatten it."),
-        _ if error.is_io() => Error::new(cause),
-        _ => Error::new(format!("broken JSON at column {}: {cause}", error.column()))
+        "recursion limit exceeded" => {
+            Error::input("JSON is nested beyond the limit of 127 levels").advise("Flatten it.")
+        }
+        _ if error.is_io() => Error::input(cause.to_owned()),
+        _ => Error::input(format!("broken JSON at column {}: {cause}", error.column()))
             .advise("Repair or rewrite the file. JSON has no NaN, single quotes or trailing commas."),
     }
 }
@@ -127,12 +129,12 @@ struct Nested<'a> {
 impl Nested<'_> {
     fn leaf(&mut self, number: f64) -> Result<()> {
         let [wrapper @ .., query, document] = &self.keys[..] else {
-            return Err(Error::new("expected {\"query\": {\"document\": number}}"));
+            return Err(Error::input("expected {\"query\": {\"document\": number}}"));
         };
         let first = self.wrapper.get_or_insert_with(|| wrapper.to_vec());
         if first != wrapper {
             let cause = format!("the file holds results for both `{}` and `{}`", first.join("/"), wrapper.join("/"));
-            return Err(Error::new(cause).advise("Keep one subset and split in each file."));
+            return Err(Error::input(cause).advise("Keep one subset and split in each file."));
         }
         (self.sink)(query, document, number + 0.0)
     }

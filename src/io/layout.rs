@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::source;
 use crate::data::{Qrels, QueryId};
 use crate::error::{Error, Result};
+use crate::message::Message;
 
 /// A part of a collection.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,9 +20,9 @@ impl Part {
     /// Its name, its option, and how its files' names start.
     fn words(self) -> (&'static str, &'static str, &'static [&'static str]) {
         match self {
-            Self::Documents => ("documents", "--docs FILE", &["docs", "documents", "corpus", "collection", "passages"]),
-            Self::Topics => ("topics", "--topics FILE", &["topics", "queries"]),
-            Self::Qrels => ("judgments", "--qrels FILE", &["qrels", "judgments"]),
+            Self::Documents => ("documents", "--docs=FILE", &["docs", "documents", "corpus", "collection", "passages"]),
+            Self::Topics => ("topics", "--topics=FILE", &["topics", "queries"]),
+            Self::Qrels => ("judgments", "--qrels=FILE", &["qrels", "judgments"]),
         }
     }
 
@@ -57,8 +58,12 @@ impl Part {
             let place =
                 if folder == Path::new(".") { "the current folder".to_owned() } else { folder.display().to_string() };
             let names: Vec<_> = starts.iter().map(|start| format!("{start}.*")).collect();
-            return Err(Error::new(format!("found no {what} in {place} (looked for {})", names.join(", ")))
-                .advise(format!("Name the collection's folder with --collection DIR, or the {what} with {option}.")));
+            return Err(Error::usage(format!("found no {what} in {place} (looked for {})", names.join(", "))).advise(
+                Message::from("Name the collection's folder with --collection=DIR")
+                    .then(format!(", or the {what} with "))
+                    .then(option)
+                    .then("."),
+            ));
         }
         Ok(found)
     }
@@ -66,8 +71,8 @@ impl Part {
     fn ambiguous(self, found: &[PathBuf]) -> Error {
         let (what, option, _) = self.words();
         let names: Vec<_> = found.iter().map(|path| path.display().to_string()).collect();
-        Error::new(format!("more than one file could be the {what}: {}", names.join(" and ")))
-            .advise(format!("Choose with {option}."))
+        Error::usage(format!("more than one file could be the {what}: {}", names.join(" and ")))
+            .advise(Message::from("Choose with ").then(option).then("."))
     }
 
     /// The one file or folder that is this part.

@@ -28,7 +28,7 @@ pub fn elements(mut lines: Lines, name: &str, element: &mut dyn FnMut(u64, &str)
     let path = lines.path().to_owned();
     let close = format!("</{name}>");
     let unclosed = |start| {
-        Error::new(format!("this <{name}> is never closed"))
+        Error::input(format!("this <{name}> is never closed"))
             .advise("Check that the file is whole.")
             .at_line(&path, start)
     };

@@ -18,7 +18,7 @@ impl Numbers {
         let text = text.trim();
         let parsed = text.parse::<f64>().or_else(|_| text.replacen(',', ".", 1).replace('\u{2212}', "-").parse());
         let number = parsed.ok().filter(|number| number.is_finite()).ok_or_else(|| {
-            Error::new(format!("the {what} {} is not a finite number", quote(text)))
+            Error::input(format!("the {what} {} is not a finite number", quote(text)))
                 .advise("Check the order of the columns, and write plain numbers such as 12.5 or -3e-2.")
         })?;
         if text.contains('.') {
@@ -31,7 +31,7 @@ impl Numbers {
             self.whole = true;
         }
         if let (Some(point), Some(comma)) = (&self.point, &self.comma) {
-            return Err(Error::new(format!("{what}s are written both as {} and as {}", quote(point), quote(comma)))
+            return Err(Error::input(format!("{what}s are written both as {} and as {}", quote(point), quote(comma)))
                 .advise("Save them with one decimal mark and no thousands separator."));
         }
         // Adding zero turns -0.0 into 0.0.
@@ -42,7 +42,7 @@ impl Numbers {
     pub fn finish(self) -> Result<()> {
         match self.comma {
             Some(comma) if !self.decimal_comma && self.whole => {
-                Err(Error::new(format!("the comma in {} could mark decimals or thousands", quote(&comma)))
+                Err(Error::input(format!("the comma in {} could mark decimals or thousands", quote(&comma)))
                     .advise("Save the numbers with a decimal point and no thousands separator."))
             }
             _ => Ok(()),

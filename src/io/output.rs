@@ -21,7 +21,7 @@ pub fn protect(output: &Path, input: &Path) -> Result<()> {
         _ => false,
     };
     if same || nested {
-        return Err(Error::new(format!("writing here would change the input {}", input.display()))
+        return Err(Error::usage(format!("writing here would change the input {}", input.display()))
             .advise("Choose another --output.")
             .in_file(output));
     }
@@ -32,7 +32,7 @@ pub fn protect(output: &Path, input: &Path) -> Result<()> {
 pub fn write_file<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
     let failed = |error| not_written(error, path);
     if path.is_dir() {
-        return Err(Error::new("this is a folder").advise("Give --output a file's name.").in_file(path));
+        return Err(Error::usage("this is a folder").advise("Give --output a file's name.").in_file(path));
     }
     if let Some(stream) = standard_stream(path) {
         return encode(stream.as_file(), path, write);

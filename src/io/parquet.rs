@@ -104,6 +104,6 @@ fn guarded<T>(read: impl FnOnce() -> parquet::errors::Result<T>) -> Result<T> {
         Ok(Err(error)) => error.to_string(),
         Err(_) => "a page is damaged or has a type that cannot be read".to_owned(),
     };
-    Err(Error::new(format!("cannot read this Parquet file: {cause}"))
+    Err(Error::input(format!("cannot read this Parquet file: {cause}"))
         .advise("Download it again, or export it as JSON Lines."))
 }

@@ -1,6 +1,5 @@
 //! Reads relevance judgments.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::json;
@@ -8,7 +7,7 @@ use super::number::Numbers;
 use super::records::{self, Cells, Shape};
 use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
 use super::source::{self, Source};
-use crate::data::{Grades, Qrels, Record, ids, record};
+use crate::data::{Grades, Qrels, Record, record};
 use crate::error::{Error, Result, quote};
 
 impl Qrels {
@@ -29,14 +28,16 @@ impl Qrels {
         match Shape::of(source, path, Cells::Words, &|cells| has(cells, QUERY) && has(cells, DOCUMENT)) {
             Shape::Records(records) => records.read(&mut |_, record| reader.record(&record))?,
             Shape::Bare(mut lines) => records::bare_words(&mut lines, &mut |_, cells| reader.columns(cells))?,
-            Shape::Nested(lines) => json::nested(lines, &mut |query, doc, grade| reader.push(query, doc, grade))?,
+            Shape::Nested(lines) => {
+                json::nested(lines, &mut |query, doc, grade| reader.qrels.insert(query, doc, grade))?
+            }
         }
         reader.finish().map_err(|error| error.in_file(path))
     }
 }
 
 fn run_given() -> Error {
-    Error::new("this looks like a run, not a file of judgments").advise(
+    Error::input("this looks like a run, not a file of judgments").advise(
         "Give the run to --run and the judgments to --qrels. Judgments have lines like `query 0 document grade`.",
     )
 }
@@ -63,12 +64,12 @@ impl Reader<'_> {
                 (doc, grade)
             }
             _ => {
-                return Err(Error::new(format!("{} is not a judgment like the others", quote(&cells.join(" "))))
+                return Err(Error::input(format!("{} is not a judgment like the others", quote(&cells.join(" "))))
                     .advise("Judgments have lines like `query 0 document grade`, or a header with qid, docno and relevance."));
             }
         };
         let grade = self.grades.parse(grade, "grade")?;
-        self.push(cells[0], doc, grade)
+        self.qrels.insert(cells[0], doc, grade)
     }
 
     fn record(&mut self, record: &Record) -> Result<()> {
@@ -82,25 +83,12 @@ impl Reader<'_> {
             (None, None) => GRADE.require(record)?.1,
         };
         let grade = self.grades.parse(&record::text(grade), "grade")?;
-        self.push(&QUERY.id(record)?, &DOCUMENT.id(record)?, grade)
-    }
-
-    fn push(&mut self, query: &str, doc: &str, grade: f64) -> Result<()> {
-        ids::check_lengths(&[query, doc])?;
-        match self.qrels.queries.entry(query.into()).or_default().insert(doc.into(), grade) {
-            Some(earlier) if earlier != grade => Err(Error::new(format!(
-                "query {} grades document {} both {earlier} and {grade}",
-                quote(query),
-                quote(doc)
-            ))
-            .advise("Keep one grade for each document.")),
-            _ => Ok(()),
-        }
+        self.qrels.insert(&QUERY.id(record)?, &DOCUMENT.id(record)?, grade)
     }
 
     fn finish(self) -> Result<()> {
         if self.qrels.queries.is_empty() {
-            return Err(Error::new("the file holds no judgments").advise("Check that it is the right file."));
+            return Err(Error::input("the file holds no judgments").advise("Check that it is the right file."));
         }
         // Grades repeat; scores and ranks hardly do.
         let like_scores = |grades: &&Grades| {

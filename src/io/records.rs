@@ -79,7 +79,7 @@ fn table(mut lines: Lines, header: &Header, sink: Sink) -> Result<()> {
             return Ok(());
         }
         if cells.iter().skip(names.len()).any(|cell| !cell.trim().is_empty()) {
-            return Err(Error::new(format!("this row has {} cells and the header has {}", cells.len(), names.len()))
+            return Err(Error::input(format!("this row has {} cells and the header has {}", cells.len(), names.len()))
                 .advise("Put quotes around a cell that holds the separator."));
         }
         let named = names.iter().zip(cells).filter(|(name, _)| !name.is_empty());
@@ -92,7 +92,7 @@ fn check_header(lines: &Lines, header: &Header) -> Result<()> {
     let names = &header.names;
     if let Some((_, name)) = names.iter().enumerate().find(|(at, name)| !name.is_empty() && names[..*at].contains(name))
     {
-        return Err(Error::new(format!("two columns are called {}", quote(name)))
+        return Err(Error::input(format!("two columns are called {}", quote(name)))
             .advise("Rename or remove one of them.")
             .at_line(lines.path(), header.line));
     }
@@ -102,9 +102,11 @@ fn check_header(lines: &Lines, header: &Header) -> Result<()> {
         cells.len() == names.len() && cells[0].contains(|c: char| c.is_ascii_digit()) && !cells[0].contains([' ', '#'])
     };
     match (1..header.line).zip(lines.head().lines()).find(|(_, text)| is_data(text)) {
-        Some((line, _)) => Err(Error::new(format!("this looks like data, but the header is on line {}", header.line))
-            .advise("Move the header to the top.")
-            .at_line(lines.path(), line)),
+        Some((line, _)) => {
+            Err(Error::input(format!("this looks like data, but the header is on line {}", header.line))
+                .advise("Move the header to the top.")
+                .at_line(lines.path(), line))
+        }
         None => Ok(()),
     }
 }
@@ -126,7 +128,7 @@ pub fn bare_words(lines: &mut Lines, row: &mut dyn FnMut(u64, &[&str]) -> Result
         let filled = cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
         let cells: Vec<_> = cells[..filled].iter().map(|cell| cell.trim()).collect();
         if cells.contains(&"") {
-            return Err(Error::new("a cell of this row is empty").advise("Fill it, or remove the row."));
+            return Err(Error::input("a cell of this row is empty").advise("Fill it, or remove the row."));
         }
         row(line, &cells)
     })

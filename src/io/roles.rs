@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::data::record::text;
 use crate::data::{Record, same_name};
 use crate::error::{Error, Result, quote};
+use crate::message::Message;
 
 /// What a field is for, and the names it goes by.
 #[derive(Debug, Clone, Copy)]
@@ -15,7 +16,7 @@ pub struct Role<'a> {
     /// Groups of names, best first. Two names in one group are equally likely.
     pub names: &'a [&'a [&'a str]],
     /// The option that names the field, if there is one.
-    pub option: Option<&'a str>,
+    pub option: Option<&'static str>,
 }
 
 pub const QUERY: Role = Role {
@@ -52,7 +53,7 @@ impl Role<'_> {
             let Some((name, value)) = found.next() else { continue };
             if let Some((other, _)) = found.find(|(_, other)| text(other) != text(value)) {
                 let cause = format!("both {} and {} could be the {}", quote(name), quote(other), self.what);
-                return Err(Error::new(cause).advise(self.advice("Rename or remove one of them.")));
+                return Err(Error::input(cause).advise(self.advice("Rename or remove one of them.")));
             }
             return Ok(Some((name, value)));
         }
@@ -64,7 +65,8 @@ impl Role<'_> {
         self.find(record)?.ok_or_else(|| {
             let present: Vec<_> = record.keys().take(12).map(|name| quote(name)).collect();
             let usual = format!("Name that field `{}`.", self.names[0][0]);
-            Error::new(format!("no {} among the fields {}", self.what, present.join(", "))).advise(self.advice(&usual))
+            Error::input(format!("no {} among the fields {}", self.what, present.join(", ")))
+                .advise(self.advice(&usual))
         })
     }
 
@@ -81,12 +83,15 @@ impl Role<'_> {
             _ => None,
         };
         id.filter(|id| !id.is_empty()).ok_or_else(|| {
-            Error::new(format!("the {} in {} is {}", self.what, quote(name), quote(&value.to_string())))
+            Error::input(format!("the {} in {} is {}", self.what, quote(name), quote(&value.to_string())))
                 .advise("An id is a whole number or a string that is not empty.")
         })
     }
 
-    fn advice(&self, otherwise: &str) -> String {
-        self.option.map_or_else(|| otherwise.to_owned(), |option| format!("Name the field with {option}."))
+    fn advice(&self, otherwise: &str) -> Message {
+        match self.option {
+            Some(option) => Message::from("Name the field with ").then(option).then("."),
+            None => otherwise.to_owned().into(),
+        }
     }
 }

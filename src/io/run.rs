@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use serde::Deserialize;
-
 use super::json;
 use super::number::Numbers;
 use super::records::{self, Cells, Shape};
 use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
 use super::run_order::{self, Columns, Order, Row, Rows};
 use super::source::Source;
-use crate::data::{Entry, Record, Run, ids, record};
+use crate::data::{Entry, Record, Run, empty_run, ids, record};
 use crate::error::{Error, Result, quote};
 
 const DISTANCE: Role = Role { what: "distance", names: &[&["distance"]], option: None };
@@ -39,9 +37,7 @@ impl Run {
             })?,
         }
         let Some(columns) = reader.columns else {
-            return Err(Error::new("the run is empty")
-                .advise("Check that the ranker wrote its results.")
-                .in_file(path));
+            return Err(empty_run().in_file(path));
         };
         reader.scores.finish().map_err(|error| error.in_file(path))?;
         let order = run_order::settle(&mut reader.rows, columns, order, path)?;
@@ -54,7 +50,7 @@ impl Run {
             .rows
             .into_iter()
             .map(|(query, rows)| (query, rows.iter().map(|row| (row.doc.clone(), score(row))).collect()));
-        let run = Self::new(&name(path, reader.tag), scores);
+        let run = Self::sorted(&name(path, reader.tag), scores);
         Ok(Self { scored: run.scored && order != Order::Rank, ..run })
     }
 
@@ -72,12 +68,12 @@ impl Run {
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         let unfit = |c: char| c.is_ascii_whitespace() || c.is_control();
         let tag = self.name.replace(unfit, "_");
-        for (query, entries) in &self.rankings {
+        for (query, entries) in self.rankings.iter() {
             let ids = std::iter::once(&**query).chain(entries.iter().map(|entry| &*entry.doc));
             if let Some(id) = ids.into_iter().find(|id| id.contains(unfit)).or(query.starts_with('#').then_some(query))
             {
-                return Err(Error::new(format!("a TREC run cannot hold the id {}", quote(id)))
-                    .advise("Write the run as JSON instead, with --output run.json."));
+                return Err(Error::input(format!("a TREC run cannot hold the id {}", quote(id)))
+                    .advise("Write the run as JSON instead, with --output=run.json."));
             }
             for (rank, entry) in (1..).zip(entries) {
                 writeln!(out, "{query} Q0 {} {rank} {} {tag}", entry.doc, entry.score)?;
@@ -118,7 +114,7 @@ impl Reader {
         let width = *self.width.get_or_insert(cells.len().min(5));
         let (columns, doc, rank, score) = match *cells {
             _ if cells.len().min(5) != width => {
-                return Err(Error::new(format!("this line has {} columns, unlike those above it", cells.len()))
+                return Err(Error::input(format!("this line has {} columns, unlike those above it", cells.len()))
                     .advise("Check whether the file was cut short, or an id holds a space."));
             }
             [_, doc, value] => (Columns::Unnamed, doc, "", value),
@@ -126,7 +122,7 @@ impl Reader {
             [_, doc, rank, score] => (Columns::Score, doc, rank, score),
             [_, _, doc, rank, score, ..] => (Columns::Score, doc, rank, score),
             _ => {
-                return Err(Error::new(format!("{} is not a line of a run", quote(&cells.join(" ")))).advise(
+                return Err(Error::input(format!("{} is not a line of a run", quote(&cells.join(" ")))).advise(
                     "A run has lines like `query Q0 document rank score tag`, or a header with qid, docno and score.",
                 ));
             }
@@ -141,7 +137,7 @@ impl Reader {
     fn name_system(&mut self, system: &str) -> Result<()> {
         match self.tag.get_or_insert_with(|| system.to_owned()) {
             first if first == system => Ok(()),
-            first => Err(Error::new(format!(
+            first => Err(Error::input(format!(
                 "the file holds the results of two systems, {} and {}",
                 quote(first),
                 quote(system)
@@ -179,10 +175,10 @@ impl Reader {
     }
 
     fn push(&mut self, columns: Columns, query: &str, row: Row) -> Result<()> {
-        ids::check_lengths(&[query, &row.doc])?;
+        ids::check(&[query, &row.doc])?;
         if *self.columns.get_or_insert(columns) != columns {
             return Err(
-                Error::new("some rows have a score and others do not").advise("Give every row the same fields.")
+                Error::input("some rows have a score and others do not").advise("Give every row the same fields.")
             );
         }
         match self.rows.get_mut(query) {
@@ -201,7 +197,7 @@ fn parse_rank(text: &str) -> Result<f32> {
         _ => text.replace(',', ".").parse(),
     });
     rank.ok().filter(|rank| rank.fract() == 0.0).ok_or_else(|| {
-        Error::new(format!("the rank {} is not a whole number", quote(text))).advise(
+        Error::input(format!("the rank {} is not a whole number", quote(text))).advise(
             "Columns are `query Q0 document rank score tag` or `query document rank score`; a header can name others.",
         )
     })

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::data::{DocId, QueryId};
+use crate::data::{DocId, QueryId, Repeat};
 use crate::error::{Error, Result, quote};
 
 /// What orders a run's documents, for a file that leaves it open.
@@ -44,7 +44,7 @@ pub enum Columns {
 }
 
 pub fn judgments_given() -> Error {
-    Error::new("this looks like a file of judgments, not a run")
+    Error::input("this looks like a file of judgments, not a run")
         .advise("Give the run to --run and the judgments to --qrels.")
 }
 
@@ -62,26 +62,25 @@ pub fn settle(rows: &mut Rows, columns: Columns, asked: Option<Order>, path: &Pa
         (Columns::Unnamed, None) => third_column(rows).map_err(|error| error.in_file(path))?,
     };
     if order == Order::Rank && columns == Columns::Unnamed {
-        rows.values_mut().flatten().for_each(|row| row.rank = row.score as f32);
+        for row in rows.values_mut().flatten() {
+            row.rank = row.score as f32;
+        }
     }
     if order == Order::Rank && rows.values().flatten().any(|row| row.rank.fract() != 0.0) {
-        return Err(Error::new("--order rank needs a whole-number rank on every line").in_file(path));
+        return Err(Error::usage("--order=rank needs a whole-number rank on every line").in_file(path));
     }
     Ok(order)
 }
 
 fn refuse_repeats(rows: &Rows, path: &Path) -> Result<()> {
-    let mut seen = foldhash::HashMap::default();
     for (query, rows) in rows {
-        seen.clear();
-        for row in rows {
-            let Some(first) = seen.insert(&row.doc, row.line) else { continue };
-            let cause = format!("query {} ranks document {} twice", quote(query), quote(&row.doc));
-            let error = match first {
-                0 => Error::new(cause).in_file(path),
-                _ => Error::new(format!("{cause}, here and on line {first}")).at_line(path, row.line.into()),
-            };
-            return Err(error.advise("Keep one of the two. For passages of one document, keep the best."));
+        if let Some(repeat) = Repeat::among(rows.iter().map(|row| &row.doc)) {
+            return Err(match rows[repeat.first].line {
+                0 => repeat.error(query, "").in_file(path),
+                first => repeat
+                    .error(query, &format!(", here and on line {first}"))
+                    .at_line(path, rows[repeat.again].line.into()),
+            });
         }
     }
     Ok(())
@@ -97,11 +96,11 @@ fn refuse_second_lists(rows: &Rows, path: &Path) -> Result<()> {
             .filter(starts_at_the_top)
             .find(|list| list[0].rank == rows[0].rank && list[0].doc != rows[0].doc)
         {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "the ranks of query {} start again here, as if the file held two systems",
                 quote(query)
             ))
-            .advise("Save each in a file of its own. If the scores make one ranking, pass --order score.")
+            .advise("Save each in a file of its own. If the scores make one ranking, pass --order=score.")
             .at_line(path, second[0].line.into()));
         }
     }
@@ -124,17 +123,17 @@ fn by_score(rows: &Rows, columns: Columns) -> Result<Order> {
         count(&steps);
     }
     if ranked && rises > 9 * falls {
-        return Err(Error::new("the ranks contradict the scores: the first rank has the lowest score, as with distances")
-            .advise("Pass --order distance if lower is better, --order score if higher is, or --order rank to use the ranks alone."));
+        return Err(Error::input("the ranks contradict the scores: the first rank has the lowest score, as with distances")
+            .advise("Pass --order=distance if lower is better, --order=score if higher is, or --order=rank to use the ranks alone."));
     }
     if columns == Columns::Unnamed && rises > 9 * falls {
-        return Err(Error::new("the scores rise down the file, as distances do")
-            .advise("Pass --order distance if lower is better, or --order score if higher is."));
+        return Err(Error::input("the scores rise down the file, as distances do")
+            .advise("Pass --order=distance if lower is better, or --order=score if higher is."));
     }
     let graded = |row: &Row| row.score.fract() == 0.0 && (-2.0..=4.0).contains(&row.score);
     if !ranked && rows.values().flatten().all(graded) && !rows.values().all(|rows| distinct(rows)) {
         return Err(judgments_given()
-            .advise("Give the run to --run and the judgments to --qrels. If these few whole numbers are scores, pass --order score."));
+            .advise("Give the run to --run and the judgments to --qrels. If these few whole numbers are scores, pass --order=score."));
     }
     Ok(Order::Score)
 }
@@ -149,8 +148,8 @@ fn third_column(rows: &Rows) -> Result<Order> {
     if rows.values().all(|rows| rows.is_sorted_by(|a, b| a.score < b.score)) {
         return Ok(Order::Rank);
     }
-    Err(Error::new("the third column could be a rank or a score")
-        .advise("Pass --order rank if 1 is best, or --order score if the highest is."))
+    Err(Error::input("the third column could be a rank or a score")
+        .advise("Pass --order=rank if 1 is best, or --order=score if the highest is."))
 }
 
 fn distinct(rows: &[Row]) -> bool {

@@ -20,7 +20,7 @@ impl Scratch {
     pub fn beside(target: &Path) -> Result<Self> {
         let parent = target.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         Self::inside(parent).map_err(|error| {
-            Error::new(format!("cannot write there: {}", error.kind()))
+            Error::io(format!("cannot write there: {}", error.kind()))
                 .advise("Check that the folder exists and is writable.")
                 .in_file(target)
         })
@@ -72,10 +72,8 @@ pub fn cache(name: &str) -> Result<PathBuf> {
     let set = |variable: &str| std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
     let usual = || Some(set("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("exir"));
     let advice = "Set EXIR_CACHE to a writable folder.";
-    let folder = set("EXIR_CACHE")
-        .or_else(usual)
-        .ok_or_else(|| Error::new("there is no home folder").advise(advice))?
-        .join(name);
+    let folder =
+        set("EXIR_CACHE").or_else(usual).ok_or_else(|| Error::io("there is no home folder").advise(advice))?.join(name);
     std::fs::create_dir_all(&folder).map_err(|error| Error::from(error).advise(advice).in_file(&folder))?;
     Ok(folder)
 }

@@ -18,7 +18,7 @@ pub const HEAD: usize = 256 << 10;
 /// Refuses a compressed file that unpacks to far more than text ever does.
 pub fn check_expansion(packed: u64, unpacked: u64) -> Result<()> {
     if unpacked > (128 << 20) + packed.saturating_mul(200) {
-        return Err(Error::new("the file unpacks to more than 128 MiB plus 200 times its size")
+        return Err(Error::input("the file unpacks to more than 128 MiB plus 200 times its size")
             .advise("That is the limit for compressed input. If the file is sound, unpack it first."));
     }
     Ok(())
@@ -37,7 +37,7 @@ impl Source {
             Box::new(io::stdin())
         } else {
             Box::new(File::open(path).map_err(|error| {
-                Error::new(format!("cannot open it: {error}")).advise("Check the path.").in_file(path)
+                Error::io(format!("cannot open it: {error}")).caused_by(error).advise("Check the path.").in_file(path)
             })?)
         };
         Self::from_reader(reader, path).map_err(|error| error.in_file(path))
@@ -51,7 +51,7 @@ impl Source {
         }
         if magic.starts_with(b"PK\x03\x04") {
             return Err(
-                Error::new("this is a zip archive or a workbook").advise("Unpack it, or save the sheet as CSV.")
+                Error::input("this is a zip archive or a workbook").advise("Unpack it, or save the sheet as CSV.")
             );
         }
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
@@ -84,7 +84,7 @@ impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
         match Source::open(path)? {
             Source::Text(lines) => Ok(lines),
-            Source::Parquet(_) => Err(Error::new("expected text, found Parquet").in_file(path)),
+            Source::Parquet(_) => Err(Error::input("expected text, found Parquet").in_file(path)),
         }
     }
 
@@ -114,7 +114,7 @@ impl Lines {
             .filter(|_| memchr::memchr(0, &self.buffer).is_none() || self.number > 1);
         let line = line.ok_or_else(|| {
             here(
-                Error::new("this is not UTF-8 text")
+                Error::input("this is not UTF-8 text")
                     .advise("Save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet), or convert it with iconv."),
             )
         })?;
@@ -129,7 +129,7 @@ impl Lines {
             text.push_str(line);
             text.push('\n');
             if text.len() > LINE_LIMIT {
-                return Err(Error::new("the file is over the limit of 64 MiB").in_file(&self.path));
+                return Err(Error::input("the file is over the limit of 64 MiB").in_file(&self.path));
             }
         }
         Ok(text)
@@ -166,7 +166,7 @@ impl Read for Bounded {
 
 /// The error for a line or record over [`LINE_LIMIT`].
 pub fn too_long() -> Error {
-    Error::new("this line or record is over the limit of 64 MiB")
+    Error::input("this line or record is over the limit of 64 MiB")
         .advise("Check that the file is the right one, and that its quotes and tags are closed.")
 }
 
@@ -178,13 +178,13 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().min_depth(1);
     for entry in walk.into_iter().filter_entry(|entry| holds_data(&entry.file_name().to_string_lossy())) {
-        let entry = entry.map_err(|error| Error::new(error.to_string()).in_file(path))?;
+        let entry = entry.map_err(|error| Error::input(error.to_string()).in_file(path))?;
         if !entry.file_type().is_dir() {
             files.push(entry.into_path());
         }
     }
     if files.is_empty() {
-        return Err(Error::new("the folder holds no files").in_file(path));
+        return Err(Error::input("the folder holds no files").in_file(path));
     }
     Ok(files)
 }
@@ -238,7 +238,7 @@ impl Read for Unpacked {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.inner.read(buffer).map_err(|error| {
             io::Error::other(
-                Error::new(format!("the compressed data is damaged or cut short ({error})"))
+                Error::input(format!("the compressed data is damaged or cut short ({error})"))
                     .advise("Download or copy the file again."),
             )
         })?;

@@ -1,9 +1,11 @@
-//! Seeded round trips of every form, the messages for ambiguous files, and damage at random.
+//! Round trips of every form, the messages for ambiguous files, and damage at random.
 
 use std::io::{Cursor, Write};
 use std::path::Path;
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 use serde_json::json;
 
 use super::documents::{self, DocumentFields};
@@ -12,6 +14,7 @@ use super::source::Source;
 use super::topics::TopicFields;
 use crate::data::{Document, Qrels, Run, Topics};
 use crate::error::Result;
+use crate::property::check;
 
 fn source(bytes: impl Into<Vec<u8>>) -> Result<Source> {
     Source::from_reader(Box::new(Cursor::new(bytes.into())), Path::new("file"))
@@ -56,12 +59,9 @@ fn savings(text: &str) -> Vec<Vec<u8>> {
     saved
 }
 
-fn id(rng: &mut Rng, number: usize) -> String {
-    format!(
-        "{}{number}{}",
-        rng.choice(["", "00", "d", "é/"]).unwrap(),
-        rng.choice(["", "", "#1", ",x", "_文"]).unwrap()
-    )
+/// What stands before and after the number in an id.
+fn affixes() -> impl Strategy<Value = (&'static str, &'static str)> {
+    (select(&["", "00", "d", "é/"][..]), select(&["", "", "#1", ",x", "_文"][..]))
 }
 
 fn quoted(cell: &str) -> String {
@@ -69,17 +69,21 @@ fn quoted(cell: &str) -> String {
 }
 
 /// Query, document, rank and score.
-fn results(seed: u64) -> Vec<(String, String, usize, f64)> {
-    let mut rng = Rng::with_seed(seed);
-    let mut rows = Vec::new();
-    for query in 0..3 {
-        let (query, mut score) = (id(&mut rng, query), 10.0 * rng.f64());
-        for rank in 1..=6 {
-            score -= 0.001 + 3.0 * rng.f64();
-            rows.push((query.clone(), id(&mut rng, rank), rank, score));
+type Results = Vec<(String, String, usize, f64)>;
+
+/// Three queries with six results each.
+fn results() -> impl Strategy<Value = Results> {
+    let query = (affixes(), 0.0..10.0, vec((affixes(), 0.001..3.0), 6));
+    vec(query, 3).prop_map(|queries| {
+        let (mut rows, id) = (Vec::new(), |(before, after), number: usize| format!("{before}{number}{after}"));
+        for (number, (query, mut score, docs)) in queries.into_iter().enumerate() {
+            for (rank, (doc, step)) in (1..).zip(docs) {
+                score -= step;
+                rows.push((id(query, number), id(doc, rank), rank, score));
+            }
         }
-    }
-    rows
+        rows
+    })
 }
 
 fn table<T>(header: &str, rows: &[T], line: impl Fn(&T) -> String) -> String {
@@ -92,8 +96,7 @@ fn nested(rows: &[(String, String, usize, f64)], value: impl Fn(usize, f64) -> s
     nested
 }
 
-fn run_forms(seed: u64) -> Vec<String> {
-    let rows = results(seed);
+fn run_forms(rows: Results) -> Vec<String> {
     let scores = nested(&rows, |_, score| score.into());
     let records: Vec<_> = rows.iter().map(|(q, d, _, s)| json!({"query_id": q, "doc_id": d, "score": s})).collect();
     vec![
@@ -124,8 +127,8 @@ fn run_forms(seed: u64) -> Vec<String> {
 
 #[test]
 fn every_form_of_a_run_reads_the_same() {
-    for seed in 0..12 {
-        let forms = run_forms(seed);
+    check(12, results(), |results| {
+        let forms = run_forms(results.clone());
         let clean = run(forms[0].clone(), None).unwrap().rankings;
         let rows: Vec<_> = clean
             .iter()
@@ -135,24 +138,24 @@ fn every_form_of_a_run_reads_the_same() {
             .collect();
         assert!(
             rows.len() == 18
-                && results(seed).into_iter().all(|(query, doc, _, score)| rows.contains(&(query, doc, score)))
+                && results.iter().cloned().all(|(query, doc, _, score)| rows.contains(&(query, doc, score)))
         );
         for form in &forms {
             savings(form)
                 .into_iter()
                 .for_each(|bytes| assert_eq!(run(bytes, None).expect(form).rankings, clean, "{form}"));
         }
-        let ranks = run(table("", &results(seed), |(q, d, r, _)| format!("{q}\t{d}\t{r}")), None).unwrap();
+        let ranks = run(table("", &results, |(q, d, r, _)| format!("{q}\t{d}\t{r}")), None).unwrap();
         let order = |run: &std::collections::BTreeMap<_, Vec<crate::data::Entry>>| {
             run.values().flatten().map(|entry| entry.doc.clone()).collect::<Vec<_>>()
         };
         assert!(!ranks.scored && order(&ranks.rankings) == order(&clean));
-    }
+    });
 }
 
 #[test]
 fn every_form_of_judgments_reads_the_same() {
-    for rows in (0..12).map(results) {
+    check(12, results(), |rows| {
         let grade = |rank: &usize| [-2.0, 0.0, 0.5, 1.0][rank % 4];
         let forms = [
             table("# by whom\n", &rows, |(q, d, r, _)| format!("{q} 0 {d} {0}\n{q} 1.5 {d} {0}", grade(r))),
@@ -171,18 +174,18 @@ fn every_form_of_judgments_reads_the_same() {
             assert_eq!(read.queries.values().map(std::collections::BTreeMap::len).sum::<usize>(), rows.len(), "{form}");
             assert!(rows.iter().all(|(query, doc, rank, _)| read.grade(query, doc) == Some(grade(rank))), "{form}");
         }
-    }
+    });
 }
 
-fn texts(seed: u64) -> Vec<(String, String)> {
-    let mut rng = Rng::with_seed(seed);
-    let words =
-        ["\"lone", "a,b", "id", "text", "x<y", "R&D", "naïve", "one\u{85}line", "two\u{2028}lines", "semi;colon"];
-    (1..=5)
-        .map(|number| {
-            (format!("t{number}"), (0..rng.u32(1..7)).map(|_| rng.choice(words).unwrap()).collect::<Vec<_>>().join(" "))
-        })
-        .collect()
+/// Five ids, each with a text of awkward words.
+fn texts() -> impl Strategy<Value = Vec<(String, String)>> {
+    const WORDS: &[&str] =
+        &["\"lone", "a,b", "id", "text", "x<y", "R&D", "naïve", "one\u{85}line", "two\u{2028}lines", "semi;colon"];
+    let numbered = |(number, words): (u8, Vec<&str>)| (format!("t{number}"), words.join(" "));
+    // A title and a text that are just these two words would be a header.
+    let text =
+        vec(select(WORDS), 1..7).prop_filter("a header", |words| !matches!(words[..], ["id", "text"] | ["text", "id"]));
+    vec(text, 5).prop_map(move |texts| (1..).zip(texts).map(numbered).collect())
 }
 
 fn topic_forms(rows: &[(String, String)]) -> Vec<String> {
@@ -209,7 +212,7 @@ fn topic_forms(rows: &[(String, String)]) -> Vec<String> {
 
 #[test]
 fn every_form_of_topics_reads_the_same() {
-    for rows in (0..12).map(texts) {
+    check(12, texts(), |rows| {
         for form in topic_forms(&rows) {
             for bytes in savings(&form) {
                 assert_eq!(
@@ -223,7 +226,7 @@ fn every_form_of_topics_reads_the_same() {
                 );
             }
         }
-    }
+    });
 }
 
 fn document_forms(rows: &[(String, String)]) -> Vec<String> {
@@ -249,7 +252,7 @@ fn document_forms(rows: &[(String, String)]) -> Vec<String> {
 
 #[test]
 fn every_form_of_documents_reads_the_same() {
-    for mut rows in (0..12).map(texts) {
+    check(12, texts(), |mut rows| {
         rows[2].1.clear();
         for form in document_forms(&rows) {
             for bytes in savings(&form) {
@@ -264,7 +267,7 @@ fn every_form_of_documents_reads_the_same() {
                 );
             }
         }
-    }
+    });
 }
 
 #[test]
@@ -297,7 +300,7 @@ fn steps_of_a_millionth_tie_only_in_a_run_rounded_to_four_decimals() {
         let scores = (0..80).map(|at| {
             (format!("d{at}")[..].into(), 9.0 + offset - f64::from(at / 2) * 0.0123 - f64::from(at % 2) * 1e-6)
         });
-        Run::new("", [("q".into(), scores.collect())])
+        Run::sorted("", [("q".into(), scores.collect())])
             .top("q", 99)
             .windows(2)
             .filter(|step| step[0].tier == step[1].tier)
@@ -363,17 +366,14 @@ fn a_broken_or_ambiguous_file_gets_its_line_and_cause() {
 
 #[test]
 fn a_damaged_file_is_read_or_refused_by_name_and_never_panics() {
-    let mut rng = Rng::with_seed(0);
-    let seeds = [run_forms(0), topic_forms(&texts(0)), document_forms(&texts(0))].concat();
-    for _ in 0..crate::fuzz_rounds(3000) {
-        let mut bytes = rng.choice(&seeds).unwrap().clone().into_bytes();
-        for _ in 0..rng.u32(1..5) {
-            let at = rng.usize(..=bytes.len());
-            let end = (at + rng.usize(..9)).min(bytes.len());
-            bytes.splice(
-                at..end,
-                rng.choice(["", "\"", "\n", "\t", ",", "<", ">", "{", "é", "\0", "<!--", "-"]).unwrap().bytes(),
-            );
+    const DAMAGE: &[&str] = &["", "\"", "\n", "\t", ",", "<", ">", "{", "é", "\0", "<!--", "-"];
+    let edits = vec((any::<Index>(), 0..9usize, select(DAMAGE)), 1..5);
+    check(2000, (results(), texts(), any::<Index>(), edits), |(results, texts, form, edits)| {
+        let forms = [run_forms(results), topic_forms(&texts), document_forms(&texts)].concat();
+        let mut bytes = form.get(&forms).clone().into_bytes();
+        for (at, length, damage) in edits {
+            let at = at.index(bytes.len() + 1);
+            bytes.splice(at..(at + length).min(bytes.len()), damage.bytes());
         }
         let results = [
             run(bytes.clone(), None).err(),
@@ -381,6 +381,6 @@ fn a_damaged_file_is_read_or_refused_by_name_and_never_panics() {
             topics(bytes.clone()).err(),
             docs(bytes).err(),
         ];
-        results.into_iter().flatten().for_each(|error| assert!(error.message().starts_with("file"), "{error}"));
-    }
+        results.into_iter().flatten().for_each(|error| assert!(error.to_string().starts_with("file"), "{error}"));
+    });
 }

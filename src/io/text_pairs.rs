@@ -21,41 +21,51 @@ const SECOND: Role = Role {
 };
 const PROBE: Role = Role { what: "probe", names: &[&["probe"]], option: None };
 
+/// A query with two texts to compare.
+#[derive(Debug, Clone)]
 pub struct TextPair {
+    /// The query's text.
     pub query: String,
+    /// The text that has more of some property, or was edited.
     pub first: String,
+    /// The other.
     pub second: String,
-    /// The probe that it belongs to, if the table says.
+    /// The probe that it belongs to, if it names one.
     pub probe: Option<String>,
 }
 
-pub fn read(path: &Path) -> Result<Vec<TextPair>> {
-    let is_header =
-        |cells: &[&str]| [QUERY, FIRST, SECOND].iter().all(|role| cells.iter().any(|cell| role.accepts(cell)));
-    let Shape::Records(records) = Shape::of(Source::open(path)?, path, Cells::Texts, &is_header) else {
-        return Err(Error::new("no header names the query and the two texts")
-            .advise("Give CSV, TSV, JSON Lines or Parquet with the fields query, text1 and text2.")
-            .in_file(path));
-    };
-    let text = |role: Role, record: &Record| match role.require(record)? {
-        (_, value) if value.is_string() || value.is_number() => Ok(record::text(value).into_owned()),
-        (name, _) => {
-            Err(Error::new(format!("the field {} holds no text", quote(name))).advise("Fill it, or remove the row."))
+impl TextPair {
+    /// Reads a table with the fields `query`, `text1` and `text2`, and perhaps `probe`.
+    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
+        let is_header =
+            |cells: &[&str]| [QUERY, FIRST, SECOND].iter().all(|role| cells.iter().any(|cell| role.accepts(cell)));
+        let Shape::Records(records) = Shape::of(Source::open(path)?, path, Cells::Texts, &is_header) else {
+            return Err(Error::input("no header names the query and the two texts")
+                .advise("Give CSV, TSV, JSON Lines or Parquet with the fields query, text1 and text2.")
+                .in_file(path));
+        };
+        let text =
+            |role: Role, record: &Record| match role.require(record)? {
+                (_, value) if value.is_string() || value.is_number() => Ok(record::text(value).into_owned()),
+                (name, _) => Err(Error::input(format!("the field {} holds no text", quote(name)))
+                    .advise("Fill it, or remove the row.")),
+            };
+        let mut pairs = Vec::new();
+        records.read(&mut |_, record| {
+            let probe = PROBE.find(&record)?.map(|_| text(PROBE, &record)).transpose()?;
+            pairs.push(TextPair {
+                query: text(QUERY, &record)?,
+                first: text(FIRST, &record)?,
+                second: text(SECOND, &record)?,
+                probe,
+            });
+            Ok(())
+        })?;
+        if pairs.is_empty() {
+            return Err(Error::input("the table holds no pairs")
+                .advise("Check that it is the right file.")
+                .in_file(path));
         }
-    };
-    let mut pairs = Vec::new();
-    records.read(&mut |_, record| {
-        let probe = PROBE.find(&record)?.map(|_| text(PROBE, &record)).transpose()?;
-        pairs.push(TextPair {
-            query: text(QUERY, &record)?,
-            first: text(FIRST, &record)?,
-            second: text(SECOND, &record)?,
-            probe,
-        });
-        Ok(())
-    })?;
-    if pairs.is_empty() {
-        return Err(Error::new("the table holds no pairs").advise("Check that it is the right file.").in_file(path));
+        Ok(pairs)
     }
-    Ok(pairs)
 }

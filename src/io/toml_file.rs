@@ -15,7 +15,7 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
         let cause = match (message.split(" `").next(), names.next()) {
             (Some("unknown field"), Some(name)) => Error::unknown("key", name, names),
             (Some("unknown variant"), Some(name)) => Error::unknown("value", name, names),
-            _ => Error::new(message).advise("The file is TOML: text needs quotes, as in key = \"text\"."),
+            _ => Error::input(message.to_owned()).advise("The file is TOML: text needs quotes, as in key = \"text\"."),
         };
         cause.at_line(path, line_of(text, error.span().map_or(0, |span| span.start)))
     })

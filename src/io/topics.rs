@@ -60,7 +60,10 @@ impl Topics {
             Shape::Nested(lines) => {
                 let topics: BTreeMap<String, Record> = serde_json::from_reader(lines.into_reader().0)
                     .map_err(|error| json::broken(&error).at_line(path, error.line() as u64))?;
-                let mut add = |(id, record): (&String, _)| self.insert(id, &record::text(text.require(record)?.1));
+                let mut add = |(id, record): (&String, &Record)| {
+                    let (name, value) = text.require(record)?;
+                    self.insert_with_fields(id, value, record, &[name])
+                };
                 topics.iter().try_for_each(&mut add).map_err(|error| error.in_file(path))?;
             }
             Shape::Bare(lines) => match ["top", "topic"].into_iter().find(|name| markup::starts(lines.head(), &[name]))
@@ -69,8 +72,8 @@ impl Topics {
                 None => self.columns(lines, fields)?,
             },
         }
-        if self.texts.is_empty() {
-            return Err(Error::new("the file holds no topics")
+        if self.iter().len() == 0 {
+            return Err(Error::input("the file holds no topics")
                 .advise("Check that it is the right file.")
                 .in_file(path));
         }
@@ -85,11 +88,20 @@ impl Topics {
         }
         match text.require(record)? {
             (name, Value::Null | Value::Array(_) | Value::Object(_)) => {
-                Err(Error::new(format!("the field {} holds no text", quote(name)))
+                Err(Error::input(format!("the field {} holds no text", quote(name)))
                     .advise("Give the query a text, or remove it."))
             }
-            (_, value) => self.insert(&id.id(record)?, &record::text(value)),
+            (name, value) => self.insert_with_fields(&id.id(record)?, value, record, &[name, id.require(record)?.0]),
         }
+    }
+
+    /// Adds a topic with the fields of its record that are not `used` for its id and text.
+    fn insert_with_fields(&mut self, id: &str, text: &Value, record: &Record, used: &[&str]) -> Result<()> {
+        self.insert(id, &record::text(text))?;
+        for (name, value) in record.iter().filter(|(name, _)| !used.contains(&&name[..])) {
+            self.set_field(id, name, value.clone())?;
+        }
+        Ok(())
     }
 
     fn columns(&mut self, mut lines: Lines, fields: &TopicFields) -> Result<()> {
@@ -106,7 +118,7 @@ impl Topics {
             };
             match (cells.get(id.unwrap_or(0)).map(|id| id.trim()), text) {
                 (Some(id), Some(text)) if !id.is_empty() => self.insert(id, &text),
-                _ => Err(Error::new(format!("{} is not an id and a text", quote(&cells.join(joint))))
+                _ => Err(Error::input(format!("{} is not an id and a text", quote(&cells.join(joint))))
                     .advise("Topics have lines like `id<TAB>text`, or a header with qid and query.")),
             }
         })
@@ -124,13 +136,17 @@ impl Topics {
                     open = true;
                 }
                 Piece::Close { .. } => open = false,
-                _ => parts.last_mut().filter(|_| open).into_iter().for_each(|(_, text)| piece.append_to(text)),
+                _ => {
+                    if open && let Some((_, text)) = parts.last_mut() {
+                        piece.append_to(text);
+                    }
+                }
             }
         }
         let part = |names: &[&str]| {
             let found = names.iter().find_map(|name| parts.iter().find(|part| part.0.eq_ignore_ascii_case(name)));
             let (_, text) = found.ok_or_else(|| {
-                Error::new(format!("this topic has no <{}>", names[0]))
+                Error::input(format!("this topic has no <{}>", names[0]))
                     .advise("Name the element with --topic-text-field.")
             })?;
             let labels = ["Number:", "Topic:", "Description:", "Narrative:"];
@@ -140,7 +156,7 @@ impl Topics {
         let text = fields.text.as_deref().map_or_else(|| part(&["title", "query"]), |name| part(&[name]))?;
         let id = written.parse::<u64>().map_or_else(|_| written.to_owned(), |number| number.to_string());
         if id != written {
-            self.padded.insert(written.into(), id.as_str().into());
+            self.add_alias(written, &id);
         }
         self.insert(&id, text)
     }
@@ -168,7 +184,7 @@ fn separator(head: &str) -> Result<(Separator, &'static str)> {
     }
     let is_id = |word: &&str| word.contains(|c: char| c.is_ascii_digit()) && word.ends_with(char::is_alphanumeric);
     if by_colon || first_words.iter().map(|word| word.trim_matches('"')).filter(is_id).count() * 2 < lines.len() {
-        return Err(Error::new(format!("there is no telling where the id ends in lines such as {}", quote(first)))
+        return Err(Error::input(format!("there is no telling where the id ends in lines such as {}", quote(first)))
             .advise("Write each topic as `id<TAB>text`, or add a header with qid and query."));
     }
     Ok(match first.find(marks).map(|at| first.as_bytes()[at]) {
@@ -183,7 +199,7 @@ fn separator(head: &str) -> Result<(Separator, &'static str)> {
 pub(super) fn column(field: Option<&str>) -> Result<Option<usize>> {
     let index = |field: &str| {
         field.parse::<usize>().ok().and_then(|number| number.checked_sub(1)).ok_or_else(|| {
-            Error::new(format!("no header names a field {}", quote(field)))
+            Error::input(format!("no header names a field {}", quote(field)))
                 .advise("In a file without a header, give the column's number, from 1.")
         })
     };

@@ -27,7 +27,7 @@ pub fn read(path: &Path, sink: &mut dyn FnMut(&str, &[f32])) -> Result<()> {
                 || vector.len() != width
                 || word[1..].iter().any(|cell| cell.contains('.') && cell.parse::<f32>().is_ok())
             {
-                return Err(as_text(Error::new(format!("{} is not a word and {width} numbers", quote(line))))
+                return Err(as_text(Error::input(format!("{} is not a word and {width} numbers", quote(line))))
                     .at_line(path, number));
             }
             sink(&word.join(" "), &vector);
@@ -35,9 +35,9 @@ pub fn read(path: &Path, sink: &mut dyn FnMut(&str, &[f32])) -> Result<()> {
         }
     }
     match promised {
-        _ if read == 0 => Err(as_text(Error::new("the file holds no vectors")).in_file(path)),
+        _ if read == 0 => Err(as_text(Error::input("the file holds no vectors")).in_file(path)),
         Some(count) if count != read => {
-            Err(Error::new(format!("the first line promises {count} vectors and there are {read}"))
+            Err(Error::input(format!("the first line promises {count} vectors and there are {read}"))
                 .advise("Download the file again or, if you cut it yourself, remove that line.")
                 .in_file(path))
         }

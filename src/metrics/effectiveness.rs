@@ -86,7 +86,10 @@ fn discounted(grades: impl Iterator<Item = f64>) -> f64 {
 impl fmt::Display for Metric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(NAMES.iter().find(|(_, kind)| *kind == self.kind).map_or("", |(name, _)| name))?;
-        self.cutoff.iter().try_for_each(|cutoff| write!(f, "@{cutoff}"))
+        match self.cutoff {
+            Some(cutoff) => write!(f, "@{cutoff}"),
+            None => Ok(()),
+        }
     }
 }
 

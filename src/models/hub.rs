@@ -35,7 +35,7 @@ impl<'a> Files<'a> {
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         if name.split('/').count() > 2 || !name.split('/').all(is_part) {
-            return Err(Error::new(format!("{} is neither a folder nor a model's name", quote(name)))
+            return Err(Error::usage(format!("{} is neither a folder nor a model's name", quote(name)))
                 .advise("A name looks like cross-encoder/ms-marco-MiniLM-L6-v2."));
         }
         let endpoint = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
@@ -64,13 +64,13 @@ impl<'a> Files<'a> {
     }
 
     pub fn unsupported(&self, what: &str) -> Error {
-        Error::new(format!("the model {} {what}", quote(self.name)))
+        Error::input(format!("the model {} {what}", quote(self.name)))
             .advise("exir runs BERT cross-encoders and sentence-transformers bi-encoders. Run any other model through cmd: or a /rerank service.")
     }
 
     pub fn required(&mut self, file: &str) -> Result<Vec<u8>> {
         self.bytes(file)?.ok_or_else(|| match file {
-            "config.json" => Error::new(format!("there is no model {}", quote(self.name)))
+            "config.json" => Error::usage(format!("there is no model {}", quote(self.name)))
                 .advise("Check its name; for a private model, set HF_TOKEN."),
             _ => self.unsupported(&format!("has no {file}")),
         })
@@ -120,7 +120,9 @@ impl<'a> Files<'a> {
         }
         let bytes =
             path.exists().then(|| fs::read(&path)).transpose().map_err(|error| Error::from(error).in_file(&path))?;
-        bytes.iter().for_each(|bytes| self.hash.update(bytes));
+        if let Some(bytes) = &bytes {
+            self.hash.update(bytes);
+        }
         Ok(bytes)
     }
 }

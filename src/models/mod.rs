@@ -13,7 +13,8 @@ pub use table::EmbeddingTable;
 impl From<candle_core::Error> for crate::error::Error {
     fn from(error: candle_core::Error) -> Self {
         let message = error.to_string();
-        Self::new(format!("the model failed: {}", message.lines().next().unwrap_or_default()))
+        Self::ranker(format!("the model failed: {}", message.lines().next().unwrap_or_default()))
+            .caused_by(error)
             .advise("Check that its files are whole and belong together.")
     }
 }

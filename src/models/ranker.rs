@@ -52,7 +52,7 @@ impl ModelRanker {
             .map_err(|error| files.unsupported(&format!("has an unsupported configuration: {error}")))?;
         if settings.pooling.is_none() && document_prompt.is_some() {
             return Err(
-                Error::new("a cross-encoder has one prompt, before the query").advise("Give it as #query=PROMPT.")
+                Error::usage("a cross-encoder has one prompt, before the query").advise("Give it as #query=PROMPT.")
             );
         }
         for (input, given) in [(&mut settings.query, query_prompt), (&mut settings.document, document_prompt)] {
@@ -155,5 +155,7 @@ impl ModelRanker {
 
 fn normalise(vector: &mut [f32]) {
     let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
-    vector.iter_mut().for_each(|x| *x /= length);
+    for x in vector.iter_mut() {
+        *x /= length;
+    }
 }

@@ -12,7 +12,7 @@ pub struct Reader {
 }
 
 fn failed(error: tokenizers::Error) -> Error {
-    Error::new(format!("the model's tokenizer failed: {error}"))
+    Error::ranker(format!("the model's tokenizer failed: {error}"))
 }
 
 impl Reader {

@@ -1,9 +1,12 @@
 //! How often each axiom applies, and how often a run or the judgments agree with it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::evidence::Violation;
 use crate::axiom::{Axiom, Pair, Verdict};
+use crate::data::QueryId;
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::significance::{Standard, Test};
 use crate::stats::{Ratio, Seed};
@@ -16,47 +19,66 @@ pub const AGREEMENT: Standard = Standard::with_least_effect(0.05);
 /// One axiom's verdicts on one query's pairs.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Counts {
-    /// By verdict, where the first document is the one ranked higher.
-    verdicts: [u32; 4],
-    /// Pairs with different grades where the axiom prefers the better document, and the worse.
-    judged: [u32; 2],
+    /// It prefers the document that is ranked higher.
+    agree: u32,
+    violate: u32,
+    indifferent: u32,
+    not_applicable: u32,
+    /// Among pairs with different grades, it prefers the better document.
+    for_better: u32,
+    for_worse: u32,
 }
 
 impl Counts {
-    /// Counts each axiom's verdicts. `grades` has the pool's grades, NaN where unjudged.
+    /// Counts each axiom's verdicts. `grades` has the candidates' grades, NaN where unjudged.
     pub fn of(verdicts: &[Vec<Verdict>], pairs: &[Pair], grades: &[f64]) -> Vec<Self> {
         let better = |&[a, b]: &Pair| {
             Verdict::of(grades[a as usize] > grades[b as usize], grades[b as usize] > grades[a as usize]).sign()
         };
         let better: Vec<_> = pairs.iter().map(better).collect();
-        let count = |column: &Vec<Verdict>| Self {
-            verdicts: [Verdict::Indifferent, Verdict::First, Verdict::Second, Verdict::NotApplicable]
-                .map(|wanted| column.iter().map(|&verdict| u32::from(verdict == wanted)).sum()),
-            judged: [1, -1].map(|wanted| {
-                column.iter().zip(&better).map(|(verdict, better)| u32::from(verdict.sign() * better == wanted)).sum()
-            }),
+        let count = |column: &Vec<Verdict>| {
+            let saying = |wanted| column.iter().map(|&verdict| u32::from(verdict == wanted)).sum();
+            let siding = |side| {
+                column.iter().zip(&better).map(|(verdict, better)| u32::from(verdict.sign() * better == side)).sum()
+            };
+            Self {
+                agree: saying(Verdict::First),
+                violate: saying(Verdict::Second),
+                indifferent: saying(Verdict::Indifferent),
+                not_applicable: saying(Verdict::NotApplicable),
+                for_better: siding(1),
+                for_worse: siding(-1),
+            }
         };
         verdicts.iter().map(count).collect()
     }
 
     pub fn agreement(&self) -> Ratio {
-        let (agree, violate) = (self.verdicts[Verdict::First as usize], self.verdicts[Verdict::Second as usize]);
-        Ratio::new(agree, agree + violate)
+        Ratio::new(self.agree, self.agree + self.violate)
     }
 }
+
+/// One run's agreement, for each query and axiom.
+pub type Agreements = BTreeMap<QueryId, Vec<Ratio>>;
 
 /// What one axiom says of one run.
 #[derive(Debug, Clone, Serialize)]
 pub struct AxiomReport {
+    /// The axiom's name.
     pub name: String,
+    /// The axiom's family.
     pub family: String,
+    /// What the axiom prefers, in a sentence.
     pub meaning: String,
     /// Whether it is one of exir's own, not a published axiom or the user's.
     pub ours: bool,
     /// Pairs where it prefers the document that the run ranks higher.
     pub agree: u64,
+    /// Pairs where it prefers the other.
     pub violate: u64,
+    /// Pairs where it applies and prefers neither.
     pub indifferent: u64,
+    /// Pairs where its condition does not hold.
     pub not_applicable: u64,
     /// The share of pairs where its condition holds.
     pub applies: Option<f64>,
@@ -64,6 +86,7 @@ pub struct AxiomReport {
     pub prefers: Option<f64>,
     /// `agree` as a share of the pairs where it prefers a document.
     pub agreement: Option<f64>,
+    /// Its 95% interval, over queries.
     pub interval: Option<[f64; 2]>,
     /// It decides too few pairs for its agreement to mean much.
     pub too_few: bool,
@@ -75,6 +98,7 @@ pub struct AxiomReport {
     test: Option<Test>,
     /// Pairs with two different grades where it prefers a document.
     pub qrels_pairs: u64,
+    /// The share of those where it prefers the better.
     pub qrels_agreement: Option<f64>,
     /// Its share of the forest's decrease in impurity.
     pub importance: Option<f64>,
@@ -96,10 +120,12 @@ impl AxiomReport {
         let table: Vec<_> = queries.iter().map(|counts| counts.iter().map(Counts::agreement).collect()).collect();
         let bootstrap = Bootstrap::new(&table, axioms.len(), seed);
         let report = |(at, axiom): (usize, &std::sync::Arc<Axiom>)| {
-            let [indifferent, agree, violate, not_applicable] =
-                [0, 1, 2, 3].map(|kind| queries.iter().map(|counts| u64::from(counts[at].verdicts[kind])).sum::<u64>());
-            let [better, worse] =
-                [0, 1].map(|kind| queries.iter().map(|counts| u64::from(counts[at].judged[kind])).sum::<u64>());
+            let total =
+                |count: fn(&Counts) -> u32| queries.iter().map(|counts| u64::from(count(&counts[at]))).sum::<u64>();
+            let (agree, violate) = (total(|counts| counts.agree), total(|counts| counts.violate));
+            let (indifferent, not_applicable) =
+                (total(|counts| counts.indifferent), total(|counts| counts.not_applicable));
+            let (better, worse) = (total(|counts| counts.for_better), total(|counts| counts.for_worse));
             let share = |part: u64, whole: u64| Ratio::new(part as f64, whole as f64).value();
             let (pairs, estimate) = (indifferent + agree + violate + not_applicable, bootstrap.column(at));
             let too_few = agree + violate < FEW_PAIRS;
@@ -123,7 +149,7 @@ impl AxiomReport {
                 weight: None,
                 drop_importance: None,
                 violations: Vec::new(),
-                ours: axiom.source == "Ours" && axiom.origin.is_none(),
+                ours: axiom.ours,
                 too_few,
                 p: None,
                 significant: false,

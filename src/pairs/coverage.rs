@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::loader::CandidateLoader;
 use super::{RankedCandidates, Study};
 use crate::axiom::Candidates;
 use crate::data::{DocId, Qrels, QueryId, Run};
@@ -11,9 +12,11 @@ use crate::stats::mean;
 /// What was left out of a report.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Skipped {
+    /// Pairs whose scores tie.
     pub tied_pairs: u64,
     /// Results whose document is not in the collection.
     pub documents_without_text: u64,
+    /// Queries of the run that the topics lack.
     pub queries_without_topic: u64,
     /// Queries left with no pair that has texts and different scores.
     pub queries_without_pairs: u64,
@@ -76,7 +79,7 @@ impl Coverage {
 
         let skipped = Skipped {
             documents_without_text: missing.clone().count() as u64,
-            queries_without_match: u64::from(!documents.is_empty() && matching == 0),
+            queries_without_match: u64::from(size > 0.0 && !documents.is_empty() && matching == 0),
             ..Skipped::default()
         };
         let example =
@@ -93,7 +96,9 @@ impl Coverage {
 
     pub fn sum(coverages: impl IntoIterator<Item = Self>) -> Self {
         let mut total = Self::default();
-        coverages.into_iter().for_each(|coverage| total.add(coverage));
+        for coverage in coverages {
+            total.add(coverage);
+        }
         total
     }
 
@@ -112,7 +117,7 @@ impl Coverage {
     /// Fails if most of the run's documents are missing.
     pub fn check_documents(&self, study: &Study, run: &Run) -> Result<()> {
         match &self.missing {
-            Some(missing) if self.skipped.documents_without_text * 2 > self.results => Err(Error::new(format!(
+            Some(missing) if self.skipped.documents_without_text * 2 > self.results => Err(Error::mismatch(format!(
                 "{} of the {} results of run {} are not in the collection: the run has ids like {}, the collection like {}",
                 self.skipped.documents_without_text,
                 self.results,
@@ -131,7 +136,7 @@ impl Coverage {
         if let Some((query, doc)) =
             self.example.filter(|_| !study.trust_topics && self.unrelated >= 3 && self.unrelated * 2 > self.comparable)
         {
-            return Err(Error::new(format!(
+            return Err(Error::mismatch(format!(
                 "the topics barely match the documents that run {} ranks for them: for {} of {} queries, no better than random \
                  documents would. For example, query {} is {} and its top document is {}",
                 quote(&run.name),
@@ -156,7 +161,7 @@ pub fn check_topics<'r>(study: &Study, run: &'r Run) -> Result<Vec<&'r QueryId>>
         return Ok(known);
     }
     let unused = study.topics.iter().map(|(id, _)| id).find(|id| !run.rankings.contains_key(*id));
-    Err(Error::new(format!(
+    Err(Error::mismatch(format!(
         "{} of the {} queries of run {} have no topic: the run has ids like {}, the topics like {}",
         unknown.len(),
         run.rankings.len(),
@@ -173,11 +178,11 @@ pub fn check_judgments(qrels: &Qrels, run: &Run) -> Result<()> {
         run.rankings.iter().filter_map(|(query, entries)| Some((entries, qrels.queries.get(query)?))).collect();
     let mismatch = |what: &str, in_run: Option<&str>, in_qrels: Option<&str>| {
         let (in_run, in_qrels) = (quote(in_run.unwrap_or_default()), quote(in_qrels.unwrap_or_default()));
-        Err(Error::new(format!(
+        Err(Error::mismatch(format!(
             "none of the {what} of run {} is judged: the run has ids like {in_run}, the judgments like {in_qrels}",
             quote(&run.name)
         ))
-        .advise("Give the judgments that belong to this run with --qrels FILE, or leave --qrels out."))
+        .advise("Give the judgments that belong to this run with --qrels=FILE, or leave --qrels out."))
     };
     match shared.first() {
         None => {
@@ -193,14 +198,13 @@ pub fn check_judgments(qrels: &Qrels, run: &Run) -> Result<()> {
 }
 
 /// Checks a run against the collection and the topics, ahead of work that writes as it goes.
-pub fn survey(prepared: &super::PreparedAxioms, run: &Run, depth: usize) -> Result<Skipped> {
-    let study = prepared.study;
+pub fn survey(study: &Study, run: &Run, depth: usize) -> Result<Skipped> {
     let queries = check_topics(study, run)?;
     study.progress.stage("Checking the inputs", Some(queries.len() as u64));
-    let plain = study.prepare_with(crate::axiom::CompiledAxioms::new(Vec::new(), study.form), Vec::new())?;
+    let loader = CandidateLoader::of_texts(study);
     let coverage = |query: &QueryId| {
-        let (candidates, ranked_lists) = plain.load(query, &[run.top(query, depth)])?;
-        Ok(Coverage::of(study, query, &candidates, &ranked_lists[0]))
+        let (candidates, ranked) = loader.load_ranking(query, run.top(query, depth))?;
+        Ok(Coverage::of(study, query, &candidates, &ranked))
     };
     Coverage::sum(study.each_query(&queries, coverage)?).check(study, run)
 }

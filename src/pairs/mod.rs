@@ -1,15 +1,20 @@
-//! From rankings to a table of pairs: which documents, which pairs, and their verdicts.
+//! From rankings to a table of pairs: which candidates, which pairs, and their verdicts. Every question builds on this.
 
 pub mod agreement;
 mod coverage;
 pub mod evidence;
 mod feedback;
+mod loader;
+mod prepared;
 mod provenance;
+pub mod reason;
 mod sampling;
 mod study;
 pub mod verdicts;
 
 pub use coverage::{Coverage, Skipped, check_judgments, check_topics, survey};
-pub use provenance::{Provenance, SCHEMA};
-pub use sampling::{RankedCandidates, TOP, Ties, all_pairs, rows, sampled_pairs};
-pub use study::{PreparedAxioms, Study, Unavailable};
+pub use loader::{CandidateLoader, RankedCandidates, docs};
+pub use prepared::{Lack, PreparedAxioms, Unavailable};
+pub use provenance::{Input, Provenance, SCHEMA};
+pub use sampling::{TOP, Ties, all_pairs, rows, sampled_pairs};
+pub use study::Study;

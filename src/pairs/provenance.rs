@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::axiom::Form;
 use crate::collection::Collection;
+use crate::data::record::{self, Owner};
 use crate::data::{Fingerprint, QueryId, Run};
 use crate::pairs::Study;
 
@@ -19,16 +20,22 @@ pub struct Provenance {
     pub version: String,
     /// The command that reproduces the result, if one was given.
     pub command: Option<String>,
+    /// How texts were analysed.
     pub analyser: String,
+    /// The axioms' form.
     pub form: Form,
+    /// The source of every random choice.
     pub seed: u64,
+    /// Everything that was read.
     pub inputs: Vec<Input>,
 }
 
 /// An input, known by a hash of what it says.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Input {
+    /// What it was for, such as `topics`.
     pub role: String,
+    /// The hash.
     pub fingerprint: String,
 }
 
@@ -39,27 +46,43 @@ fn input(role: &str, fingerprint: &dyn ToString) -> Input {
 impl Provenance {
     pub(crate) fn new(study: &Study, runs: &[&Run]) -> Self {
         let queries: BTreeSet<&QueryId> = runs.iter().flat_map(|run| run.rankings.keys()).collect();
-        let mut record = Self { form: study.form, seed: study.seed, ..Self::of_collection(Some(study.collection)) };
-        record.inputs.push(input("topics", &study.topics.fingerprint(queries)));
-        record.inputs.extend(study.qrels.map(|qrels| input("judgments", &qrels.fingerprint())));
-        record.inputs.extend(
+        let mut provenance = Self {
+            form: study.form,
+            seed: study.seed,
+            command: study.command.clone(),
+            ..Self::of_collection(Some(&study.collection))
+        };
+        provenance.inputs.push(input("topics", &study.topics.fingerprint(queries.iter().copied())));
+        provenance.inputs.extend(study.qrels.as_ref().map(|qrels| input("judgments", &qrels.fingerprint())));
+        provenance.inputs.extend(
             runs.iter()
                 .copied()
-                .chain(study.other_runs)
+                .chain(&study.other_runs)
                 .map(|run| input(&format!("run {}", run.name), &run.fingerprint())),
         );
-        record.inputs.extend(study.collection.vectors_fingerprint().map(|vectors| input("vectors", &vectors)));
-        for axiom in &study.axioms {
-            record.inputs.extend(axiom.own_fingerprint().map(|own| input(&format!("axiom {}", axiom.name), &own)));
+        provenance.inputs.extend(study.collection.vectors_fingerprint().map(|vectors| input("vectors", &vectors)));
+        provenance.inputs.extend(study.features.as_ref().map(|features| input("features", &features.fingerprint())));
+        if study.axioms.iter().flat_map(|axiom| axiom.needs(study.form).fields).any(|(owner, _)| owner == Owner::Query)
+        {
+            let mut fingerprint = Fingerprint::default();
+            for (query, fields) in study.topics.with_fields().filter(|(query, _)| queries.contains(query)) {
+                fingerprint.add(&[&record::fingerprint(&[query], fields).0.to_le_bytes()]);
+            }
+            provenance.inputs.push(input("query fields", &fingerprint));
         }
-        record
+        for axiom in &study.axioms {
+            provenance.inputs.extend(axiom.own_fingerprint().map(|own| input(&format!("axiom {}", axiom.name), &own)));
+        }
+        provenance
     }
 
     pub(crate) fn of_collection(collection: Option<&Collection>) -> Self {
         let summary = collection.map(Collection::summary);
         let stop_words = summary.filter(|summary| summary.analyser.has_own_stop_words()).map(|summary| {
             let mut fingerprint = Fingerprint::default();
-            summary.analyser.stop_words.iter().for_each(|word| fingerprint.add(&[word.as_bytes()]));
+            for word in &summary.analyser.stop_words {
+                fingerprint.add(&[word.as_bytes()]);
+            }
             input("stop words", &fingerprint)
         });
         Self {

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
+use super::loader::RankedCandidates;
 use crate::axiom::{Pair, Verdict};
-use crate::data::Entry;
-use crate::stats::{Row, Seed};
+use crate::stats::{Block, Rows, Seed};
 
 /// Every pair among this many top ranks is judged.
 pub const TOP: u32 = 20;
@@ -52,13 +52,6 @@ pub fn sampled_pairs(depth: usize, seed: Seed) -> Vec<Pair> {
     }
 }
 
-/// A ranking, with the place of each of its documents in a pool.
-pub struct RankedCandidates<'a> {
-    pub entries: &'a [Entry],
-    /// `None` for a document without text.
-    pub slots: Vec<Option<u32>>,
-}
-
 impl RankedCandidates<'_> {
     /// Keeps the pairs of ranks that have texts and a label. Returns how many tied.
     pub fn retain_labelled(&self, pairs: &mut Vec<Pair>, ties: Ties) -> u64 {
@@ -73,7 +66,7 @@ impl RankedCandidates<'_> {
         tied
     }
 
-    /// Pairs of ranks as pairs of the pool. All must have text.
+    /// Pairs of ranks as pairs of candidates. All must have text.
     pub fn slots_of(&self, pairs: &[Pair]) -> Vec<Pair> {
         pairs.iter().map(|pair| pair.map(|rank| self.slots[rank as usize].unwrap_or_default())).collect()
     }
@@ -90,11 +83,12 @@ impl RankedCandidates<'_> {
     }
 }
 
-/// Each pair's verdicts as a row of features. There are at most 64 axioms.
-pub fn rows(verdicts: &[Vec<Verdict>]) -> Vec<Row> {
-    let mut rows = vec![Row::default(); verdicts.first().map_or(0, Vec::len)];
+/// Each pair's verdicts as a row of features.
+pub fn rows(verdicts: &[Vec<Verdict>]) -> Rows {
+    let (pairs, width) = (verdicts.first().map_or(0, Vec::len), verdicts.len().div_ceil(Block::WIDTH).max(1));
+    let mut rows = Rows { width, blocks: vec![Block::default(); pairs * width] };
     // Bytes are filled eight axioms at a time, which the compiler does for 16 or more pairs at once.
-    let (mut positive, mut negative) = (vec![0u8; rows.len()], vec![0u8; rows.len()]);
+    let (mut positive, mut negative) = (vec![0u8; pairs], vec![0u8; pairs]);
     for (byte, columns) in verdicts.chunks(8).enumerate() {
         positive.fill(0);
         negative.fill(0);
@@ -104,9 +98,9 @@ pub fn rows(verdicts: &[Vec<Verdict>]) -> Vec<Row> {
                 *negative |= u8::from(verdict == Verdict::Second) << bit;
             }
         }
-        for ((row, &positive), &negative) in rows.iter_mut().zip(&positive).zip(&negative) {
-            row.positive |= u64::from(positive) << (8 * byte);
-            row.negative |= u64::from(negative) << (8 * byte);
+        for ((row, &positive), &negative) in rows.blocks.chunks_exact_mut(width).zip(&positive).zip(&negative) {
+            row[byte / 8].positive |= u64::from(positive) << (8 * (byte % 8));
+            row[byte / 8].negative |= u64::from(negative) << (8 * (byte % 8));
         }
     }
     rows

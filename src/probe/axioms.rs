@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Scores;
+use super::scores::Scores;
 use crate::dataset::{Expect, Instance};
 use crate::pairs::agreement::{AGREEMENT, FEW_PAIRS};
 use crate::pairs::evidence::{EXCERPT, Excerpt};
@@ -15,12 +15,18 @@ use crate::text::words;
 
 const WORST: usize = 3;
 
+/// One ranker on one axiom's instances.
 #[derive(Debug, Clone, Serialize)]
 pub struct AxiomScore {
+    /// The axiom's name.
     pub name: String,
+    /// The ranker's name.
     pub ranker: String,
+    /// Instances that it orders as the axiom does.
     pub satisfied: u64,
+    /// Those that it orders the other way.
     pub violated: u64,
+    /// Those that it ties.
     pub tied: u64,
     /// Left out: the ranker stops reading before the texts differ.
     pub unseen: u64,
@@ -30,6 +36,7 @@ pub struct AxiomScore {
     pub weak: bool,
     /// The share of instances met, pooled over queries.
     pub score: Option<f64>,
+    /// Its 95% interval, over queries.
     pub interval: Option<[f64; 2]>,
     /// Too few instances count for the score to mean much.
     pub too_few: bool,
@@ -40,9 +47,11 @@ pub struct AxiomScore {
     pub significant: bool,
     #[serde(skip)]
     test: Option<Test>,
+    /// The queries that they come from.
     pub queries: usize,
     /// The mean of the queries' own shares.
     pub query_mean: Option<f64>,
+    /// Its 95% interval.
     pub query_interval: Option<[f64; 2]>,
     /// Among instances with two different grades, the share where the better document is preferred.
     pub qrels_agreement: Option<f64>,
@@ -50,43 +59,51 @@ pub struct AxiomScore {
     pub worst: Vec<Breach>,
 }
 
+/// An instance that a ranker violates.
 #[derive(Debug, Clone, Serialize)]
 pub struct Breach {
+    /// The query's text.
     pub query: String,
     /// The preferred text, the other, and any further one.
     pub texts: Vec<Excerpt>,
+    /// The score of each text.
     pub scores: Vec<f64>,
 }
 
 impl AxiomScore {
     pub(super) fn new(name: &str, instances: &[&Instance], scores: &Scores, seed: Seed) -> Self {
         let weak = instances[0].expect == Expect::NotLower;
-        let (mut tally, mut by_query, mut violations) = ([0; 5], BTreeMap::<_, Ratio>::new(), Vec::new());
+        let (mut by_query, mut violations) = (BTreeMap::<_, Ratio>::new(), Vec::new());
+        let (mut satisfied, mut violated, mut tied, mut unseen, mut unscored) = (0, 0, 0, 0, 0);
         let mut untied = BTreeMap::<_, Ratio>::new();
         for &instance in instances {
-            let found = scores.of_instance(instance).filter(|found| found.len() == 2 || scores.has_gaps);
-            let lead = found
-                .as_ref()
-                .map(|found| (found[0] - found[1]) - found.get(2).map_or(0.0, |further| further - found[0]));
-            let largest = found.iter().flatten().fold(0.0, |largest, score| score.abs().max(largest));
+            let Some(found) = scores.of_instance(instance).filter(|found| found.len() == 2 || scores.has_gaps) else {
+                unscored += 1;
+                continue;
+            };
+            if scores.is_unseen(instance) {
+                unseen += 1;
+                continue;
+            }
+            let lead = (found[0] - found[1]) - found.get(2).map_or(0.0, |further| further - found[0]);
+            let largest = found.iter().fold(0.0, |largest, score| score.abs().max(largest));
             // A difference of two gains has three times the variance of one gain.
             let noise =
                 scores.repeatability.tie_band(largest) * if instance.further.is_some() { 3f64.sqrt() } else { 1.0 };
-            let outcome = match lead {
-                None => 4,
-                Some(_) if scores.is_unseen(instance) => 3,
-                Some(lead) if lead.abs() <= noise => 2,
-                Some(lead) => usize::from(lead < 0.0),
-            };
-            tally[outcome] += 1;
-            if outcome <= 2 {
-                *by_query.entry(&instance.query).or_default() +=
-                    Ratio::new(u8::from(outcome == 0 || outcome == 2 && weak), 1);
+            let is_tie = lead.abs() <= noise;
+            let met = if is_tie { weak } else { lead > 0.0 };
+            *by_query.entry(&instance.query).or_default() += Ratio::new(u8::from(met), 1);
+            if is_tie {
+                tied += 1;
+                continue;
             }
-            if outcome < 2 {
-                *untied.entry(&instance.query).or_default() += Ratio::new(u8::from(outcome == 0), 1);
+            *untied.entry(&instance.query).or_default() += Ratio::new(u8::from(met), 1);
+            if met {
+                satisfied += 1;
+            } else {
+                violated += 1;
+                violations.push((lead, instance, found));
             }
-            violations.extend(lead.zip(found).filter(|_| outcome == 1).map(|(lead, found)| (lead, instance, found)));
         }
         violations.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut queries = foldhash::HashSet::default();
@@ -99,7 +116,7 @@ impl AxiomScore {
             .iter()
             .filter_map(|instance| instance.preferred.grade.zip(instance.other.grade))
             .filter(|(a, b)| a != b);
-        let [satisfied, violated, tied, unseen, unscored] = tally;
+
         Self {
             name: name.to_owned(),
             ranker: scores.ranker.clone(),
@@ -141,6 +158,7 @@ impl AxiomScore {
         }
     }
 
+    /// The instances that count: satisfied, violated or tied.
     pub fn counted(&self) -> u64 {
         self.satisfied + self.violated + self.tied
     }

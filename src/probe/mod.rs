@@ -10,35 +10,45 @@ use serde::Serialize;
 
 use super::dataset::{Dataset, Instance};
 use crate::axiom::{Catalog, Description, Form};
-use crate::data::{Fingerprint, same_name};
-use crate::error::{Error, Result};
+use crate::collection::Collection;
+use crate::data::{Fingerprint, Run, same_name};
+use crate::dataset::empty_dataset;
+use crate::error::{Error, Result, check_finite, check_range};
 use crate::metrics::Floor;
 use crate::pairs::agreement::FEW_PAIRS;
 use crate::pairs::{Provenance, SCHEMA};
-use crate::report::wording::{counted, listed, percent};
+use crate::progress::Progress;
+use crate::ranker::{Kind, RankerSpec, Statistics};
 use crate::stats::Seed;
+use scores::Scores;
 
-pub use axioms::AxiomScore;
-pub use scores::Scores;
+pub use axioms::{AxiomScore, Breach};
 pub use tendencies::Tendency;
 
 /// What `exir probe` reports. `axioms` and `probes` have an entry for each ranker.
 #[derive(Debug, Clone, Serialize)]
 pub struct Probing {
+    /// The version of the JSON's layout.
     pub schema: u32,
     /// False if a floor is breached.
     pub passed: bool,
+    /// The answer, in a few sentences.
     pub summary: Vec<String>,
+    /// Their names, in order.
     pub rankers: Vec<String>,
     /// For each ranker whose scores did not repeat, the difference up to which two usual scores tie.
     pub tie_bands: BTreeMap<String, f64>,
     /// The rankers whose score for a text depends on the others in the request.
     pub listwise: Vec<String>,
+    /// How many the dataset has.
     pub instances: usize,
     /// Whether any instance is of the strict form.
     pub strict: bool,
+    /// The scores on axioms.
     pub axioms: Vec<AxiomScore>,
+    /// The scores on probes, which have no right answer.
     pub probes: Vec<Tendency>,
+    /// Each floor, and whether it is met.
     pub floors: Vec<Floor>,
     /// A hash of the instances, so that rankers are compared like for like.
     pub fingerprint: String,
@@ -46,35 +56,66 @@ pub struct Probing {
     pub definitions: BTreeMap<String, Description>,
     /// How the dataset was made.
     pub dataset: Option<Provenance>,
+    /// The command that reproduces the result, if one was given.
     pub command: Option<String>,
 }
 
-#[derive(Debug, Clone, Default)]
+/// What to probe, and what to hold it to.
+#[derive(Clone, Default)]
 pub struct ProbeOptions {
-    /// The score difference below which a probe's sample is neutral, if not the ranker's own.
+    /// The rankers. Names that clash get a number.
+    pub rankers: Vec<RankerSpec>,
+    /// Runs over the files of [`export_files`](crate::export_files), in place of rankers.
+    pub runs: Vec<Run>,
+    /// The statistics for BM25 and query likelihood, if the dataset holds none.
+    pub collection: Option<Collection>,
+    /// The score difference up to which a probe's pair is neutral; by default each ranker's median gap.
     pub delta: Option<f64>,
+    /// The lowest acceptable score of an axiom.
     pub floors: BTreeMap<String, f64>,
+    /// The seed of the intervals.
     pub seed: u64,
+    /// What the result records as the command that reproduces it.
+    pub command: Option<String>,
+}
+
+impl ProbeOptions {
+    /// Whether these rankers need `collection` to score this dataset.
+    pub fn needs_collection(&self, dataset: &Dataset) -> bool {
+        self.rankers.iter().any(|ranker| matches!(ranker.kind, Kind::Lexical(_))) && !dataset.has_statistics()
+    }
 }
 
 /// The instances of each axiom or probe, in order of name.
 fn groups(dataset: &Dataset) -> BTreeMap<&str, Vec<&Instance>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    dataset.instances.iter().for_each(|instance| groups.entry(&instance.axiom[..]).or_default().push(instance));
+    for instance in &dataset.instances {
+        groups.entry(&instance.axiom[..]).or_default().push(instance);
+    }
     groups
 }
 
 fn fingerprint<'a>(instances: impl IntoIterator<Item = &'a Instance>) -> String {
     let mut fingerprint = Fingerprint::default();
-    instances.into_iter().for_each(|instance| {
+    for instance in instances {
         fingerprint
-            .add(&[&instance.query[..]].into_iter().chain(instance.texts()).map(str::as_bytes).collect::<Vec<_>>())
-    });
+            .add(&[&instance.query[..]].into_iter().chain(instance.texts()).map(str::as_bytes).collect::<Vec<_>>());
+    }
     fingerprint.to_string()
 }
 
 /// Fails on what would otherwise show only after the scoring: a floor for nothing, or no way to δ.
-pub fn validate(dataset: &Dataset, options: &ProbeOptions) -> Result<()> {
+fn validate(dataset: &Dataset, options: &ProbeOptions) -> Result<()> {
+    if options.rankers.is_empty() && options.runs.is_empty() {
+        return Err(Error::usage("there is no ranker to probe").advise("Name one, as in --ranker=bm25."));
+    }
+    if dataset.instances.is_empty() {
+        return Err(empty_dataset());
+    }
+    check_finite("delta", options.delta.unwrap_or_default())?;
+    for &floor in options.floors.values() {
+        check_range("floor", floor, 0.0..=1.0)?;
+    }
     let groups = groups(dataset);
     if let Some(name) = options
         .floors
@@ -92,17 +133,46 @@ pub fn validate(dataset: &Dataset, options: &ProbeOptions) -> Result<()> {
         && instances().any(|instance| instance.expect.is_probe())
         && instances().all(|instance| instance.candidates.len() < 2)
     {
-        return Err(Error::new("the dataset has no candidates to work out a ranker's δ from")
+        return Err(Error::usage("the dataset has no candidates to work out a ranker's δ from")
             .advise("Pass --delta, or make the dataset in a folder that holds a collection."));
     }
     Ok(())
 }
 
-pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> Result<Probing> {
+/// Scores every ranker on the dataset. The summary is left empty.
+pub fn probe(dataset: &Dataset, options: &ProbeOptions, progress: &dyn Progress) -> Result<Probing> {
+    validate(dataset, options)?;
+    let collection = options.collection.as_ref().filter(|_| options.needs_collection(dataset));
+    let (mut scores, mut started) = (Vec::new(), Vec::new());
+    for (number, ranker) in (1..).zip(&options.rankers) {
+        let mut ranker = ranker.clone();
+        if options.rankers.iter().filter(|other| other.name == ranker.name).count() > 1 {
+            ranker.name = format!("{} ({number})", ranker.name);
+        }
+        let mut scoring = ranker
+            .open(collection.map_or(Statistics::Stored(&dataset.statistics), Statistics::Collection), progress)?;
+        scores.push(Scores::ask(dataset, &mut scoring)?);
+        started.push(scoring);
+    }
+    for run in &options.runs {
+        let mut of_run = Scores::of_run(dataset, run)?;
+        if scores.iter().any(|other| other.ranker == of_run.ranker) {
+            of_run.ranker = format!("{} (run)", run.name);
+        }
+        scores.push(of_run);
+    }
+    let probing = tally(dataset, &scores, options)?;
+    for scoring in started {
+        scoring.finish()?;
+    }
+    Ok(probing)
+}
+
+fn tally(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> Result<Probing> {
     let (groups, seed) = (groups(dataset), Seed(options.seed));
     let (mut axioms, mut probes, mut floors) = (Vec::new(), Vec::new(), Vec::new());
     for scores in rankers {
-        let delta = options.delta.or_else(|| tendencies::delta(dataset, scores));
+        let delta = options.delta.map(f64::abs).or_else(|| tendencies::delta(dataset, scores));
         for (name, instances) in &groups {
             match (instances[0].expect.is_probe(), delta) {
                 (false, _) => axioms.push(AxiomScore::new(name, instances, scores, seed)),
@@ -110,7 +180,7 @@ pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> R
                     probes.push(Tendency::new(name, instances, scores, delta, seed))
                 }
                 (true, _) => {
-                    return Err(Error::new(format!(
+                    return Err(Error::mismatch(format!(
                         "the probes need {}'s scores, those of the candidates included",
                         scores.ranker
                     ))
@@ -139,12 +209,8 @@ pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> R
     }
     let passed = floors.iter().all(|floor| floor.passed);
     if let Some(cause) = unmeasured.filter(|_| passed) {
-        return Err(Error::new(cause).advise("Make a larger dataset, or remove the floor."));
+        return Err(Error::too_little(cause).advise("Make a larger dataset, or remove the floor."));
     }
-    let mut summary: Vec<_> =
-        floors.iter().filter(|floor| !floor.passed).map(|floor| format!("FAILED: {}", floor.breach())).collect();
-    summary.extend((passed && !floors.is_empty()).then(|| "PASSED: every floor is met.".to_owned()));
-    summary.extend(rankers.iter().flat_map(|scores| sentences(&scores.ranker, &axioms, &probes)));
     let catalog = Catalog::built_in()?;
     let described = |name: &&str| {
         let own = ["-triple", "-insert", "-delete"].into_iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);
@@ -154,7 +220,7 @@ pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> R
         definitions: groups.keys().filter_map(described).collect(),
         schema: SCHEMA,
         passed,
-        summary,
+        summary: Vec::new(),
         rankers: rankers.iter().map(|scores| scores.ranker.clone()).collect(),
         tie_bands: rankers
             .iter()
@@ -172,46 +238,6 @@ pub fn probe(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> R
         floors,
         fingerprint: fingerprint(&dataset.instances),
         dataset: dataset.instances.iter().find_map(|instance| instance.made.clone()),
-        command: None,
+        command: options.command.clone(),
     })
-}
-
-fn sentences(ranker: &str, axioms: &[AxiomScore], probes: &[Tendency]) -> Vec<String> {
-    let mut sentences = Vec::new();
-    let mut scored: Vec<_> = axioms.iter().filter(|axiom| axiom.ranker == ranker && !axiom.too_few).collect();
-    scored.sort_by(|a, b| a.score.unwrap_or_default().total_cmp(&b.score.unwrap_or_default()));
-    if !scored.is_empty() {
-        let perfect = scored.iter().filter(|axiom| axiom.score == Some(1.0)).count();
-        sentences.push(format!("{ranker} meets every instance of {perfect} of {}.", counted(scored.len(), "axiom")));
-        let (followed, opposed): (Vec<&AxiomScore>, Vec<_>) = scored
-            .iter()
-            .copied()
-            .filter(|axiom| axiom.significant)
-            .partition(|axiom| axiom.satisfied > axiom.violated);
-        let named = |axiom: &&AxiomScore| format!("{} ({})", axiom.name, percent(axiom.score.unwrap_or_default()));
-        sentences.push(match (followed.len(), listed(opposed.iter().map(named))) {
-            (0, opposed) if opposed.is_empty() => "No axiom stands out from chance.".to_owned(),
-            (followed, opposed) if opposed.is_empty() => format!("It follows {followed} beyond chance."),
-            (followed, opposed) => format!("It follows {followed} beyond chance, and goes against {opposed}."),
-        });
-        let tied = scored.iter().filter(|axiom| !axiom.weak && 2 * axiom.tied > axiom.counted());
-        let tied = listed(tied.map(|axiom| &axiom.name));
-        sentences.extend((!tied.is_empty()).then(|| format!("It ties most instances of {tied}.")));
-    } else if axioms.iter().any(|axiom| axiom.ranker == ranker) {
-        sentences.push(format!("No axiom has the {FEW_PAIRS} instances that it takes to prepared {ranker}."));
-    }
-    let own: Vec<_> = probes.iter().filter(|probe| probe.ranker == ranker).collect();
-    let mut tipped: Vec<_> =
-        own.iter().filter(|probe| probe.significant).filter_map(|probe| Some((probe.score?, &probe.name))).collect();
-    tipped.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
-    if !own.is_empty() {
-        let most = listed(tipped.iter().take(3).map(|(score, name)| format!("{name} ({score:+.2})")));
-        let most = if most.is_empty() { most } else { format!(", most to {most}") };
-        sentences.push(format!(
-            "{ranker} reacts significantly to {} of {}{most}.",
-            tipped.len(),
-            counted(own.len(), "probe")
-        ));
-    }
-    sentences
 }

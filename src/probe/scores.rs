@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::data::Run;
 use crate::dataset::{Dataset, Instance, export};
 use crate::error::{Error, Result, quote};
-use crate::ranker::{Job, Repeatability, Scoring};
+use crate::ranker::{Batch, Candidate, Repeatability, Scoring};
 
 pub struct Scores<'d> {
     pub ranker: String,
@@ -19,20 +19,23 @@ pub struct Scores<'d> {
 
 impl<'d> Scores<'d> {
     pub fn ask(dataset: &'d Dataset, scoring: &mut Scoring) -> Result<Self> {
-        let jobs = dataset.texts();
-        let (repeatability, mut answers) = (scoring.repeatability(&jobs)?, scoring.jobs(&jobs)?);
+        let batch = |(query, texts): (&'d str, Vec<&'d str>)| (query, texts.into_iter().map(Candidate::from).collect());
+        let batches: Vec<Batch> = dataset.texts().into_iter().map(batch).collect();
+        let (repeatability, mut answers) = (scoring.repeatability(&batches)?, scoring.batches(&batches)?);
         if repeatability.listwise {
             // Such a ranker orders equals by their place in the request. The mean of both orders levels them again.
-            let backwards: Vec<Job> =
-                jobs.iter().map(|(query, texts)| (*query, texts.iter().rev().copied().collect())).collect();
-            for (scores, others) in answers.iter_mut().zip(scoring.jobs(&backwards)?) {
-                scores.iter_mut().zip(others.iter().rev()).for_each(|(score, other)| *score = score.midpoint(*other));
+            let backwards: Vec<Batch> =
+                batches.iter().map(|(query, texts)| (*query, texts.iter().rev().copied().collect())).collect();
+            for (scores, others) in answers.iter_mut().zip(scoring.batches(&backwards)?) {
+                for (score, other) in scores.iter_mut().zip(others.iter().rev()) {
+                    *score = score.midpoint(*other);
+                }
             }
         }
-        let scored = jobs
+        let scored = batches
             .iter()
             .zip(answers)
-            .flat_map(|((query, texts), scores)| texts.iter().map(|text| (*query, *text)).zip(scores));
+            .flat_map(|((query, texts), scores)| texts.iter().map(|candidate| (*query, candidate.text)).zip(scores));
         let mut scores = Self {
             repeatability,
             ranker: scoring.name.clone(),
@@ -59,7 +62,7 @@ impl<'d> Scores<'d> {
             );
         }
         if by_text.len() * 2 < wanted {
-            return Err(Error::new(format!(
+            return Err(Error::mismatch(format!(
                 "run {} scores only {} of the dataset's {wanted} texts",
                 quote(&run.name),
                 by_text.len()
@@ -115,12 +118,12 @@ impl<'d> Scores<'d> {
                 }
             }
         }
-        let mut by_query: std::collections::BTreeMap<&str, Vec<&str>> = std::collections::BTreeMap::new();
+        let mut by_query: std::collections::BTreeMap<&str, Vec<Candidate>> = std::collections::BTreeMap::new();
         suspects.sort_by_key(|(instance, ..)| &instance.query);
-        suspects.iter().for_each(|(instance, _, texts)| {
-            by_query.entry(&instance.query).or_default().extend(texts.iter().map(String::as_str))
-        });
-        let answers = scoring.jobs(&by_query.into_iter().collect::<Vec<Job>>())?.concat();
+        for (instance, _, texts) in &suspects {
+            by_query.entry(&instance.query).or_default().extend(texts.iter().map(|text| Candidate::from(&text[..])));
+        }
+        let answers = scoring.batches(&by_query.into_iter().collect::<Vec<Batch>>())?.concat();
         let unread = suspects
             .iter()
             .zip(answers.as_chunks().0)

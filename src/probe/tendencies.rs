@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Scores;
+use super::scores::Scores;
 use crate::dataset::{Dataset, Expect, Instance};
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::significance::{Standard, Test};
@@ -13,20 +13,30 @@ use crate::stats::{Ratio, Seed, mean, quantile};
 /// ABNIRML's level. A score of 0.05 tips one pair in twenty.
 const STAR: Standard = Standard { alpha: 0.01, least_effect: 0.05 };
 
+/// One ranker on one probe.
 #[derive(Debug, Clone, Serialize)]
 pub struct Tendency {
+    /// The probe's name.
     pub name: String,
+    /// The ranker's name.
     pub ranker: String,
+    /// Pairs where the first text wins by more than δ.
     pub positive: usize,
+    /// Those where the second does.
     pub negative: usize,
+    /// The rest.
     pub neutral: usize,
     /// Left out: unscored, or past where the ranker stops reading.
     pub skipped: usize,
     /// Positive less negative, over all; for pairs without an order, the share that is not neutral.
     pub score: Option<f64>,
+    /// Its 95% interval, over queries.
     pub interval: Option<[f64; 2]>,
+    /// The first text's score less the second's, on average.
     pub mean_difference: Option<f64>,
+    /// The median of the same.
     pub median_difference: Option<f64>,
+    /// The δ that was used.
     pub delta: f64,
     /// ABNIRML's: of a paired t-test on the differences, times the number of tests reported. It takes
     /// the pairs of one query to be independent.
@@ -37,6 +47,7 @@ pub struct Tendency {
     pub significant: bool,
     #[serde(skip)]
     test: Option<Test>,
+    /// A hash of the probe's pairs.
     pub fingerprint: String,
 }
 

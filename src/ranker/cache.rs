@@ -24,7 +24,7 @@ impl ScoreCache {
     pub fn open(identity: &str) -> Result<Self> {
         let path = scratch::cache(FOLDER)?.join(format!("{:032x}", xxh3_128(identity.as_bytes())));
         let mut file = OpenOptions::new().read(true).append(true).create(true).open(&path)?;
-        file.try_lock().map_err(|_| Error::new("another exir is using this ranker"))?;
+        file.try_lock().map_err(|_| Error::io("another exir is using this ranker"))?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let record = |record: &[u8; RECORD]| {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Keeping, Ranker};
+use super::{Candidate, Ranker, Reuse};
 use crate::error::{Error, Result, quote};
 use crate::io::address::struck_out;
 
@@ -88,7 +88,8 @@ impl Program {
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut live = live();
         let mut child = command.spawn().map_err(|error| {
-            Error::new(format!("cannot start {}: {error}", quote(&words[0])))
+            Error::ranker(format!("cannot start {}: {error}", quote(&words[0])))
+                .caused_by(error)
                 .advise("There is no shell: name a program and its arguments, as in 'cmd:python ranker.py'.")
         })?;
         live.push(child.id());
@@ -139,15 +140,16 @@ impl Drop for Running {
 }
 
 impl Ranker for Program {
-    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
+    fn score(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>> {
         #[derive(Deserialize)]
         struct Answer {
             scores: Vec<f64>,
         }
+        let texts = &super::texts(candidates)[..];
         let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
         // A line that was not asked for would be taken for the next answer.
         if let Ok(line) = running.answers.try_recv() {
-            return Err(Error::new(format!("the program printed {} unasked", self.said(&line))).advise(PROTOCOL));
+            return Err(Error::ranker(format!("the program printed {} unasked", self.said(&line))).advise(PROTOCOL));
         }
         // If the program has gone, the missing answer says so.
         let _ = running
@@ -161,19 +163,20 @@ impl Ranker for Program {
                 } else {
                     "something other than scores"
                 };
-                Error::new(format!("the program answered with {what}: {}", self.said(&line))).advise(PROTOCOL)
+                Error::ranker(format!("the program answered with {what}: {}", self.said(&line))).advise(PROTOCOL)
             }),
             Err(RecvTimeoutError::Timeout) => {
-                Err(Error::new(format!("the program did not answer within {} s", self.timeout.as_secs()))
+                Err(Error::ranker(format!("the program did not answer within {} s", self.timeout.as_secs()))
                     .advise("Check that it flushes each answer, or raise --timeout."))
             }
             Err(RecvTimeoutError::Disconnected) => {
-                Err(Error::new(format!("the program ended before it answered ({})", running.stop())).advise(PROTOCOL))
+                Err(Error::ranker(format!("the program ended before it answered ({})", running.stop()))
+                    .advise(PROTOCOL))
             }
         }
     }
 
-    fn keeping(&self) -> Keeping {
-        Keeping::UntilDone(self.identity.clone())
+    fn reuse(&self) -> Reuse {
+        Reuse::UntilDone(self.identity.clone())
     }
 }

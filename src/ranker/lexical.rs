@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Ranker;
+use super::{Candidate, Ranker, Reuse};
 use crate::collection::Collection;
 use crate::collection::scoring::{Formula, Scorer, WeightedTerm};
 use crate::error::{Error, Result, quote};
@@ -29,9 +29,12 @@ pub struct QueryStatistics {
 
 impl QueryStatistics {
     /// `None` unless the collection is a local index.
-    pub fn of(collection: &Collection, query: &str) -> Result<Option<Self>> {
-        let Some(index) = collection.source().index() else { return Ok(None) };
-        let scorer = |model| collection.with_lexicon(|lexicon| Scorer::new(model, query, index, lexicon));
+    pub(crate) fn of(collection: &Collection, query: &str) -> Result<Option<Self>> {
+        if collection.postings().is_none() {
+            return Ok(None);
+        }
+        let scorer =
+            |formula| collection.with_lexicon(|lexicon| Scorer::new(formula, query, collection.source(), lexicon));
         let (bm25, likelihood, analyser) =
             (scorer(Formula::BM25)?, scorer(Formula::QUERY_LIKELIHOOD)?, &collection.summary().analyser);
         let probability =
@@ -50,14 +53,14 @@ impl QueryStatistics {
         }))
     }
 
-    fn scorer(&self, model: Formula) -> Scorer {
+    fn scorer(&self, formula: Formula) -> Scorer {
         let weighted = |(term, &[count, idf, probability]): (&String, &[f64; 3])| WeightedTerm {
             term: term.clone(),
             count,
-            statistic: if let Formula::Bm25 { .. } = model { idf } else { probability },
+            statistic: if let Formula::Bm25 { .. } = formula { idf } else { probability },
         };
         Scorer {
-            model,
+            formula,
             mean_length: self.mean_length,
             terms: self.terms.iter().map(weighted).filter(|term| term.statistic > 0.0).collect(),
         }
@@ -72,11 +75,11 @@ impl QueryStatistics {
 pub enum Statistics<'a> {
     Collection(&'a Collection),
     /// By the query's text.
-    QueryStatistics(&'a BTreeMap<String, QueryStatistics>),
+    Stored(&'a BTreeMap<String, QueryStatistics>),
 }
 
 pub struct Lexical<'a> {
-    pub model: Formula,
+    pub formula: Formula,
     pub statistics: Statistics<'a>,
 }
 
@@ -87,10 +90,15 @@ fn score(scorer: &Scorer, tokens: &[Token], lexicon: &mut Lexicon) -> f64 {
 }
 
 impl Ranker for Lexical<'_> {
-    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
+    fn reuse(&self) -> Reuse {
+        Reuse::Never
+    }
+
+    fn score(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>> {
+        let texts = &super::texts(candidates)[..];
         match self.statistics {
             Statistics::Collection(collection) => collection.with_lexicon(|lexicon| {
-                let scorer = Scorer::new(self.model, query, collection.source(), lexicon)?;
+                let scorer = Scorer::new(self.formula, query, collection.source(), lexicon)?;
                 Ok(collection
                     .source()
                     .analyse(texts, query, lexicon)?
@@ -98,11 +106,11 @@ impl Ranker for Lexical<'_> {
                     .map(|tokens| score(&scorer, tokens, lexicon))
                     .collect())
             }),
-            Statistics::QueryStatistics(by_query) => {
-                let frozen = by_query.get(query).ok_or_else(|| {
-                    Error::new(format!("the dataset has no statistics for the query {}", quote(query)))
+            Statistics::Stored(by_query) => {
+                let stored = by_query.get(query).ok_or_else(|| {
+                    Error::mismatch(format!("the dataset has no statistics for the query {}", quote(query)))
                 })?;
-                let (scorer, analyser) = (frozen.scorer(self.model), Arc::new(frozen.analyser()));
+                let (scorer, analyser) = (stored.scorer(self.formula), Arc::new(stored.analyser()));
                 let scored = texts.par_iter().with_min_len(256).map_init(
                     || Lexicon::new(Arc::clone(&analyser)),
                     |lexicon, text| score(&scorer, &lexicon.analyse(text), lexicon),

@@ -1,4 +1,4 @@
-//! Rankers: anything that scores texts for a query.
+//! Rankers: anything that scores a query's candidates.
 
 mod cache;
 mod command;
@@ -13,42 +13,75 @@ mod spec;
 pub use command::stop_all;
 pub use lexical::{Lexical, QueryStatistics, Statistics};
 pub use repeatability::Repeatability;
-pub use scoring::{Job, Scoring};
+pub use scoring::Scoring;
 pub use spec::{Kind, RankerSpec};
 
+use crate::data::Document;
 use crate::error::{Error, Result};
 
-/// Scores texts for a query.
-pub trait Ranker: Sync {
-    /// One score for each text; higher is better.
-    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>>;
+/// Something to score: a document, or an edit of one.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Candidate<'a> {
+    /// Its text, with any title first. Empty if it has only features.
+    pub text: &'a str,
+    /// The document, with its id and fields. `None` for an edited text, or one from a dataset.
+    pub document: Option<&'a Document>,
+    /// Its row of the study's [`Features`](crate::Features), if it has one.
+    pub features: Option<&'a [f64]>,
+}
 
-    /// How many of these texts it does not read to their end, as far as that is known.
-    fn truncated(&self, _query: &str, _texts: &[&str]) -> usize {
-        0
-    }
-
-    /// Whether its scores are worth keeping on disk, and under what identity.
-    fn keeping(&self) -> Keeping {
-        Keeping::Never
+impl<'a> From<&'a str> for Candidate<'a> {
+    fn from(text: &'a str) -> Self {
+        Self { text, ..Self::default() }
     }
 }
 
-/// How long a ranker's scores are kept.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Keeping {
-    /// Scoring is as quick as looking up.
+/// A query and candidates to score for it.
+pub type Batch<'t> = (&'t str, Vec<Candidate<'t>>);
+
+fn texts<'a>(candidates: &[Candidate<'a>]) -> Vec<&'a str> {
+    candidates.iter().map(|candidate| candidate.text).collect()
+}
+
+/// Scores a batch of candidates for a query. A closure with the arguments of [`score`](Self::score) is one.
+pub trait Ranker: Send + Sync {
+    /// One finite score for each candidate, in order; higher is better.
+    fn score(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>>;
+
+    /// How many of these candidates it does not read to their end, as far as that is known.
+    fn truncated(&self, _query: &str, _candidates: &[Candidate]) -> usize {
+        0
+    }
+
+    /// For how long one of its scores may be used again.
+    fn reuse(&self) -> Reuse {
+        Reuse::InMemory
+    }
+}
+
+impl<F: Fn(&str, &[Candidate]) -> Result<Vec<f64>> + Send + Sync> Ranker for F {
+    fn score(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>> {
+        self(query, candidates)
+    }
+}
+
+/// For how long a ranker's scores are used again. Only scores of the text alone may go to disk.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reuse {
+    /// It is an exact formula, and as quick as looking up.
     Never,
-    /// The identity covers what can be seen of the ranker, but not all that it reads. So scores
-    /// only resume unfinished work, on request.
+    /// Within one call. exir first checks that they repeat.
+    InMemory,
+    /// The same, and on disk to resume unfinished work. The identity covers what can be seen of the
+    /// ranker, but not all that it reads.
     UntilDone(String),
-    /// The identity covers all that decides a score.
-    #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a model is known whole"))]
+    /// On disk for good. The identity covers all that decides a score.
     Always(String),
 }
 
 /// The error of a build without the model runtime.
 pub fn without_models() -> Error {
-    Error::new("this build of exir cannot run hf: models")
+    Error::usage("this build of exir cannot run hf: models")
         .advise("Install it with them: `cargo install --path . --features models` in exir's source folder. Or run the model through cmd:.")
 }

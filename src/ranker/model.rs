@@ -1,19 +1,19 @@
 //! A ranker that is a Hugging Face model.
 
-use super::{Keeping, Ranker};
+use super::{Candidate, Ranker, Reuse};
 use crate::error::Result;
 use crate::models::ModelRanker;
 
 impl Ranker for ModelRanker {
-    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
-        self.scores(query, texts)
+    fn score(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>> {
+        self.scores(query, &super::texts(candidates))
     }
 
-    fn truncated(&self, query: &str, texts: &[&str]) -> usize {
-        self.too_long(query, texts)
+    fn truncated(&self, query: &str, candidates: &[Candidate]) -> usize {
+        self.too_long(query, &super::texts(candidates))
     }
 
-    fn keeping(&self) -> Keeping {
-        Keeping::Always(self.identity())
+    fn reuse(&self) -> Reuse {
+        Reuse::Always(self.identity())
     }
 }

@@ -3,7 +3,7 @@
 //! A server in half precision gives slightly different scores in different batches. A listwise ranker
 //! gives wholly different ones. Both show when a sample is scored twice.
 
-use super::Job;
+use super::{Batch, Candidate};
 use crate::error::Result;
 use crate::stats::correlation::residual;
 use crate::stats::mean;
@@ -29,25 +29,31 @@ pub struct Repeatability {
 }
 
 impl Repeatability {
-    /// Scores up to `batch` texts of a few jobs together, and then again in other company.
-    pub fn measure(jobs: &[Job], batch: usize, ask: impl Fn(&str, &[&str]) -> Result<Vec<f64>>) -> Result<Self> {
-        let mut largest: Vec<_> = jobs.iter().filter(|(_, texts)| texts.len() > 1).collect();
-        largest.sort_by_key(|(_, texts)| std::cmp::Reverse(texts.len().min(batch)));
+    /// Scores up to `batch` texts of a few batches together, and then again in other company.
+    pub fn measure(
+        batches: &[Batch],
+        batch: usize,
+        ask: impl Fn(&str, &[Candidate]) -> Result<Vec<f64>>,
+    ) -> Result<Self> {
+        let mut largest: Vec<_> = batches.iter().filter(|(_, candidates)| candidates.len() > 1).collect();
+        largest.sort_by_key(|(_, candidates)| std::cmp::Reverse(candidates.len().min(batch)));
         largest.truncate(QUERIES);
-        let mut sample: Vec<Job> = Vec::new();
-        for (query, texts) in largest {
-            sample.push((query, texts.iter().step_by(texts.len().div_ceil(batch)).copied().collect()));
+        let mut sample: Vec<Batch> = Vec::new();
+        for (query, candidates) in largest {
+            sample.push((query, candidates.iter().step_by(candidates.len().div_ceil(batch)).copied().collect()));
         }
-        let together = || sample.iter().map(|(query, texts)| ask(query, texts)).collect::<Result<Vec<_>>>();
+        let together = || sample.iter().map(|(query, candidates)| ask(query, candidates)).collect::<Result<Vec<_>>>();
         let first = together()?;
         let mut regrouped = first.clone();
-        for ((query, texts), scores) in sample.iter().zip(&mut regrouped) {
+        for ((query, candidates), scores) in sample.iter().zip(&mut regrouped) {
             // The worse half apart from the better changes ranks and normalised scores the most.
-            let mut order: Vec<_> = (0..texts.len()).collect();
+            let mut order: Vec<_> = (0..candidates.len()).collect();
             order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
-            for half in order.chunks(texts.len().div_ceil(2)) {
-                let answers = ask(query, &half.iter().map(|&at| texts[at]).collect::<Vec<_>>())?;
-                half.iter().zip(answers).for_each(|(&at, score)| scores[at] = score);
+            for half in order.chunks(candidates.len().div_ceil(2)) {
+                let answers = ask(query, &half.iter().map(|&at| candidates[at]).collect::<Vec<_>>())?;
+                for (&at, score) in half.iter().zip(answers) {
+                    scores[at] = score;
+                }
             }
         }
         let scores = first.concat();

@@ -1,75 +1,86 @@
 //! Asks a ranker for scores: in batches, each text once, checked, and kept.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::cache::ScoreCache;
 use super::repeatability::{PASSES, Repeatability};
-use super::{Keeping, Ranker};
+use super::{Batch, Candidate, Ranker, Reuse};
 use crate::error::{Error, Result, quote};
-use crate::progress::Progress;
+use crate::progress::{Notice, Progress};
 
 /// Texts in one request; the most that Text Embeddings Inference takes by default.
 const BATCH: usize = 32;
 /// Kept scores that are scored again before any is trusted.
 const SAMPLE: usize = 16;
 
-/// A query and texts to score for it.
-pub type Job<'t> = (&'t str, Vec<&'t str>);
-
 pub struct Scoring<'a> {
     pub name: String,
-    ranker: Box<dyn Ranker + 'a>,
+    ranker: Arc<dyn Ranker + 'a>,
+    reuse: Reuse,
     known: HashMap<u128, f64>,
-    kept: Option<ScoreCache>,
+    cache: Option<ScoreCache>,
     repeatability: Option<Repeatability>,
     /// How many of the known texts the ranker did not read to their end.
     truncated: usize,
     progress: &'a dyn Progress,
 }
 
-fn key(query: &str, text: &str) -> u128 {
-    xxh3_128_with_seed(text.as_bytes(), xxh3_64(query.as_bytes()))
-}
-
 impl<'a> Scoring<'a> {
     /// A ranker that can change unseen starts afresh, unless it is asked to `resume`.
-    pub fn new(name: &str, ranker: Box<dyn Ranker + 'a>, resume: bool, progress: &'a dyn Progress) -> Self {
-        let opened = match ranker.keeping() {
-            Keeping::Never => None,
-            Keeping::UntilDone(identity) if !resume => {
-                Some(ScoreCache::open(&identity).and_then(|mut kept| kept.clear().map(|()| kept)))
+    pub fn new(name: &str, ranker: Arc<dyn Ranker + 'a>, resume: bool, progress: &'a dyn Progress) -> Self {
+        let opened = match ranker.reuse() {
+            Reuse::Never | Reuse::InMemory => None,
+            Reuse::UntilDone(identity) if !resume => {
+                Some(ScoreCache::open(&identity).and_then(|mut cache| cache.clear().map(|()| cache)))
             }
-            Keeping::UntilDone(identity) | Keeping::Always(identity) => Some(ScoreCache::open(&identity)),
+            Reuse::UntilDone(identity) | Reuse::Always(identity) => Some(ScoreCache::open(&identity)),
         };
-        let kept = opened.and_then(|opened| {
-            opened.inspect_err(|error| progress.notice(&format!("Scores will not be kept: {error}"))).ok()
-        });
+        let cache =
+            opened.and_then(|opened| opened.map_err(|error| progress.notice(&Notice::ScoresNotKept(error))).ok());
         Self {
             name: name.to_owned(),
+            reuse: ranker.reuse(),
             ranker,
             known: HashMap::default(),
-            kept,
+            cache,
             repeatability: None,
             truncated: 0,
             progress,
         }
     }
 
+    /// Whether it runs outside exir, so that its scores may not repeat.
     fn is_external(&self) -> bool {
-        matches!(self.ranker.keeping(), Keeping::UntilDone(_))
+        matches!(self.reuse, Reuse::InMemory | Reuse::UntilDone(_))
+    }
+
+    /// A hash of all that the ranker may read.
+    fn key(&self, query: &str, candidate: Candidate) -> u128 {
+        let mut seed = xxh3_64(query.as_bytes());
+        if self.reuse == Reuse::InMemory {
+            seed = xxh3_64_with_seed(candidate.document.map_or("", |document| &document.id).as_bytes(), seed);
+            for value in candidate.features.into_iter().flatten() {
+                seed = xxh3_64_with_seed(&value.to_le_bytes(), seed);
+            }
+        }
+        xxh3_128_with_seed(candidate.text.as_bytes(), seed)
     }
 
     /// The most calls that finding the repeatability takes, for one query with this many texts.
-    pub fn calls_to_check(&self, texts: usize) -> usize {
-        if self.is_external() { PASSES * texts } else { 0 }
+    pub fn calls_to_check(&self, candidates: usize) -> usize {
+        if self.is_external() { PASSES * candidates } else { 0 }
     }
 
-    /// How well the ranker's scores repeat. The first jobs that it is given supply the sample.
-    pub fn repeatability(&mut self, jobs: &[Job]) -> Result<Repeatability> {
+    /// How well the ranker's scores repeat. The first batches that it is given supply the sample.
+    pub fn repeatability(&mut self, batches: &[Batch]) -> Result<Repeatability> {
         let found = match self.repeatability {
             Some(found) => found,
-            None if self.is_external() => Repeatability::measure(jobs, BATCH, |query, texts| self.ask(query, texts))?,
+            None if self.is_external() => {
+                Repeatability::measure(batches, BATCH, |query, candidates| self.ask(query, candidates))?
+            }
             None => Repeatability::default(),
         };
         Ok(*self.repeatability.insert(found))
@@ -77,123 +88,131 @@ impl<'a> Scoring<'a> {
 
     /// The scores of one query's texts.
     pub fn texts(&mut self, query: &str, texts: &[impl AsRef<str>]) -> Result<Vec<f64>> {
-        Ok(self.jobs(&[(query, texts.iter().map(AsRef::as_ref).collect())])?.concat())
+        Ok(self.batches(&[(query, texts.iter().map(|text| text.as_ref().into()).collect())])?.concat())
     }
 
-    /// The scores of each job's texts.
-    pub fn jobs(&mut self, jobs: &[Job]) -> Result<Vec<Vec<f64>>> {
-        if self.ranker.keeping() == Keeping::Never {
-            return jobs.iter().map(|(query, texts)| self.ask(query, texts)).collect();
+    /// The scores of each batch's texts.
+    pub fn batches(&mut self, batches: &[Batch]) -> Result<Vec<Vec<f64>>> {
+        if self.reuse == Reuse::Never {
+            return batches.iter().map(|(query, candidates)| self.ask(query, candidates)).collect();
         }
-        let repeatability = self.repeatability(jobs)?;
+        let repeatability = self.repeatability(batches)?;
         if repeatability.listwise {
-            return self.whole_lists(jobs);
+            return self.whole_lists(batches);
         }
-        let unread = |(query, texts): &Job| {
-            let mut new: Vec<_> =
-                texts.iter().copied().filter(|text| !self.known.contains_key(&key(query, text))).collect();
-            new.sort_unstable();
-            new.dedup();
-            self.ranker.truncated(query, &new)
-        };
-        self.truncated += jobs.iter().map(unread).sum::<usize>();
-        self.resume(jobs, repeatability)?;
-        let mut seen = HashSet::default();
-        let mut open =
-            |query: &str, text: &str| !self.known.contains_key(&key(query, text)) && seen.insert(key(query, text));
-        let open: Vec<Job> = jobs
-            .iter()
-            .map(|(query, texts)| (*query, texts.iter().copied().filter(|text| open(query, text)).collect()))
-            .collect();
-        self.progress.stage(&format!("Scoring with {}", self.name), Some(seen.len() as u64));
+        self.truncated +=
+            self.unscored(batches).iter().map(|(query, new)| self.ranker.truncated(query, new)).sum::<usize>();
+        self.resume(batches, repeatability)?;
+        let open = self.unscored(batches);
+        let count: usize = open.iter().map(|(_, candidates)| candidates.len()).sum();
+        self.progress.stage(&format!("Scoring with {}", self.name), Some(count as u64));
         for (query, batch) in
-            open.iter().flat_map(|(query, texts)| texts.chunks(BATCH).map(move |batch| (query, batch)))
+            open.iter().flat_map(|(query, candidates)| candidates.chunks(BATCH).map(move |batch| (query, batch)))
         {
             let scores = self.ask(query, batch).inspect_err(|_| self.offer_to_resume())?;
-            let scored: Vec<_> = batch.iter().map(|text| key(query, text)).zip(scores).collect();
-            if let Some(Err(error)) = self.kept.as_mut().map(|kept| kept.add(scored.iter().copied())) {
-                self.progress.notice(&format!("Scores are no longer kept: {error}"));
-                self.kept = None;
+            let scored: Vec<_> = batch.iter().map(|&candidate| self.key(query, candidate)).zip(scores).collect();
+            if let Some(Err(error)) = self.cache.as_mut().map(|cache| cache.add(scored.iter().copied())) {
+                self.progress.notice(&Notice::ScoresNotKept(error));
+                self.cache = None;
             }
             self.known.extend(scored);
             self.progress.advance(batch.len() as u64);
         }
-        Ok(jobs.iter().map(|(query, texts)| texts.iter().map(|text| self.known[&key(query, text)]).collect()).collect())
+        Ok(batches
+            .iter()
+            .map(|(query, candidates)| {
+                candidates.iter().map(|&candidate| self.known[&self.key(query, candidate)]).collect()
+            })
+            .collect())
     }
 
-    /// Each job in one request. Such scores hold for that request alone, so none is remembered.
-    fn whole_lists(&self, jobs: &[Job]) -> Result<Vec<Vec<f64>>> {
-        self.progress.stage(&format!("Scoring whole lists with {}", self.name), Some(jobs.len() as u64));
+    /// The batches without the candidates that have a score, or that came before.
+    fn unscored<'t>(&self, batches: &[Batch<'t>]) -> Vec<Batch<'t>> {
+        let mut seen = HashSet::default();
+        let mut is_new = |key: u128| !self.known.contains_key(&key) && seen.insert(key);
+        let mut open = batches.to_vec();
+        for (query, candidates) in &mut open {
+            candidates.retain(|&candidate| is_new(self.key(query, candidate)));
+        }
+        open
+    }
+
+    /// Each batch in one request. Such scores hold for that request alone, so none is remembered.
+    fn whole_lists(&self, batches: &[Batch]) -> Result<Vec<Vec<f64>>> {
+        self.progress.stage(&format!("Scoring whole lists with {}", self.name), Some(batches.len() as u64));
         let advice =
             "Its scores depend on the other texts in a request, so it must take all of a query's texts at once.";
-        let ask = |(query, texts): &Job| {
-            let scores = if texts.is_empty() { Ok(Vec::new()) } else { self.ask(query, texts) };
+        let ask = |(query, candidates): &Batch| {
+            let scores = if candidates.is_empty() { Ok(Vec::new()) } else { self.ask(query, candidates) };
             self.progress.advance(1);
             scores.map_err(|error| error.advise(advice))
         };
-        jobs.iter().map(ask).collect()
+        batches.iter().map(ask).collect()
     }
 
     fn offer_to_resume(&self) {
-        if self.is_external() && self.kept.is_some() && !self.known.is_empty() {
-            self.progress.notice(&format!(
-                "{} scores are kept. If the ranker's scores stay as they were, --resume goes on from them.",
-                self.known.len()
-            ));
+        if self.is_external() && self.cache.is_some() && !self.known.is_empty() {
+            self.progress.notice(&Notice::ScoresKept(self.known.len()));
         }
     }
 
     /// False for the built-in rankers, which read all of a text.
     pub fn may_truncate(&self) -> bool {
-        self.ranker.keeping() != Keeping::Never
+        self.reuse != Reuse::Never
     }
 
     /// The work is done, so scores that were kept only to resume it are removed.
     pub fn finish(self) -> Result<()> {
         if self.truncated > 0 {
-            let (name, truncated, all) = (&self.name, self.truncated, self.known.len());
-            self.progress.notice(&format!("{name} truncated {truncated} of {all} texts to its longest input."));
+            self.progress.notice(&Notice::Truncated {
+                ranker: &self.name,
+                texts: self.truncated,
+                of: self.known.len(),
+            });
         }
-        if self.is_external() { self.kept.map_or(Ok(()), ScoreCache::remove) } else { Ok(()) }
+        if self.is_external() { self.cache.map_or(Ok(()), ScoreCache::remove) } else { Ok(()) }
     }
 
-    /// Takes over the kept scores of these jobs, unless the ranker now scores a sample of them differently.
-    fn resume(&mut self, jobs: &[Job], repeatability: Repeatability) -> Result<()> {
-        let Some(kept) = &self.kept else { return Ok(()) };
-        let all =
-            jobs.iter().flat_map(|(query, texts)| texts.iter().map(move |text| (key(query, text), *query, *text)));
+    /// Takes over the kept scores of these batches, unless the ranker now scores a sample of them differently.
+    fn resume(&mut self, batches: &[Batch], repeatability: Repeatability) -> Result<()> {
+        let Some(cache) = &self.cache else { return Ok(()) };
+        let scoring = &*self;
+        let all = batches.iter().flat_map(|(query, candidates)| {
+            candidates.iter().map(move |candidate| (scoring.key(query, *candidate), *query, *candidate))
+        });
         let mut found: Vec<_> = all
             .filter(|(key, ..)| !self.known.contains_key(key))
-            .filter_map(|(key, query, text)| Some((key, *kept.scores.get(&key)?, query, text)))
+            .filter_map(|(key, query, candidate)| Some((key, *cache.scores.get(&key)?, query, candidate)))
             .collect();
         // In order of their hashes, the first few are a fair sample.
         found.sort_unstable_by_key(|found| found.0);
         found.dedup_by_key(|found| found.0);
         if self.is_external() && !found.is_empty() {
-            for &(_, before, query, text) in found.iter().take(SAMPLE) {
-                if (self.ask(query, &[text])?[0] - before).abs()
+            for &(_, before, query, candidate) in found.iter().take(SAMPLE) {
+                if (self.ask(query, &[candidate])?[0] - before).abs()
                     > repeatability.tie_band(before).max(1e-5 * before.abs())
                 {
-                    self.progress.notice("The ranker has changed since the interrupted run, so scoring starts again.");
-                    return self.kept.as_mut().map_or(Ok(()), ScoreCache::clear);
+                    self.progress.notice(&Notice::RankerChanged);
+                    return self.cache.as_mut().map_or(Ok(()), ScoreCache::clear);
                 }
             }
-            self.progress.notice(&format!("Resuming with {} scores from an interrupted run.", found.len()));
+            self.progress.notice(&Notice::Resuming(found.len()));
         }
         self.known.extend(found.into_iter().map(|(key, score, ..)| (key, score)));
         Ok(())
     }
 
-    fn ask(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
+    fn ask(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>> {
+        self.progress.check_cancelled()?;
         let ranker = format!("ranker {}", quote(&self.name));
-        let scores = self.ranker.score(query, texts).map_err(|error| error.at(&ranker))?;
-        if scores.len() != texts.len() {
-            return Err(Error::new(format!("it gave {} scores for {} texts", scores.len(), texts.len()))
+        let scores = self.ranker.score(query, candidates).map_err(|error| error.at(&ranker))?;
+        if scores.len() != candidates.len() {
+            return Err(Error::ranker(format!("it gave {} scores for {} texts", scores.len(), candidates.len()))
                 .advise("It must give one for each, in order.")
                 .at(ranker));
         }
-        match texts.iter().zip(&scores).find(|(_, score)| !score.is_finite()) {
-            Some((text, score)) => Err(Error::new(format!("it scored {} as {score}", quote(text)))
+        match candidates.iter().zip(&scores).find(|(_, score)| !score.is_finite()) {
+            Some((candidate, score)) => Err(Error::ranker(format!("it scored {} as {score}", quote(candidate.text)))
                 .advise("Scores must be finite.")
                 .at(ranker)),
             None => Ok(scores),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use super::{Keeping, Ranker};
+use super::{Candidate, Ranker, Reuse};
 use crate::error::Result;
 use crate::io::address;
 use crate::io::http::{Client, Connection, Credentials, JSON};
@@ -54,13 +54,16 @@ impl Service {
             return json!({"query": query, "texts": texts, "raw_scores": true, "truncate": true});
         }
         let mut request = json!({"query": query, "documents": texts, "top_n": texts.len()});
-        self.model.iter().for_each(|model| request["model"] = model[..].into());
+        if let Some(model) = &self.model {
+            request["model"] = model[..].into();
+        }
         request
     }
 }
 
 impl Ranker for Service {
-    fn score(&self, query: &str, texts: &[&str]) -> Result<Vec<f64>> {
+    fn score(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>> {
+        let texts = &super::texts(candidates)[..];
         let request = self.request(query, texts).to_string();
         let mut response = self.client.send(&self.address, Some((JSON, &request)))?;
         // Servers of both shapes answer at a plain /rerank.
@@ -83,7 +86,7 @@ impl Ranker for Service {
         })
     }
 
-    fn keeping(&self) -> Keeping {
-        Keeping::UntilDone(format!("{} {:?}", self.address, self.model))
+    fn reuse(&self) -> Reuse {
+        Reuse::UntilDone(format!("{} {:?}", self.address, self.model))
     }
 }

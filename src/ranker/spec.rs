@@ -1,20 +1,34 @@
 //! A ranker as the user named it. A program's arguments and an address can hold a secret, so only
 //! the short name is ever shown or written.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Lexical, Ranker, Scoring, Statistics, command, service, without_models};
+use super::{Candidate, Lexical, Ranker, Scoring, Statistics, command, service, without_models};
 use crate::collection::scoring::Formula;
 use crate::error::{Error, Result};
 use crate::io::address;
 use crate::io::http::Connection;
 use crate::progress::Progress;
 
+/// A ranker with its name, not yet started: one that a spec names, or your own.
 #[derive(Clone)]
 pub struct RankerSpec {
     /// What reports call it.
     pub name: String,
-    pub kind: Kind,
+    /// How to reach a program or a service.
+    pub connection: Connection,
+    /// Whether a program or a service goes on from the scores of interrupted work.
+    pub resume: bool,
+    pub(crate) kind: Kind,
+}
+
+/// Only the name, since the rest may be secret.
+impl fmt::Debug for RankerSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RankerSpec").field("name", &self.name).finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone)]
@@ -22,6 +36,7 @@ pub enum Kind {
     Lexical(Formula),
     Command(Vec<String>),
     Service(String),
+    Own(Arc<dyn Ranker>),
     #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a model reads the prompts"))]
     /// A model's name or folder, and the prompts that the user gave for it.
     HuggingFace(String, Prompts),
@@ -35,7 +50,28 @@ pub struct Prompts {
 }
 
 impl RankerSpec {
-    /// Parses `SPEC` or `NAME=SPEC`.
+    /// Your own ranker, under this name.
+    pub fn new(name: &str, ranker: impl Ranker + 'static) -> Self {
+        Self::of(name.to_owned(), Kind::Own(Arc::new(ranker)))
+    }
+
+    /// A ranker that gives each candidate `score(query, candidate)`.
+    pub fn from_fn(name: &str, score: impl Fn(&str, &Candidate) -> f64 + Send + Sync + 'static) -> Self {
+        Self::new(name, move |query: &str, batch: &[Candidate]| {
+            Ok(batch.iter().map(|each| score(query, each)).collect())
+        })
+    }
+
+    /// BM25 with its usual parameters.
+    pub fn bm25() -> Self {
+        Self::of("bm25".to_owned(), Kind::Lexical(Formula::BM25))
+    }
+
+    fn of(name: String, kind: Kind) -> Self {
+        Self { name, kind, connection: Connection::default(), resume: false }
+    }
+
+    /// Parses `SPEC` or `NAME=SPEC`, where a spec is `bm25`, `ql`, `hf:MODEL`, `cmd:PROGRAM ARGS` or a service's address.
     pub fn parse(text: &str) -> Result<Self> {
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c));
         let (name, text) = match text.split_once('=') {
@@ -46,9 +82,9 @@ impl RankerSpec {
         let usual = match &kind {
             Kind::Command(words) => format!("cmd:{}", Path::new(&words[0]).file_name().unwrap_or_default().display()),
             Kind::Service(address) => service::name(address),
-            Kind::Lexical(_) | Kind::HuggingFace(..) => text.to_owned(),
+            Kind::Lexical(_) | Kind::HuggingFace(..) | Kind::Own(_) => text.to_owned(),
         };
-        Ok(Self { name: name.map_or(usual, String::from), kind })
+        Ok(Self::of(name.map_or(usual, String::from), kind))
     }
 
     /// The text of a spec as a recorded command may show it.
@@ -62,39 +98,35 @@ impl RankerSpec {
     }
 
     /// The files that the ranker reads, as far as its spec shows.
-    pub fn files(&self) -> Vec<PathBuf> {
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
         match &self.kind {
             Kind::Command(words) => command::files(words),
             Kind::HuggingFace(folder, _) => vec![folder.into()],
-            Kind::Lexical(_) | Kind::Service(_) => Vec::new(),
+            Kind::Lexical(_) | Kind::Service(_) | Kind::Own(_) => Vec::new(),
         }
     }
 
     /// Whether it runs outside exir, and so can change unseen.
-    pub fn is_external(&self) -> bool {
+    pub(crate) fn is_external(&self) -> bool {
         matches!(self.kind, Kind::Command(_) | Kind::Service(_))
     }
 
     /// Starts the ranker. Only BM25 and query likelihood read `statistics`.
-    pub fn open<'a>(
-        &self,
-        statistics: Statistics<'a>,
-        connection: &Connection,
-        resume: bool,
-        progress: &'a dyn Progress,
-    ) -> Result<Scoring<'a>> {
-        let ranker: Box<dyn Ranker> = match &self.kind {
-            Kind::Lexical(model) => Box::new(Lexical { model: *model, statistics }),
-            Kind::Command(words) => Box::new(command::Program::start(words, connection.timeout)?),
-            Kind::Service(address) => Box::new(service::Service::new(address, connection)?),
+    pub(crate) fn open<'a>(&self, statistics: Statistics<'a>, progress: &'a dyn Progress) -> Result<Scoring<'a>> {
+        let connection = &self.connection;
+        let ranker: Arc<dyn Ranker> = match &self.kind {
+            Kind::Own(ranker) => Arc::clone(ranker),
+            Kind::Lexical(formula) => Arc::new(Lexical { formula: *formula, statistics }),
+            Kind::Command(words) => Arc::new(command::Program::start(words, connection.timeout)?),
+            Kind::Service(address) => Arc::new(service::Service::new(address, connection)?),
             #[cfg(feature = "models")]
             Kind::HuggingFace(model, Prompts { query, document }) => {
-                Box::new(crate::models::ModelRanker::load(model, query.as_deref(), document.as_deref(), progress)?)
+                Arc::new(crate::models::ModelRanker::load(model, query.as_deref(), document.as_deref(), progress)?)
             }
             #[cfg(not(feature = "models"))]
             Kind::HuggingFace(..) => return Err(without_models()),
         };
-        Ok(Scoring::new(&self.name, ranker, resume, progress))
+        Ok(Scoring::new(&self.name, ranker, self.resume, progress))
     }
 }
 
@@ -106,8 +138,8 @@ impl Kind {
         } else if let Some(command) = text.strip_prefix("cmd:") {
             match shlex::split(command).filter(|words| !words.is_empty()) {
                 Some(words) if !words[0].contains(['=', ' ']) || Path::new(&words[0]).is_file() => Ok(Self::Command(words)),
-                _ => Err(Error::new("cmd: needs a program first, and its quotes closed").advise(
-                    "There is no shell. Write it like --ranker 'cmd:python ranker.py'; the program gets exir's environment.",
+                _ => Err(Error::usage("cmd: needs a program first, and its quotes closed").advise(
+                    "There is no shell. Write it like --ranker='cmd:python ranker.py'; the program gets exir's environment.",
                 )),
             }
         } else if let Some(model) = text.strip_prefix("hf:") {
@@ -131,7 +163,7 @@ impl Kind {
                 Some(("query", prompt)) => prompts.query = Some(prompt.to_owned()),
                 Some(("document", prompt)) => prompts.document = Some(prompt.to_owned()),
                 _ => {
-                    return Err(Error::new("only prompts can follow a model's name")
+                    return Err(Error::usage("only prompts can follow a model's name")
                         .advise("Write it like 'hf:MODEL#query=query: #document=passage: '."));
                 }
             }

@@ -44,7 +44,7 @@ pub fn junit(cases: &[Case], out: &mut dyn Write) -> Result<()> {
     }
     let mut report = Report::new("exir");
     report.add_test_suite(suite);
-    let xml = report.to_string().map_err(|error| Error::new(format!("cannot write JUnit: {error}")))?;
+    let xml = report.to_string().map_err(|error| Error::internal(format!("cannot write JUnit: {error}")))?;
     Ok(writeln!(out, "{}", xml.trim_end())?)
 }
 

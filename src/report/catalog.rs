@@ -2,15 +2,17 @@
 
 use serde::Serialize;
 
-use super::Report;
+use super::Layout;
 use super::page::{Block, Page, Table};
 use crate::axiom::{Axiom, Description, measure};
 use crate::pairs::SCHEMA;
 
+/// What `exir catalog` reports.
 #[derive(Serialize)]
 pub struct Listing {
     schema: u32,
-    axioms: Vec<Description>,
+    /// All that their files say.
+    pub axioms: Vec<Description>,
     #[serde(skip)]
     in_full: bool,
 }
@@ -27,30 +29,38 @@ impl Description {
                 .join(" "),
         );
         let mut facts = vec![format!("Rule: {}.", self.relaxed)];
-        facts.extend((self.strict != self.relaxed).then(|| format!("Strict rule: {}.", self.strict)));
+        if self.strict != self.relaxed {
+            facts.push(format!("Strict rule: {}.", self.strict));
+        }
         facts.extend(self.measures.iter().cloned());
         facts.push(format!(
             "Family: {}.{}",
             self.family,
             if self.sets.is_empty() { String::new() } else { format!(" Sets: {}.", self.sets.join(", ")) }
         ));
-        facts.extend((!self.source.is_empty()).then(|| format!("Source: {}.", self.source)));
+        if !self.source.is_empty() {
+            facts.push(format!("Source: {}.", self.source));
+        }
         page.list(facts);
-        page.0.extend((!self.examples.is_empty()).then(|| Block::Code(self.examples.clone())));
+        if !self.examples.is_empty() {
+            page.0.push(Block::Code(self.examples.clone()));
+        }
     }
 }
 
 impl Listing {
-    pub fn new<'a>(axioms: impl Iterator<Item = &'a Axiom>, in_full: bool) -> Self {
+    pub(crate) fn new<'a>(axioms: impl Iterator<Item = &'a Axiom>, in_full: bool) -> Self {
         Self { schema: SCHEMA, axioms: axioms.map(Description::of).collect(), in_full }
     }
 }
 
-impl Report for Listing {
+impl Layout for Listing {
     fn page(&self) -> Page {
         let mut page = Page::default();
         if self.in_full {
-            self.axioms.iter().for_each(|entry| entry.describe(&mut page));
+            for entry in &self.axioms {
+                entry.describe(&mut page);
+            }
             page.note(
                 "`same` is equal in the strict form and within 10% in the relaxed one. An example reads: query | first document | \
                  second document -> strict verdict, relaxed verdict. a^3 is three a's, and a:2 has idf 2 where others have 1. \
@@ -96,7 +106,8 @@ impl Report for Listing {
 #[derive(Serialize)]
 pub struct Measures {
     schema: u32,
-    measures: std::collections::BTreeMap<&'static str, &'static str>,
+    /// Each one's meaning, by its name.
+    pub measures: std::collections::BTreeMap<&'static str, &'static str>,
 }
 
 impl Default for Measures {
@@ -105,14 +116,16 @@ impl Default for Measures {
     }
 }
 
-impl Report for Measures {
+impl Layout for Measures {
     fn page(&self) -> Page {
         Page(vec![Block::Table(self.table())])
     }
 
     fn table(&self) -> Table {
         let mut table = Table::new(&["Measure", "Meaning"]);
-        self.measures.iter().for_each(|(&name, &meaning)| table.row([name.into(), meaning.into()]));
+        for (&name, &meaning) in &self.measures {
+            table.row([name.into(), meaning.into()]);
+        }
         table
     }
 }

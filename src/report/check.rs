@@ -1,31 +1,31 @@
 //! Lays out the gate's verdict.
 
-use super::Report;
 use super::cases::{Case, Status};
-use super::diagnosis::left_out;
+use super::notes::{self, left_out};
 use super::page::{Block, Page, Span, Table, Tone, decimal, exact, p_value, signed};
 use super::wording::{counted, listed, number};
+use super::{Layout, summary};
 use crate::axiom::{Form, Level};
-use crate::gate::{AxiomTest, Cause, Check, CheckOutcome, Flipped, Gate};
+use crate::gate::{AxiomTest, Cause, CheckOutcome, Flipped, Gate};
+use crate::message::Message;
 
-impl Report for Gate {
+impl Layout for Gate {
     const TEMPLATE: &str = "check.html";
 
     fn page(&self) -> Page {
         let mut page = Page::default();
-        let (word, rest) = self.summary[0].split_at("PASSED".len());
-        let verdict = if self.passed { Tone::Good } else { Tone::Bad }.of(word);
-        page.0.push(Block::Paragraph(vec![
-            verdict,
-            [rest].into_iter().chain(self.summary[1..].iter().map(String::as_str)).collect::<Vec<_>>().join(" ").into(),
-        ]));
+        let verdict = if self.passed { Tone::Good } else { Tone::Bad }.of(summary::gate::verdict(self));
+        let rest = [vec![summary::gate::subject(self)], summary::gate::reasons(self)].concat();
+        page.0.push(Block::Paragraph(vec![verdict, rest.join(" ").into()]));
         if let Some(cause) = self.cause() {
             page.paragraph(Tone::Strong.of(cause));
         }
         self.evidence(&mut page);
         if let Some(finding) = self.findings.iter().find(|finding| !finding.flips.is_empty()) {
             page.heading("Pairs that flipped");
-            finding.flips.iter().for_each(|example| flipped(example, &mut page));
+            for example in &finding.flips {
+                flipped(example, &mut page);
+            }
         }
         self.changed(&mut page);
         self.how_to_accept(&mut page);
@@ -112,14 +112,9 @@ impl Report for Gate {
 }
 
 impl Gate {
-    fn drifted(&self) -> bool {
-        !self.findings.is_empty()
-            || self.checks.iter().any(|outcome| outcome.check == Check::Upended && outcome.level == Some(Level::Deny))
-    }
-
     fn cause(&self) -> Option<String> {
         match &self.causes[..] {
-            [] => (!self.passed && self.drifted()).then(|| "No known cause fits this change.".to_owned()),
+            [] => (!self.passed && self.reordered()).then(|| "No known cause fits this change.".to_owned()),
             [first, others @ ..] => {
                 let stated = |label: &str, cause: &Cause| {
                     let queries = counted(self.queries, "query");
@@ -141,9 +136,9 @@ impl Gate {
         if !found.is_empty() {
             page.heading("Checks");
             let mut table = Table::new(&["Check", "Level", "Found"]);
-            found.into_iter().for_each(|(outcome, found)| {
-                table.row([outcome.check.id().into(), level(found), with_queries(outcome).into()])
-            });
+            for (outcome, found) in found {
+                table.row([outcome.check.id().into(), level(found), with_queries(outcome).into()]);
+            }
             page.table(table);
         }
         super::floors(&self.floors, page);
@@ -229,9 +224,13 @@ impl Gate {
             .filter(|test| test.level != Level::Allow && tested.iter().all(|other| other.axiom != test.axiom));
         let mut untested: Vec<_> = untested.map(|test| &test.axiom).collect();
         untested.dedup();
-        notes.extend((!untested.is_empty()).then(|| format!("Too few pairs to test {}.", listed(untested))));
-        notes.extend(crate::pairs::Unavailable::notes(&self.unavailable));
-        notes.extend((self.provenance.form == Form::Strict).then(|| super::STRICT_FORM.to_owned()));
+        if !untested.is_empty() {
+            notes.push(format!("Too few pairs to test {}.", listed(untested)));
+        }
+        notes.extend(notes::unavailable(&self.unavailable).iter().map(Message::to_string));
+        if self.provenance.form == Form::Strict {
+            notes.push(super::STRICT_FORM.to_owned());
+        }
         notes.push(format!("Analyser: {}. Axioms: {} form.", self.provenance.analyser, self.provenance.form.name()));
         notes
     }

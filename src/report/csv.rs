@@ -12,7 +12,7 @@ impl From<csv::Error> for Error {
         let message = error.to_string();
         match error.into_kind() {
             csv::ErrorKind::Io(error) => error.into(),
-            _ => Self::new(message),
+            _ => Self::internal(message),
         }
     }
 }
@@ -26,8 +26,13 @@ pub fn cell(text: &str) -> Cow<'_, str> {
     if formula && !is_id || text.trim_start().starts_with("::") { format!("'{text}").into() } else { text }
 }
 
+/// The one writer of CSV and TSV. Pass every cell through [`cell`] first.
+pub fn writer<W: Write>(separator: u8, out: W) -> csv::Writer<W> {
+    csv::WriterBuilder::new().delimiter(separator).flexible(true).from_writer(out)
+}
+
 pub fn write(table: &Table, out: &mut dyn Write) -> Result<()> {
-    let mut csv = csv::Writer::from_writer(out);
+    let mut csv = writer(b',', out);
     csv.write_record(table.columns.iter().map(|(heading, _)| cell(heading).into_owned()))?;
     for row in &table.rows {
         csv.write_record(row.iter().map(|span| cell(&span.text).into_owned()))?;

@@ -1,18 +1,19 @@
 //! Lays out a diagnosis: one run in detail, or several side by side.
 
-use super::Report;
+use super::Layout;
+use super::notes::{self, left_out};
 use super::page::{Page, Span, Table, Tone, bar, curve, decimal, estimate, exact, interval, signed};
 use super::wording::{counted, listed, number, percent};
 use crate::axiom::Form;
 use crate::diagnose::{Diagnosis, RunReport};
 use crate::fidelity::{Curve, Protocol};
-use crate::pairs::Skipped;
+use crate::message::Message;
 use crate::pairs::agreement::{AxiomReport, FEW_PAIRS};
 
 /// With more runs than this, they become rows and the axioms columns.
 const SIDE_BY_SIDE: usize = 8;
 
-impl Report for Diagnosis {
+impl Layout for Diagnosis {
     const TEMPLATE: &str = "axioms.html";
 
     fn page(&self) -> Page {
@@ -145,15 +146,16 @@ impl Diagnosis {
             notes.extend(left_out(&run.skipped));
             let silent: Vec<_> =
                 run.axioms.iter().filter(|axiom| axiom.agree + axiom.violate == 0).map(|axiom| &axiom.name).collect();
-            notes.extend((!silent.is_empty()).then(|| {
-                format!("{} never preferred a document, so the model learns nothing from that.", listed(silent))
-            }));
+            if !silent.is_empty() {
+                notes.push(format!(
+                    "{} never preferred a document, so the model learns nothing from that.",
+                    listed(silent)
+                ));
+            }
             let skipped = run.fidelity.queries_skipped;
-            notes.extend(
-                (skipped > 0).then(|| {
-                    format!("{} had too few test pairs to count towards fidelity.", counted(skipped, "query"))
-                }),
-            );
+            if skipped > 0 {
+                notes.push(format!("{} had too few test pairs to count towards fidelity.", counted(skipped, "query")));
+            }
             notes.extend(
                 run.fidelity
                     .silent_pairs
@@ -166,13 +168,13 @@ impl Diagnosis {
             }));
         }
         let unscored: Vec<_> = self.runs.iter().filter(|run| !run.scored).map(|run| &run.name).collect();
-        notes.extend((!unscored.is_empty()).then(|| {
-            format!(
+        if !unscored.is_empty() {
+            notes.push(format!(
                 "Fidelity by score gap is not available for {}: there are only ranks, or scores that follow from them.",
                 listed(unscored)
-            )
-        }));
-        notes.extend(crate::pairs::Unavailable::notes(&self.unavailable));
+            ));
+        }
+        notes.extend(notes::unavailable(&self.unavailable).iter().map(Message::to_string));
         if let Some(similarity) = &self.similarity {
             notes.push(format!(
                 "Similarity: {}; it knows {} of query terms.",
@@ -181,9 +183,9 @@ impl Diagnosis {
             ));
         }
         let any_ours = self.runs.iter().flat_map(|run| &run.axioms).any(|axiom| axiom.ours);
-        notes.extend(
-            any_ours.then(|| "† marks exir's own axioms; --axioms classic keeps to the published ones.".to_owned()),
-        );
+        if any_ours {
+            notes.push("† marks exir's own axioms; --axioms classic keeps to the published ones.".to_owned());
+        }
         let provenance = &self.provenance;
         notes.push(format!(
             "Analyser: {}. Axioms: {} form. Seed: {}.",
@@ -191,29 +193,12 @@ impl Diagnosis {
             provenance.form.name(),
             provenance.seed
         ));
-        notes.extend((provenance.form == Form::Strict).then(|| super::STRICT_FORM.to_owned()));
+        if provenance.form == Form::Strict {
+            notes.push(super::STRICT_FORM.to_owned());
+        }
         notes.push("Fidelity shows that the axioms predict the order, not that the ranker uses them.".to_owned());
         notes
     }
-}
-
-/// What was left out of a result, in sentences.
-pub fn left_out(skipped: &Skipped) -> Vec<String> {
-    let parts = [
-        (skipped.tied_pairs, "pair", "with tied scores"),
-        (skipped.documents_without_text, "result", "without text in the collection"),
-        (skipped.queries_without_topic, "query", "without a topic"),
-        (skipped.queries_without_pairs, "query", "without an untied pair"),
-    ];
-    let parts: Vec<_> = parts
-        .into_iter()
-        .filter(|part| part.0 > 0)
-        .map(|(count, noun, what)| format!("{} {what}", counted(count, noun)))
-        .collect();
-    let unmatched = skipped.queries_without_match;
-    let unmatched = (unmatched > 0)
-        .then(|| format!("{} had only stop words or matched no ranked document.", counted(unmatched, "query")));
-    (!parts.is_empty()).then(|| format!("Left out: {}.", listed(parts))).into_iter().chain(unmatched).collect()
 }
 
 fn name(axiom: &AxiomReport) -> Span {
@@ -315,7 +300,9 @@ fn fidelity(run: &RunReport, page: &mut Page) {
         ("By query and score gap", fidelity.query_score_diff.as_ref()),
     ];
     for (name, found) in curves {
-        found.into_iter().for_each(|found| row(name, estimate(found.overall), found.shuffled, shape(found)));
+        if let Some(found) = found {
+            row(name, estimate(found.overall), found.shuffled, shape(found));
+        }
     }
     page.table(table);
     let best =
@@ -332,10 +319,8 @@ fn fidelity(run: &RunReport, page: &mut Page) {
     } else {
         ""
     };
-    page.paragraph(format!(
-        "Beside the forest: {others}. BM25 orders {:.3} of the pairs as the run does.{leak}",
-        fidelity.bm25.unwrap_or_default()
-    ));
+    let bm25 = fidelity.bm25.map(|share| format!(" BM25 orders {share:.3} of the pairs as the run does."));
+    page.paragraph(format!("Beside the forest: {others}.{}{leak}", bm25.unwrap_or_default()));
 }
 
 fn shape(found: &Curve) -> String {
@@ -351,12 +336,16 @@ fn side_by_side(runs: &[RunReport], page: &mut Page) {
     page.heading("Agreement with each axiom");
     let mut table = Table::new(&[if runs.len() <= SIDE_BY_SIDE { "Axiom" } else { "Run" }]);
     if runs.len() <= SIDE_BY_SIDE {
-        runs.iter().for_each(|run| table.number_column(&run.name));
+        for run in runs {
+            table.number_column(&run.name);
+        }
         for (at, axiom) in first.axioms.iter().enumerate() {
             table.row([name(axiom)].into_iter().chain(runs.iter().map(|run| agreement(&run.axioms[at], "few"))));
         }
     } else {
-        first.axioms.iter().for_each(|axiom| table.number_column(&axiom.name));
+        for axiom in &first.axioms {
+            table.number_column(&axiom.name);
+        }
         for run in runs {
             table.row([(&run.name).into()].into_iter().chain(run.axioms.iter().map(|axiom| agreement(axiom, "few"))));
         }

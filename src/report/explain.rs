@@ -1,10 +1,11 @@
 //! Lays out an explanation by the axioms.
 
-use super::Report;
-use super::diagnosis::left_out;
+use super::Layout;
+use super::notes::{self, left_out};
 use super::page::{Block, Page, Table, Tone, exact};
-use crate::explain::by_axioms::{Explanation, Placed};
-use crate::pairs::Unavailable;
+use crate::explain::Explanation;
+use crate::explain::by_axioms::{AxiomExplanation, Placed};
+use crate::message::Message;
 
 fn label(name: &str, document: &Placed) -> String {
     let rank = document.shown.rank.map_or_else(|| "unranked".to_owned(), |rank| format!("rank {rank}"));
@@ -17,7 +18,25 @@ fn label(name: &str, document: &Placed) -> String {
     format!("{name}{} ({})", document.shown.doc, facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
-impl Report for Explanation {
+impl Layout for Explanation {
+    const TEMPLATE: &str = "explain.html";
+
+    fn page(&self) -> Page {
+        match self {
+            Self::Axioms(found) => found.page(),
+            Self::Words(found) => found.page(),
+        }
+    }
+
+    fn table(&self) -> Table {
+        match self {
+            Self::Axioms(found) => found.table(),
+            Self::Words(found) => found.table(),
+        }
+    }
+}
+
+impl Layout for AxiomExplanation {
     const TEMPLATE: &str = "explain.html";
 
     fn page(&self) -> Page {
@@ -39,7 +58,9 @@ impl Report for Explanation {
                 [tone.of(format!(" {side}: ")), Tone::Faint.of(format!("{}.", axioms.join(" ")))]
             });
             let step = Tone::Faint.of(if document.tied { "↓ tied with the next." } else { "↓" });
-            page.0.extend(listing.then(|| Block::Step([step].into_iter().chain(sides).collect())));
+            if listing {
+                page.0.push(Block::Step([step].into_iter().chain(sides).collect()));
+            }
         }
         if !self.opinions.is_empty() {
             page.heading("What the axioms say");
@@ -53,21 +74,26 @@ impl Report for Explanation {
         if !self.standings.is_empty() {
             page.heading("Against the other documents");
             let mut table = Table::new(&["Axiom", ">Wins", ">Losses", "Meaning"]);
-            self.standings.iter().for_each(|standing| {
+            for standing in &self.standings {
                 table.row([
                     (&standing.axiom).into(),
                     exact(Some(standing.wins)),
                     exact(Some(standing.losses)),
                     (&standing.meaning).into(),
-                ])
-            });
+                ]);
+            }
             page.table(table);
         }
         if !self.surprises.is_empty() {
             page.heading("The most surprising placements");
-            self.surprises.iter().for_each(|document| page.quote(&label("", document), &document.shown.text.0));
+            for document in &self.surprises {
+                page.quote(&label("", document), &document.shown.text.0);
+            }
         }
-        let notes: Vec<_> = left_out(&self.skipped).into_iter().chain(Unavailable::notes(&self.unavailable)).collect();
+        let notes: Vec<_> = left_out(&self.skipped)
+            .into_iter()
+            .chain(notes::unavailable(&self.unavailable).iter().map(Message::to_string))
+            .collect();
         page.note([&notes[..], &["`exir catalog NAME` describes an axiom.".to_owned()]].concat().join(" "));
         page
     }
@@ -75,9 +101,9 @@ impl Report for Explanation {
     fn table(&self) -> Table {
         if !self.opinions.is_empty() {
             let mut table = Table::new(&["axiom", "prefers", "reason"]);
-            self.opinions.iter().for_each(|opinion| {
-                table.row([(&opinion.axiom).into(), exact(Some(opinion.prefers)), (&opinion.reason).into()])
-            });
+            for opinion in &self.opinions {
+                table.row([(&opinion.axiom).into(), exact(Some(opinion.prefers)), opinion.reason.to_string().into()]);
+            }
             return table;
         }
         let mut table = Table::new(&["doc", "rank", "score", "grade", "model_rank", "support", "oppose"]);

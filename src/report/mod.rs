@@ -1,4 +1,4 @@
-//! Formats results. Nothing here computes a figure that the JSON does not hold.
+//! Puts results in words, and formats them. Nothing here computes a figure that the JSON does not hold.
 
 mod cases;
 pub mod catalog;
@@ -8,23 +8,28 @@ pub mod diagnosis;
 mod explain;
 mod html;
 pub mod markdown;
+pub mod notes;
 pub mod page;
+mod phrases;
 mod probe;
+mod reason;
+pub mod saving;
+pub mod summary;
 pub mod terminal;
 pub mod verdicts;
-pub mod wording;
+mod wording;
 mod words;
 
 use std::io::Write;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::io::output::write_file;
 use crate::metrics::Floor;
 use cases::{Case, Status};
 use page::{Page, Table, Tone, decimal, exact};
-
-pub use diagnosis::left_out;
 
 /// The limit of what a strict instance shows.
 const STRICT_FORM: &str = "Strict conditions are exact for exir's analyser. A ranker with other stop words or stems counts other lengths and matches, so a violation is a fact about it only if it analyses text the same way.";
@@ -33,7 +38,7 @@ const STRICT_FORM: &str = "Strict conditions are exact for exir's analyser. A ra
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
-    /// For a terminal, with ANSI styles.
+    /// For a terminal.
     Text,
     /// Everything, for programs.
     Json,
@@ -49,8 +54,8 @@ pub enum Format {
     Github,
 }
 
-/// A result that can be shown.
-pub trait Report: Serialize {
+/// How a result is laid out.
+trait Layout: Serialize {
     /// The template of its HTML.
     const TEMPLATE: &str = "base.html";
 
@@ -66,20 +71,67 @@ pub trait Report: Serialize {
     }
 }
 
-/// Writes a report. Text is laid out for `width` columns.
-pub fn write(report: &impl Report, format: Format, width: usize, out: &mut dyn Write) -> Result<()> {
-    match format {
-        Format::Text => terminal::write(&report.page(), width, out),
-        Format::Markdown => markdown::write(&report.page(), out),
-        Format::Csv => csv::write(&report.table(), out),
-        Format::Json => json(report, out),
-        Format::Html => html::write(report, out),
-        Format::Junit => cases::junit(&report.cases(), out),
-        Format::Github => cases::github(&report.cases(), out),
+/// How text is laid out. The default suits a file or a log.
+#[derive(Debug, Clone, Copy)]
+pub struct TextStyle {
+    /// In columns.
+    pub width: usize,
+    /// Whether to use ANSI colours.
+    pub colour: bool,
+}
+
+impl Default for TextStyle {
+    fn default() -> Self {
+        Self { width: 100, colour: false }
     }
 }
 
-pub fn json(value: &impl Serialize, out: &mut dyn Write) -> Result<()> {
+/// A result that can be shown: a [`Diagnosis`](crate::Diagnosis), a [`Gate`](crate::Gate), an
+/// [`Explanation`](crate::Explanation), a [`Probing`](crate::Probing) or a part of the catalogue.
+pub trait Report {
+    /// The report in a format. Only text has a style.
+    fn render(&self, format: Format, style: TextStyle) -> Result<String>;
+
+    /// Writes it to a file, whole or not at all, in the format that the file's name suggests.
+    fn save(&self, path: &Path) -> Result<()> {
+        saving::check_ending(path, if self.is_gate() { saving::GATE_ENDINGS } else { saving::REPORT_ENDINGS })?;
+        let text = self.render(Format::of_path(path).unwrap_or(Format::Text), TextStyle::default())?;
+        write_file(path, |out| Ok(out.write_all(text.as_bytes())?))
+    }
+
+    /// Whether it passes or fails, and so can be written as test cases.
+    fn is_gate(&self) -> bool;
+}
+
+impl<T: Layout> Report for T {
+    fn render(&self, format: Format, style: TextStyle) -> Result<String> {
+        let mut bytes = Vec::new();
+        let out = &mut bytes;
+        match format {
+            Format::Junit | Format::Github if !self.is_gate() => {
+                Err(Error::usage("only a result that passes or fails has test cases")
+                    .advise("Choose another --format."))
+            }
+            Format::Text => terminal::write(&self.page(), style.width, out),
+            Format::Markdown => markdown::write(&self.page(), out),
+            Format::Csv => csv::write(&self.table(), out),
+            Format::Json => json(self, out),
+            Format::Html => html::write(self, out),
+            Format::Junit => cases::junit(&self.cases(), out),
+            Format::Github => cases::github(&self.cases(), out),
+        }?;
+        if format == Format::Text && !style.colour {
+            bytes = anstream::adapter::strip_bytes(&bytes).into_vec();
+        }
+        String::from_utf8(bytes).map_err(|error| Error::internal("a report is not UTF-8").caused_by(error))
+    }
+
+    fn is_gate(&self) -> bool {
+        !self.cases().is_empty()
+    }
+}
+
+fn json(value: &impl Serialize, out: &mut dyn Write) -> Result<()> {
     serde_json::to_writer_pretty(&mut *out, value).map_err(|error| Error::from(std::io::Error::from(error)))?;
     Ok(writeln!(out)?)
 }

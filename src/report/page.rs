@@ -86,7 +86,9 @@ impl Table {
         for column in (0..self.columns.len()).rev() {
             if self.rows.iter().all(|row| row[column].text.is_empty()) {
                 self.columns.remove(column);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+                for row in &mut self.rows {
+                    drop(row.remove(column));
+                }
             }
         }
         self
@@ -124,12 +126,16 @@ impl Page {
 
     /// Adds a list, unless it is empty.
     pub fn list(&mut self, items: Vec<String>) {
-        self.0.extend((!items.is_empty()).then_some(Block::List(items)));
+        if !items.is_empty() {
+            self.0.push(Block::List(items));
+        }
     }
 
     /// Adds a table, unless it is empty.
     pub fn table(&mut self, table: Table) {
-        self.0.extend((!table.rows.is_empty()).then(|| Block::Table(table.without_empty_columns())));
+        if !table.rows.is_empty() {
+            self.0.push(Block::Table(table.without_empty_columns()));
+        }
     }
 }
 

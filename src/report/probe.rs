@@ -1,6 +1,6 @@
 //! Lays out the scores of rankers on a dataset.
 
-use super::Report;
+use super::Layout;
 use super::cases::{Case, Status};
 use super::page::{Page, Span, Table, Tone, decimal, exact, interval, p_value, signed};
 use super::wording::{counted, number};
@@ -23,11 +23,13 @@ impl Probing {
     /// A row for each name and a column for each ranker. Entries are ordered by ranker.
     fn side_by_side<T>(&self, heading: &str, entries: &[T], name: fn(&T) -> &String, cell: fn(&T) -> Span) -> Table {
         let mut table = Table::new(&[heading]);
-        self.rankers.iter().for_each(|ranker| table.number_column(ranker));
+        for ranker in &self.rankers {
+            table.number_column(ranker);
+        }
         let each = entries.len() / self.rankers.len();
-        (0..each).for_each(|at| {
-            table.row([name(&entries[at]).into()].into_iter().chain(entries[at..].iter().step_by(each).map(cell)))
-        });
+        for at in 0..each {
+            table.row([name(&entries[at]).into()].into_iter().chain(entries[at..].iter().step_by(each).map(cell)));
+        }
         table
     }
 
@@ -103,15 +105,18 @@ impl Probing {
             if self.listwise.contains(ranker) {
                 notes.push(format!("{ranker} scores a text by the others in the request, so it got each query's texts at once, in both orders."));
             }
-            notes.extend((unseen > 0).then(|| {
-                format!(
+            if unseen > 0 {
+                notes.push(format!(
                     "{ranker} stops reading before the texts of {} differ; those are left out.",
                     counted(unseen, "instance")
-                )
-            }));
-            notes.extend((unscored > 0).then(|| {
-                format!("{ranker} has no usable score for {}; those are left out.", counted(unscored, "instance"))
-            }));
+                ));
+            }
+            if unscored > 0 {
+                notes.push(format!(
+                    "{ranker} has no usable score for {}; those are left out.",
+                    counted(unscored, "instance")
+                ));
+            }
             notes.extend(
                 self.probes
                     .iter()
@@ -119,15 +124,21 @@ impl Probing {
                     .map(|probe| format!("δ is {:.4} for {ranker}.", probe.delta)),
             );
         }
-        notes.extend((!self.probes.is_empty()).then(|| "A probe's score is the share of pairs where the first or edited text gains more than δ, less the share where it loses more. p is that of a two-sided randomisation test of the score over queries, corrected for the number of probes. * is p < 0.01 and a score of 0.05 or more either way.".to_owned()));
-        notes.extend((!self.axioms.is_empty()).then(|| "A tie satisfies only a weak axiom, such as LNC1. An axiom score describes a ranker and does not grade it.".to_owned()));
-        notes.extend(self.strict.then(|| super::STRICT_FORM.to_owned()));
+        if !self.probes.is_empty() {
+            notes.push("A probe's score is the share of pairs where the first or edited text gains more than δ, less the share where it loses more. p is that of a two-sided randomisation test of the score over queries, corrected for the number of probes. * is p < 0.01 and a score of 0.05 or more either way.".to_owned());
+        }
+        if !self.axioms.is_empty() {
+            notes.push("A tie satisfies only a weak axiom, such as LNC1. An axiom score describes a ranker and does not grade it.".to_owned());
+        }
+        if self.strict {
+            notes.push(super::STRICT_FORM.to_owned());
+        }
         notes.push(format!("Dataset: {}, fingerprint {}.", counted(self.instances, "instance"), self.fingerprint));
         notes
     }
 }
 
-impl Report for Probing {
+impl Layout for Probing {
     const TEMPLATE: &str = "probe.html";
 
     fn page(&self) -> Page {

@@ -1,6 +1,6 @@
 //! Lays out a word-level explanation: weights on a text, a set of terms, or an edit.
 
-use super::Report;
+use super::Layout;
 use super::page::{Page, Table, Tone, bar, decimal, exact, p_value, signed};
 use super::wording::counted;
 use crate::explain::methods::{Piece, WordExplanation};
@@ -8,7 +8,7 @@ use crate::explain::methods::{Piece, WordExplanation};
 /// How many terms a page lists; JSON and CSV have them all.
 const LISTED: usize = 20;
 
-impl Report for WordExplanation {
+impl Layout for WordExplanation {
     const TEMPLATE: &str = "explain.html";
 
     fn page(&self) -> Page {
@@ -36,13 +36,13 @@ impl Report for WordExplanation {
             let long = found.terms.iter().any(|term| term.term.len() > 40);
             let mut table =
                 Table::new(if long { &[">Weight", " ", "Note", "Text"] } else { &["Term", ">Weight", " ", "Note"] });
-            for term in found.terms.iter().filter(|term| term.weight != 0.0 || !term.note.is_empty()).take(LISTED) {
+            for term in found.terms.iter().filter(|term| term.weight != 0.0 || term.note.is_some()).take(LISTED) {
                 let tone = if term.weight < 0.0 { Tone::Bad } else { Tone::Good };
                 let mut row = [
                     (&term.term).into(),
                     signed(Some(term.weight), 3),
                     tone.of(bar(term.weight.abs() / largest, 12)),
-                    (&term.note).into(),
+                    exact(term.note.as_ref()),
                 ];
                 row.rotate_left(long.into());
                 table.row(row);
@@ -83,10 +83,9 @@ impl Report for WordExplanation {
             return self.edit_table();
         }
         let mut table = Table::new(&["term", "weight", "note"]);
-        self.finding
-            .terms
-            .iter()
-            .for_each(|term| table.row([(&term.term).into(), exact(Some(term.weight)), (&term.note).into()]));
+        for term in &self.finding.terms {
+            table.row([(&term.term).into(), exact(Some(term.weight)), exact(term.note.as_ref())]);
+        }
         table
     }
 }

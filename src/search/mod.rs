@@ -1,102 +1,124 @@
 //! Makes a run: by searching a local index, or by scoring candidates with any ranker.
 
-use crate::axiom::CompiledAxioms;
-use crate::collection::cluster::{Hit, Server, Template};
-use crate::collection::scoring::{Formula, Scorer};
-use crate::data::{DocId, Document, QueryId, Run, Topics};
-use crate::error::{Error, Result};
-use crate::pairs::{self, Study};
-use crate::progress::Progress;
-use crate::ranker::{Job, Scoring};
-use crate::report::wording::counted;
+mod server;
 
-/// Searches in one request to a server.
-const SEARCHES: usize = 20;
+pub use server::{ServerSearchOptions, by_template};
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use crate::collection::scoring::Formula;
+use crate::data::{DocId, Document, QueryId, Run};
+use crate::error::{Error, Result, check_range};
+use crate::message::Message;
+use crate::pairs::{self, CandidateLoader, Study};
+use crate::ranker::{Batch, Candidate, Kind, RankerSpec, Scoring, Statistics};
+
 const EXHAUSTIVE_LIMIT: u64 = 100_000;
 
+/// A search with a built-in ranker goes this deep by default, and any other this deep.
+const SEARCHED_DEPTH: usize = 1000;
+const RESCORED_DEPTH: usize = 100;
+
+/// How to make a run.
+#[derive(Debug, Clone)]
+pub struct SearchOptions {
+    /// BM25 and query likelihood search the collection. Any other ranker re-ranks BM25's results.
+    pub ranker: RankerSpec,
+    /// A run to re-rank instead.
+    pub run: Option<Run>,
+    /// Whether to score every document for every topic instead, as a small collection allows.
+    pub exhaustive: bool,
+    /// Documents per query; by default 1,000 for a search, and otherwise 100.
+    pub depth: Option<usize>,
+}
+
+impl SearchOptions {
+    /// The depths that are accepted.
+    pub const DEPTHS: RangeInclusive<usize> = 1..=1_000_000;
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self { ranker: RankerSpec::bm25(), run: None, exhaustive: false, depth: None }
+    }
+}
+
+/// What `exir search` makes.
+#[derive(Debug)]
+pub struct SearchReport {
+    /// The results.
+    pub run: Run,
+    /// Topics that got none.
+    pub unanswered: usize,
+    /// Results of a re-ranked run that were dropped, for want of a text to score.
+    pub without_text: u64,
+    /// A server did not order by score, so the run's scores only count down its ranks.
+    pub ranks_only: bool,
+    /// The same, in words.
+    pub notes: Vec<Message>,
+}
+
+impl SearchReport {
+    fn new(run: Run, asked: usize, ignore_identical_ids: bool) -> Result<Self> {
+        let run = if ignore_identical_ids { run.without_identical_ids() } else { run };
+        if run.rankings.is_empty() {
+            return Err(Error::mismatch("no topic matches any document")
+                .advise("Check that the topics and the documents belong together."));
+        }
+        Ok(Self { unanswered: asked - run.rankings.len(), run, without_text: 0, ranks_only: false, notes: Vec::new() })
+    }
+}
+
+/// Makes a run as the options say. The notes are left empty.
+pub fn search(study: &Study, options: &SearchOptions) -> Result<SearchReport> {
+    let (ranker, depth) = (&options.ranker, options.depth.unwrap_or(RESCORED_DEPTH));
+    check_range("depth", depth, SearchOptions::DEPTHS)?;
+    if options.exhaustive && options.run.is_some() {
+        return Err(Error::usage("--exhaustive scores every document, so it takes no --run").advise("Leave one out."));
+    }
+    let asked = options.run.as_ref().map_or(study.topics.iter().len(), |run| run.rankings.len());
+    if let (&Kind::Lexical(formula), None, false) = (&ranker.kind, &options.run, options.exhaustive) {
+        let run = retrieve(study, formula, options.depth.unwrap_or(SEARCHED_DEPTH), &ranker.name)?;
+        return SearchReport::new(run, asked, study.ignore_identical_ids);
+    }
+    let mut scoring = ranker.open(Statistics::Collection(&study.collection), &*study.progress)?;
+    let (run, without_text) = match &options.run {
+        None if options.exhaustive => (score_all(study, &mut scoring, depth)?, 0),
+        None => rescore(study, &retrieve(study, Formula::BM25, depth, "bm25")?, &mut scoring, depth)?,
+        Some(run) => rescore(study, run, &mut scoring, depth)?,
+    };
+    scoring.finish()?;
+    Ok(SearchReport { without_text, ..SearchReport::new(run, asked, study.ignore_identical_ids)? })
+}
+
 /// Each topic's `depth` best documents. A topic that matches nothing has no results.
-pub fn search(study: &Study, model: Formula, depth: usize, name: &str) -> Result<Run> {
-    let collection = study.collection;
-    let index = collection.source().index().ok_or_else(|| {
-        Error::new("searching with a built-in ranker needs a local index")
-            .advise("Give --docs; or on a server, your own query with --template.")
-    })?;
+pub fn retrieve(study: &Study, formula: Formula, depth: usize, name: &str) -> Result<Run> {
     let queries: Vec<&QueryId> = study.topics.iter().map(|(query, _)| query).collect();
     study.progress.stage("Searching", Some(queries.len() as u64));
     let rankings = study.each_query(&queries, |query| {
-        let text = study.topics.get(query).unwrap_or_default();
-        let scorer = collection.with_lexicon(|lexicon| Scorer::new(model, text, index, lexicon))?;
-        Ok((query.clone(), index.search(&scorer, depth)?))
+        let found =
+            study.collection.search(formula, study.topics.get(query).unwrap_or_default(), depth)?.ok_or_else(|| {
+                Error::usage("searching with a built-in ranker needs a local index")
+                    .advise("Give --docs; or on a server, your own query with --template.")
+            })?;
+        Ok((query.clone(), found))
     })?;
-    Ok(Run::new(name, rankings))
+    Ok(Run::sorted(name, rankings))
 }
 
-/// Each topic's `depth` best documents by a team's own query on their server.
-pub fn by_template(
-    server: &Server,
-    template: &Template,
-    topics: &Topics,
-    depth: usize,
-    progress: &dyn Progress,
-) -> Result<Run> {
-    let (queries, texts): (Vec<_>, Vec<_>) = topics.iter().map(|(query, text)| (query.clone(), text)).unzip();
-    progress.stage("Searching", Some(queries.len() as u64));
-    let mut rankings = Vec::new();
-    for batch in texts.chunks(SEARCHES) {
-        rankings.extend(template.search(server, batch, depth)?);
-        progress.advance(batch.len() as u64);
-    }
-    let follows_scores =
-        |hits: &Vec<Hit>| hits.iter().all(|hit| hit.score.is_some()) && hits.is_sorted_by(|a, b| a.score >= b.score);
-    let scored = rankings.iter().all(follows_scores);
-    if !scored {
-        progress.notice(
-            "The server does not order the results by their scores, so the run's scores only count down its ranks.",
-        );
-    }
-    let mut run =
-        Run::new("server", queries.iter().cloned().zip(rankings.iter().map(|hits| falling_scores(hits, scored))));
-    // Results that tie in every way keep their equal scores, and stand in the server's order.
-    for (query, hits) in queries.iter().zip(rankings) {
-        for (entry, hit) in run.rankings.get_mut(query).into_iter().flatten().zip(hits) {
-            entry.doc = hit.doc;
-        }
-    }
-    Ok(run)
-}
-
-/// Scores that give the server's order to whatever reads the run. Where a further sort key breaks a tie,
-/// the later result gets the next lower number that the server's own precision has.
-fn falling_scores(hits: &[Hit], scored: bool) -> Vec<(DocId, f64)> {
-    let mut scores: Vec<f64> = Vec::new();
-    for (at, hit) in hits.iter().enumerate() {
-        scores.push(match (hit.score.filter(|_| scored), scores.last()) {
-            (None, _) => (hits.len() - at) as f64,
-            (Some(_), Some(&above)) if hit.score == hits[at - 1].score && hit.sort == hits[at - 1].sort => above,
-            (Some(score), Some(&above)) if score as f32 >= above as f32 => (above as f32).next_down().into(),
-            (Some(score), _) => score,
-        });
-    }
-    hits.iter().map(|hit| hit.doc.clone()).zip(scores).collect()
-}
-
-/// The top `depth` of a run, scored anew. A result without text cannot be scored, and is dropped.
-pub fn rescore(study: &Study, run: &Run, scoring: &mut Scoring, depth: usize) -> Result<Run> {
-    let prepared = study.prepare_with(CompiledAxioms::new(Vec::new(), study.form), Vec::new())?;
-    let dropped = pairs::survey(&prepared, run, depth)?.documents_without_text;
-    if dropped > 0 {
-        study.progress.notice(&format!("Left out: {} without text in the collection.", counted(dropped, "result")));
-    }
+/// The top `depth` of a run, scored anew. A result without text cannot be scored; also returns how many were dropped.
+fn rescore(study: &Study, run: &Run, scoring: &mut Scoring, depth: usize) -> Result<(Run, u64)> {
+    let dropped = pairs::survey(study, run, depth)?.documents_without_text;
+    let loader = CandidateLoader::of_texts(study);
     let mut rankings = Vec::new();
     for batch in pairs::check_topics(study, run)?.chunks(200_000usize.div_ceil(depth)) {
         let documents = |query: &QueryId| {
-            let (candidates, ranked_lists) = prepared.load(query, &[run.top(query, depth)])?;
+            let (candidates, ranked) = loader.load_ranking(query, run.top(query, depth))?;
             // A listwise ranker expects them in the run's order.
-            Ok(ranked_lists[0]
-                .slots
-                .iter()
-                .flatten()
-                .map(|&slot| candidates.documents[slot as usize].passage.document.clone())
+            Ok(ranked
+                .found()
+                .map(|slot| candidates.documents[slot as usize].passage.document.clone())
                 .collect::<Vec<_>>())
         };
         let documents = study.each_query(batch, documents)?;
@@ -106,41 +128,50 @@ pub fn rescore(study: &Study, run: &Run, scoring: &mut Scoring, depth: usize) ->
             scoring,
         )?);
     }
-    Ok(Run::new(&scoring.name, rankings))
+    Ok((Run::sorted(&scoring.name, rankings), dropped))
 }
 
 /// Each topic's `depth` best among all documents.
-pub fn score_all(study: &Study, scoring: &mut Scoring, depth: usize) -> Result<Run> {
-    let index = study
-        .collection
-        .source()
-        .index()
-        .filter(|_| study.collection.summary().documents <= EXHAUSTIVE_LIMIT)
-        .ok_or_else(|| {
-            Error::new(format!("--exhaustive needs a local collection of at most {EXHAUSTIVE_LIMIT} documents"))
+fn score_all(study: &Study, scoring: &mut Scoring, depth: usize) -> Result<Run> {
+    let postings =
+        study.collection.postings().filter(|_| study.collection.summary().documents <= EXHAUSTIVE_LIMIT).ok_or_else(
+            || {
+                Error::usage(
+                    Message::option("exhaustive")
+                        .then(format!(" needs a local collection of at most {EXHAUSTIVE_LIMIT} documents")),
+                )
                 .advise("Re-rank a --run instead.")
-        })?;
-    let documents = index.documents(u64::MAX).collect::<Result<Vec<_>>>()?;
-    let mut run = Run::new(
+            },
+        )?;
+    let documents = postings.documents(u64::MAX).collect::<Result<Vec<_>>>()?;
+    let mut run = Run::sorted(
         &scoring.name.clone(),
         scored(study, study.topics.iter().map(|(query, _)| (query, &documents[..])).collect(), scoring)?,
     );
-    run.rankings.values_mut().for_each(|entries| entries.truncate(depth));
+    for entries in Arc::make_mut(&mut run.rankings).values_mut() {
+        entries.truncate(depth);
+    }
     Ok(run)
 }
 
 type Scored = (QueryId, Vec<(DocId, f64)>);
 
 fn scored(study: &Study, candidates: Vec<(&QueryId, &[Document])>, scoring: &mut Scoring) -> Result<Vec<Scored>> {
-    let jobs: Vec<Job> = candidates
+    let batches: Vec<Batch> = candidates
         .iter()
         .map(|(query, documents)| {
-            (study.topics.get(query).unwrap_or_default(), documents.iter().map(|document| &document.text[..]).collect())
+            let features = |document: &Document| study.features.as_ref()?.row(query, &document.id);
+            let batch = documents.iter().map(|document| Candidate {
+                text: &document.text,
+                document: Some(document),
+                features: features(document),
+            });
+            (study.topics.get(query).unwrap_or_default(), batch.collect())
         })
         .collect();
     let scored = |((query, documents), scores): ((&QueryId, &[Document]), Vec<f64>)| {
         (query.clone(), documents.iter().map(|document| document.id.clone()).zip(scores).collect())
     };
-    let scores = scoring.jobs(&jobs)?;
+    let scores = scoring.batches(&batches)?;
     Ok(candidates.into_iter().zip(scores).map(scored).collect())
 }

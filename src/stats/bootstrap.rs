@@ -14,11 +14,14 @@ const RESAMPLES: usize = 1000;
 /// A part of a whole; both can be summed over groups.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Ratio {
+    /// The numerator.
     pub part: f64,
+    /// The denominator.
     pub whole: f64,
 }
 
 impl Ratio {
+    /// This part of that whole.
     pub fn new(part: impl Into<f64>, whole: impl Into<f64>) -> Self {
         Self { part: part.into(), whole: whole.into() }
     }
@@ -28,6 +31,7 @@ impl Ratio {
         value.map_or_else(Self::default, |part| Self { part, whole: 1.0 })
     }
 
+    /// The share; `None` of nothing.
     pub fn value(self) -> Option<f64> {
         (self.whole > 0.0).then(|| self.part / self.whole)
     }
@@ -71,22 +75,24 @@ pub struct Bootstrap {
 }
 
 impl Bootstrap {
+    /// Resamples a table with a row for each group.
     pub fn new(table: &[Vec<Ratio>], columns: usize, seed: Seed) -> Self {
         let totals = |times: &[u32]| {
             let mut totals = vec![Ratio::default(); columns];
             for (row, &times) in table.iter().zip(times).filter(|(_, times)| **times > 0) {
                 let times = f64::from(times);
-                totals
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(total, ratio)| *total += Ratio::new(ratio.part * times, ratio.whole * times));
+                for (total, ratio) in totals.iter_mut().zip(row) {
+                    *total += Ratio::new(ratio.part * times, ratio.whole * times);
+                }
             }
             totals
         };
         let resample = |number| {
             let mut rng = seed.named("bootstrap").numbered(number).rng();
             let mut times = vec![0; table.len()];
-            (0..table.len()).for_each(|_| times[rng.u32(..table.len() as u32) as usize] += 1);
+            for _ in 0..table.len() {
+                times[rng.u32(..table.len() as u32) as usize] += 1;
+            }
             totals(&times)
         };
         Self {
@@ -101,6 +107,7 @@ impl Bootstrap {
         Self::new(&ratios.into_iter().map(|ratio| vec![ratio]).collect::<Vec<_>>(), 1, seed).column(0)
     }
 
+    /// The pooled rate of one column.
     pub fn column(&self, column: usize) -> Estimate {
         self.estimate(self.groups[column], |totals| totals[column].value())
     }

@@ -13,7 +13,9 @@ pub fn ranks(values: &[f64]) -> Vec<f64> {
     order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
     let (mut ranks, mut below) = (vec![0.0; values.len()], 0);
     for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
-        tied.iter().for_each(|&at| ranks[at] = below as f64 + (tied.len() - 1) as f64 / 2.0);
+        for &at in tied {
+            ranks[at] = below as f64 + (tied.len() - 1) as f64 / 2.0;
+        }
         below += tied.len();
     }
     ranks
@@ -29,7 +31,9 @@ pub fn residual(series: &[f64], without: &[&[f64]]) -> Vec<f64> {
     let mut left: Vec<_> = series.iter().map(|value| value - centre).collect();
     for other in without.iter().filter(|other| dot(other, other) > 1e-9) {
         let slope = dot(&left, other) / dot(other, other);
-        left.iter_mut().zip(*other).for_each(|(value, other)| *value -= slope * other);
+        for (value, other) in left.iter_mut().zip(*other) {
+            *value -= slope * other;
+        }
     }
     left
 }

@@ -3,41 +3,15 @@
 //! The rows to predict are known before fitting, so they go down each tree as it grows and no tree
 //! is kept.
 
+use super::rows::Rows;
 use super::tree::{Grower, Item, UNIT, Weights};
-use super::{Row, Seed, TrainingRows};
+use super::{Seed, TrainingRows};
 
-#[derive(Debug, Clone, Copy)]
-pub struct Settings {
-    pub trees: usize,
-    pub max_depth: u32,
-    /// The fewest drawn rows in a leaf.
-    pub min_leaf: u32,
-}
-
-impl Settings {
-    /// Those of Völske et al.
-    pub const PAPER: Self = Self { trees: 128, max_depth: 20, min_leaf: 1 };
-
-    /// Leaves of 100 rows, or fewer on a small input. Leaves of one row learn the training queries by heart.
-    pub fn smoothed(examples: &TrainingRows) -> Self {
-        Self { min_leaf: (examples.total() / 100).clamp(1, 100) as u32, ..Self::PAPER }
-    }
-}
-
-/// How much a feature's splits lower the impurity.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Importance {
-    /// Its share of the whole decrease.
-    pub share: f64,
-    /// The same, counting as negative the splits where a higher value makes "first" less likely.
-    pub signed: f64,
-}
+pub use super::tree::{Importance, Settings};
 
 /// What to fit.
 pub struct Forest<'a> {
-    pub examples: &'a TrainingRows,
-    /// The features that trees may draw, as a mask. Rows are 0 outside it.
-    pub features: u64,
+    pub training: &'a TrainingRows,
     pub settings: Settings,
     pub seed: Seed,
 }
@@ -45,13 +19,13 @@ pub struct Forest<'a> {
 impl Forest<'_> {
     /// `P(x) - P(-x)` for each row, where `P` is the probability of "first". Branches that no
     /// row reaches are not grown.
-    pub fn margins(&self, rows: &[Row]) -> Vec<f64> {
+    pub fn margins(&self, rows: &Rows) -> Vec<f64> {
         self.grow(rows, None)
     }
 
     /// The same margins, and each feature's importance.
-    pub fn margins_and_importance(&self, rows: &[Row]) -> (Vec<f64>, Vec<Importance>) {
-        let mut importance = vec![Importance::default(); Row::WIDTH];
+    pub fn margins_and_importance(&self, rows: &Rows) -> (Vec<f64>, Vec<Importance>) {
+        let mut importance = vec![Importance::default(); self.training.features.capacity()];
         let margins = self.grow(rows, Some(&mut importance));
         let total: f64 = importance.iter().map(|importance| importance.share).sum();
         for importance in importance.iter_mut().filter(|_| total > 0.0) {
@@ -60,14 +34,20 @@ impl Forest<'_> {
         (margins, importance)
     }
 
-    fn grow(&self, rows: &[Row], mut importance: Option<&mut [Importance]>) -> Vec<f64> {
+    fn grow(&self, rows: &Rows, mut importance: Option<&mut [Importance]>) -> Vec<f64> {
         let (distinct, slots) = self.slots();
-        let probes: Vec<_> = rows.iter().flat_map(|&row| [row, -row]).collect();
-        let mut grower = Grower::new(self.features, self.settings, &probes);
-        let mut items: Vec<_> = distinct.into_iter().map(|row| Item { row, weights: Weights::default() }).collect();
+        let blocks = || 0..distinct.width;
+        let probes: Vec<_> = blocks().flat_map(|at| rows.iter().flat_map(move |row| [row.0[at], -row.0[at]])).collect();
+        let item = |block| Item { block, weights: Weights::default() };
+        let mut items: Vec<_> = blocks().flat_map(|at| distinct.iter().map(move |row| item(row.0[at]))).collect();
+        let mut grower = Grower::new(&self.training.features, self.settings, &probes);
         for tree in (0..self.settings.trees).filter(|_| !slots.is_empty()) {
             let seed = self.seed.numbered(tree);
-            draw(&slots, &mut items, seed);
+            let (first_blocks, others) = items.split_at_mut(distinct.count());
+            draw(&slots, first_blocks, seed);
+            for (item, first) in others.iter_mut().zip(first_blocks.iter().cycle()) {
+                item.weights = first.weights;
+            }
             grower.grow(&items, seed.numbered(0), importance.as_deref_mut());
         }
         let scale = f64::from(UNIT) * self.settings.trees as f64;
@@ -75,18 +55,21 @@ impl Forest<'_> {
     }
 
     /// Every distinct row in both orientations, and for each example twice its row's index, plus 1 for "second".
-    fn slots(&self) -> (Vec<Row>, Vec<u32>) {
-        let (mut distinct, mut slots) = (Vec::new(), Vec::new());
-        for (&row, &[first, second]) in self.examples.rows.iter().zip(&self.examples.counts) {
-            for (row, counts) in [(row, [first, second]), (-row, [second, first])] {
-                // The row of zeros is its own negation.
-                if distinct.last() != Some(&row) {
-                    distinct.push(row);
-                }
-                for (label, count) in (0..).zip(counts) {
-                    slots.extend(std::iter::repeat_n(2 * (distinct.len() as u32 - 1) + label, count as usize));
-                }
+    fn slots(&self) -> (Rows, Vec<u32>) {
+        let (mut distinct, mut slots) = (Rows::new(self.training.rows().width), Vec::new());
+        let mut add_slots = |rows: usize, counts: [u32; 2]| {
+            for (label, count) in (0..).zip(counts) {
+                slots.extend(std::iter::repeat_n(2 * (rows as u32 - 1) + label, count as usize));
             }
+        };
+        for (row, &[first, second]) in self.training.rows().iter().zip(&self.training.counts) {
+            distinct.blocks.extend(row.blocks());
+            add_slots(distinct.count(), [first, second]);
+            // The row of zeros is its own negation.
+            if !row.is_zero() {
+                distinct.blocks.extend(row.negated());
+            }
+            add_slots(distinct.count(), [second, first]);
         }
         (distinct, slots)
     }
@@ -94,7 +77,9 @@ impl Forest<'_> {
 
 /// Draws as many examples as there are, with replacement, into counts. Their number is even.
 fn draw(slots: &[u32], items: &mut [Item], seed: Seed) {
-    items.iter_mut().for_each(|item| item.weights = Weights::default());
+    for item in items.iter_mut() {
+        item.weights = Weights::default();
+    }
     let mut rng = seed.rng();
     for _ in 0..slots.len() / 2 {
         let bits = rng.u64(..);

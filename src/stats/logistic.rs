@@ -17,9 +17,9 @@ const PENALTY: f64 = 1.0;
 pub struct Logistic(pub Vec<f64>);
 
 impl Logistic {
-    pub fn fit(examples: &TrainingRows) -> Self {
-        let scale = 1.0 / examples.total().max(1) as f64;
-        let rows = || examples.rows.iter().zip(&examples.counts).map(|(&row, counts)| (row, counts.map(f64::from)));
+    pub fn fit(training: &TrainingRows) -> Self {
+        let scale = 1.0 / training.total().max(1) as f64;
+        let rows = || training.rows().iter().zip(&training.counts).map(|(row, counts)| (row, counts.map(f64::from)));
         let loss = |weights: &Vec<f64>| {
             let loss = |(row, [first, second]): (Row, [f64; 2])| {
                 let margin = dot(weights, row);
@@ -30,14 +30,16 @@ impl Logistic {
                     + PENALTY / 4.0 * weights.iter().map(|weight| weight * weight).sum::<f64>())
         };
         let gradient = |gradient: &mut Vec<f64>, weights: &Vec<f64>| {
-            gradient.iter_mut().zip(weights).for_each(|(slope, weight)| *slope = scale * PENALTY / 2.0 * weight);
+            for (slope, weight) in gradient.iter_mut().zip(weights) {
+                *slope = scale * PENALTY / 2.0 * weight;
+            }
             for (row, [first, second]) in rows() {
                 let excess = scale * ((first + second) / (1.0 + (-dot(weights, row)).exp()) - first);
-                row.features().for_each(|(feature, value)| gradient[feature] += excess * value);
+                row.each_feature(|feature, value| gradient[feature] += excess * value);
             }
         };
         let optimiser = LBFGS { g_atol: 1e-5, max_iter: 200, ..LBFGS::default() };
-        Self(optimiser.optimize(&loss, &gradient, &vec![0.0; Row::WIDTH], &Backtracking::default()).x)
+        Self(optimiser.optimize(&loss, &gradient, &vec![0.0; training.features.capacity()], &Backtracking::default()).x)
     }
 
     /// The log-odds of "first".
@@ -48,5 +50,7 @@ impl Logistic {
 
 #[inline]
 fn dot(weights: &[f64], row: Row) -> f64 {
-    row.features().map(|(feature, value)| weights[feature] * value).sum()
+    let mut sum = 0.0;
+    row.each_feature(|feature, value| sum += weights[feature] * value);
+    sum
 }

@@ -2,19 +2,23 @@
 
 pub mod bootstrap;
 pub mod correlation;
+#[doc(hidden)]
 pub mod forest;
 pub mod logistic;
 mod randomisation;
 pub mod ridge;
+#[doc(hidden)]
 mod rows;
+#[doc(hidden)]
 mod seed;
 pub mod significance;
 #[cfg(test)]
 mod tests;
+#[doc(hidden)]
 mod tree;
 
 pub use bootstrap::{Estimate, Ratio};
-pub use rows::{Row, TrainingRows};
+pub use rows::{Block, DistinctRows, FeatureSet, Row, Rows, TrainingRows};
 pub use seed::Seed;
 
 /// The mean, or `None` of nothing.

@@ -41,7 +41,7 @@ impl Linear {
         targets.resize(rows.len(), 0.0);
         let parameters = RidgeRegressionParameters::default().with_alpha(penalty).with_normalize(false);
         let fitted = DenseMatrix::from_2d_vec(&rows).and_then(|rows| RidgeRegression::fit(&rows, &targets, parameters));
-        let fitted = fitted.map_err(|error| Error::new(format!("the linear model cannot be fitted: {error}")))?;
+        let fitted = fitted.map_err(|error| Error::internal(format!("the linear model cannot be fitted: {error}")))?;
         let coefficients: Vec<f64> = (0..width).map(|at| *fitted.coefficients().get((at, 0))).collect();
         Ok(Self {
             intercept: level - coefficients.iter().zip(&centres).map(|(weight, centre)| weight * centre).sum::<f64>(),

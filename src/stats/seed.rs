@@ -26,7 +26,9 @@ impl Seed {
         let mut order: Vec<_> = names.into_iter().map(|name| self.named(name)).zip(0..).collect();
         order.sort_unstable();
         let mut dealt = vec![0; order.len()];
-        order.into_iter().enumerate().for_each(|(turn, (_, item))| dealt[item] = turn % folds);
+        for (turn, (_, item)) in order.into_iter().enumerate() {
+            dealt[item] = turn % folds;
+        }
         dealt
     }
 }

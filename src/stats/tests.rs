@@ -1,5 +1,6 @@
 //! Our models against smartcore's, and the tests against known values.
 
+use proptest::collection::btree_set;
 use smartcore::ensemble::random_forest_classifier::{RandomForestClassifier, RandomForestClassifierParameters};
 use smartcore::linalg::basic::arrays::Array;
 use smartcore::linalg::basic::matrix::DenseMatrix;
@@ -11,39 +12,72 @@ use super::forest::{Forest, Settings};
 use super::logistic::Logistic;
 use super::ridge::{Linear, Point};
 use super::significance::{Standard, Test};
-use super::{Ratio, Row, Seed, TrainingRows};
+use super::{Block, FeatureSet, Ratio, Row, Rows, Seed, TrainingRows};
+use crate::property::check;
 
 const FEATURES: usize = 6;
 
-/// Feature 0 mostly decides, feature 1 speaks against the label, and feature 5 is constant.
-fn rows(count: usize, seed: u64) -> Vec<Row> {
+/// Of the first six features, 0 mostly decides, 1 speaks against the label, and 5 is constant.
+fn rows(count: usize, seed: u64) -> Rows {
     let mut rng = Seed(seed).rng();
-    let row = |_| {
+    let block = |_| {
         let (speaks, signs) = (rng.u64(..32), rng.u64(..32));
-        let row = Row { positive: speaks & signs, negative: speaks & !signs };
-        let margin =
-            3.0 * f64::from(row.get(0)) - 1.5 * f64::from(row.get(1)) + f64::from(row.get(2) * row.get(3).abs());
-        if rng.f64() < 1.0 / (1.0 + (-margin).exp()) { row } else { -row }
+        let block = Block { positive: speaks & signs, negative: speaks & !signs };
+        let value = |feature| f64::from(Row(&[block]).get(feature));
+        let margin = 3.0 * value(0) - 1.5 * value(1) + value(2) * value(3).abs();
+        if rng.f64() < 1.0 / (1.0 + (-margin).exp()) { block } else { -block }
     };
-    (0..count).map(row).collect()
+    narrow((0..count).map(block))
 }
 
-fn mirrored(rows: &[Row]) -> (DenseMatrix<f64>, Vec<i32>) {
-    let both = rows.iter().flat_map(|&row| [row, -row]);
-    let matrix = both.map(|row| (0..FEATURES).map(|feature| row.get(feature).into()).collect()).collect();
-    (DenseMatrix::from_2d_vec(&matrix).unwrap(), [1, 0].repeat(rows.len()))
+fn narrow(blocks: impl IntoIterator<Item = Block>) -> Rows {
+    Rows { width: 1, blocks: blocks.into_iter().collect() }
 }
 
-fn forest(examples: &TrainingRows) -> Forest<'_> {
-    Forest { examples, features: (1 << FEATURES) - 1, settings: Settings::PAPER, seed: Seed(1) }
+fn training(rows: &Rows) -> TrainingRows {
+    TrainingRows::of(&FeatureSet::all(FEATURES), rows.iter())
+}
+
+fn mirrored(rows: &Rows) -> (DenseMatrix<f64>, Vec<i32>) {
+    let both = rows.iter().flat_map(|row| [(row, 1), (row, -1)]);
+    let matrix =
+        both.map(|(row, sign)| (0..FEATURES).map(|feature| (sign * row.get(feature)).into()).collect()).collect();
+    (DenseMatrix::from_2d_vec(&matrix).unwrap(), [1, 0].repeat(rows.count()))
+}
+
+fn forest(training: &TrainingRows) -> Forest<'_> {
+    Forest { training, settings: Settings::PAPER, seed: Seed(1) }
+}
+
+fn accuracy(margins: &[f64]) -> f64 {
+    margins.iter().map(|&margin| if margin == 0.0 { 0.5 } else { f64::from(margin > 0.0) }).sum::<f64>()
+        / margins.len() as f64
+}
+
+#[test]
+fn rows_of_several_blocks_are_fitted_as_well_as_the_same_features_in_one() {
+    // Feature `n` moves to bit `n` of block `n`, and the other 378 are constant.
+    let spread = |rows: &Rows| {
+        let blocks = |&block: &Block| {
+            (0..FEATURES)
+                .map(move |at| Block { positive: block.positive & 1 << at, negative: block.negative & 1 << at })
+        };
+        Rows { width: FEATURES, blocks: rows.blocks.iter().flat_map(blocks).collect() }
+    };
+    let (train, test) = (rows(3000, 1), rows(3000, 2));
+    let wide = TrainingRows::of(&FeatureSet::all(FEATURES * Block::WIDTH), spread(&train).iter());
+    let (margins, importance) = forest(&wide).margins_and_importance(&spread(&test));
+    assert!((accuracy(&margins) - accuracy(&forest(&training(&train)).margins(&test))).abs() < 0.01);
+    assert!(importance[0].signed > 0.5 && importance[Block::WIDTH + 1].signed < -0.1);
+    assert_eq!(margins, forest(&wide).margins(&spread(&test)));
+    let (of_wide, of_narrow) = (Logistic::fit(&wide), Logistic::fit(&training(&train)));
+    assert!((0..FEATURES).all(|at| (of_wide.0[at * Block::WIDTH + at] - of_narrow.0[at]).abs() < 1e-3));
 }
 
 #[test]
 fn the_forest_is_as_accurate_as_smartcores() {
     let (train, test) = (rows(5000, 1), rows(5000, 2));
-    let margins = forest(&train.iter().copied().collect()).margins(&test);
-    let ours = margins.iter().map(|&margin| if margin == 0.0 { 0.5 } else { f64::from(margin > 0.0) }).sum::<f64>()
-        / test.len() as f64;
+    let ours = accuracy(&forest(&training(&train)).margins(&test));
     let ((x, y), (test_x, test_y)) = (mirrored(&train), mirrored(&test));
     // smartcore makes a leaf when the features it drew are constant, so it is given all of them.
     let parameters = RandomForestClassifierParameters::default().with_m(FEATURES).with_n_trees(16).with_max_depth(20);
@@ -54,16 +88,16 @@ fn the_forest_is_as_accurate_as_smartcores() {
 
 #[test]
 fn leaving_branches_ungrown_changes_no_prediction() {
-    let (examples, test) = (rows(500, 3).into_iter().collect(), rows(50, 4));
+    let (examples, test) = (training(&rows(500, 3)), rows(50, 4));
     let whole = forest(&examples).margins_and_importance(&test).0;
     assert_eq!(whole, forest(&examples).margins(&test));
-    assert_eq!(whole[..1], forest(&examples).margins(&test[..1]));
-    assert_eq!(forest(&examples).margins(&[-test[0], Row::default()]), [-whole[0], 0.0]);
+    assert_eq!(whole[..1], forest(&examples).margins(&narrow([test.blocks[0]])));
+    assert_eq!(forest(&examples).margins(&narrow([-test.blocks[0], Block::default()])), [-whole[0], 0.0]);
 }
 
 #[test]
 fn importance_finds_the_deciding_features_and_their_direction() {
-    let (_, importance) = forest(&rows(5000, 5).into_iter().collect()).margins_and_importance(&[]);
+    let (_, importance) = forest(&training(&rows(5000, 5))).margins_and_importance(&narrow([]));
     assert!((importance.iter().map(|feature| feature.share).sum::<f64>() - 1.0).abs() < 1e-9);
     assert!(importance[0].signed > 0.5 && importance[1].signed < -0.1 && importance[4].share < 0.05, "{importance:?}");
     assert_eq!(importance[5].share, 0.0);
@@ -71,9 +105,9 @@ fn importance_finds_the_deciding_features_and_their_direction() {
 
 #[test]
 fn a_leaf_holds_at_least_the_minimum() {
-    let examples = [Row { positive: 1, negative: 0 }; 50].into_iter().collect();
+    let examples = training(&narrow([Block { positive: 1, negative: 0 }; 50]));
     let margin = |min_leaf| {
-        Forest { settings: Settings { min_leaf, ..Settings::PAPER }, ..forest(&examples) }.margins(&examples.rows)[0]
+        Forest { settings: Settings { min_leaf, ..Settings::PAPER }, ..forest(&examples) }.margins(examples.rows())[0]
     };
     assert_eq!((margin(20), margin(51)), (1.0, 0.0));
 }
@@ -83,7 +117,7 @@ fn logistic_weights_equal_smartcores() {
     let train = rows(500, 6);
     let (x, y) = mirrored(&train);
     let theirs = LogisticRegression::fit(&x, &y, LogisticRegressionParameters::default().with_alpha(1.0)).unwrap();
-    let ours = Logistic::fit(&train.into_iter().collect());
+    let ours = Logistic::fit(&training(&train));
     for feature in 0..FEATURES {
         assert!((ours.0[feature] - theirs.coefficients().get((0, feature))).abs() < 0.005, "{ours:?}");
     }
@@ -153,12 +187,15 @@ fn an_interval_from_five_groups_holds_the_true_rate_nine_times_in_ten() {
 
 #[test]
 fn folds_are_even_and_ignore_the_order_of_the_items() {
-    let names: Vec<_> = (0..23).map(|number| number.to_string()).collect();
-    let forward = Seed(0).deal(names.iter().map(String::as_str), 5);
-    let mut backward = Seed(0).deal(names.iter().rev().map(String::as_str), 5);
-    backward.reverse();
-    assert_eq!(forward, backward);
-    assert_eq!([0, 1, 2, 3, 4].map(|fold| forward.iter().filter(|&&dealt| dealt == fold).count()), [5, 5, 5, 4, 4]);
+    check(50, btree_set("[a-z0-9]{1,4}", 0..40), |names| {
+        let forward = Seed(0).deal(names.iter().map(String::as_str), 5);
+        let mut backward = Seed(0).deal(names.iter().rev().map(String::as_str), 5);
+        backward.reverse();
+        assert_eq!(forward, backward);
+        for fold in 0..5 {
+            assert_eq!(forward.iter().filter(|&&dealt| dealt == fold).count(), (names.len() + 4 - fold) / 5);
+        }
+    });
 }
 
 #[test]

@@ -1,17 +1,45 @@
 //! Grows one tree of the forest: Gini splits on a few features drawn at each node.
 //!
 //! A node owns a range of indices into the training rows and into the rows to predict, and a split
-//! reorders those indices in place.
+//! reorders those indices in place. Both kinds of rows are stored by block: the first block of every
+//! row, then the second of every row, and so on. So a split reads one block's column, however wide rows are.
 
 use std::ops::Range;
 
 use multiversion::multiversion;
 
-use super::forest::{Importance, Settings};
-use super::{Row, Seed};
+use super::Seed;
+use super::rows::{Block, FeatureSet, TrainingRows};
 
 /// A probability of 1. Leaves add whole numbers, so that their sum is exact.
 pub const UNIT: u32 = 1 << 20;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    pub trees: usize,
+    pub max_depth: u32,
+    /// The fewest drawn rows in a leaf.
+    pub min_leaf: u32,
+}
+
+impl Settings {
+    /// Those of Völske et al.
+    pub const PAPER: Self = Self { trees: 128, max_depth: 20, min_leaf: 1 };
+
+    /// Leaves of 100 rows, or fewer on a small input. Leaves of one row learn the training queries by heart.
+    pub fn smoothed(training: &TrainingRows) -> Self {
+        Self { min_leaf: (training.total() / 100).clamp(1, 100) as u32, ..Self::PAPER }
+    }
+}
+
+/// How much a feature's splits lower the impurity.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Importance {
+    /// Its share of the whole decrease.
+    pub share: f64,
+    /// The same, counting as negative the splits where a higher value makes "first" less likely.
+    pub signed: f64,
+}
 
 /// How often a row was drawn as "first" and as "second", packed so that one addition adds both.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -30,10 +58,10 @@ impl Weights {
     }
 }
 
-/// A distinct training row.
+/// One block of a distinct training row.
 #[derive(Debug, Clone, Copy)]
 pub struct Item {
-    pub row: Row,
+    pub block: Block,
     pub weights: Weights,
 }
 
@@ -47,16 +75,22 @@ struct Node {
 }
 
 struct Split {
+    /// The number of the block that it tests.
+    block: usize,
     /// One bit: the rows that have it go to one side.
-    test: Row,
+    test: Block,
+    /// Higher is a lower impurity.
+    purity: u32,
     weights: Weights,
 }
 
 /// How splits are chosen.
 struct Chooser {
-    /// The bit of each feature that may be drawn.
-    features: [u8; Row::WIDTH],
-    count: usize,
+    /// The features that may be drawn.
+    features: Vec<u32>,
+    /// The same, for rows of one block.
+    bits: [u8; Block::WIDTH],
+    blocks: usize,
     /// How many of them a node draws.
     draws: usize,
     settings: Settings,
@@ -65,7 +99,7 @@ struct Chooser {
 pub struct Grower<'a> {
     chooser: Chooser,
     /// The rows to predict.
-    probes: &'a [Row],
+    probes: &'a [Block],
     item_order: Vec<u32>,
     probe_order: Vec<u32>,
     stack: Vec<Node>,
@@ -73,44 +107,44 @@ pub struct Grower<'a> {
     pub sums: Vec<u32>,
 }
 
-type Gains = [Importance; Row::WIDTH];
-
 impl<'a> Grower<'a> {
-    pub fn new(mask: u64, settings: Settings, probes: &'a [Row]) -> Self {
-        let (mut features, count) = ([0; Row::WIDTH], mask.count_ones() as usize);
-        features.iter_mut().zip((0..64).filter(|bit| mask >> bit & 1 == 1)).for_each(|(feature, bit)| *feature = bit);
-        let chooser = Chooser { features, count, draws: count.isqrt(), settings };
+    pub fn new(features: &FeatureSet, settings: Settings, probes: &'a [Block]) -> Self {
+        let (blocks, features): (_, Vec<_>) =
+            (features.0.len(), features.iter().map(|feature| feature as u32).collect());
+        let bits = std::array::from_fn(|at| features.get(at).map_or(0, |&feature| feature as u8));
         Self {
-            chooser,
+            chooser: Chooser { bits, blocks, draws: features.len().isqrt(), features, settings },
             probes,
             item_order: Vec::new(),
-            probe_order: (0..probes.len() as u32).collect(),
+            probe_order: (0..(probes.len() / blocks) as u32).collect(),
             stack: Vec::new(),
-            sums: vec![0; probes.len()],
+            sums: vec![0; probes.len() / blocks],
         }
     }
 
     /// Grows a tree and adds its predictions to `sums`. With `importance`, every branch is grown.
     pub fn grow(&mut self, items: &[Item], seed: Seed, importance: Option<&mut [Importance]>) {
         let (mut drawn, mut weights) = (0, 0);
-        self.item_order.resize(items.len(), 0);
-        for (index, item) in (0..).zip(items) {
+        self.item_order.resize(items.len() / self.chooser.blocks, 0);
+        for (index, item) in (0..).zip(&items[..items.len() / self.chooser.blocks]) {
             self.item_order[drawn] = index;
             drawn += usize::from(item.weights.0 != 0);
             weights += item.weights.0;
         }
         self.stack.push(Node {
             items: 0..drawn,
-            probes: 0..self.probes.len(),
+            probes: 0..self.probe_order.len(),
             weights: Weights(weights),
             depth: 0,
             seed: seed.0,
         });
-        let mut gains = importance.as_ref().map(|_| [Importance::default(); Row::WIDTH]);
-        if self.chooser.draws <= 4 {
-            descend::<4>(self, items, gains.as_mut())
+        let mut gains = importance.as_ref().map(|importance| vec![Importance::default(); importance.len()]);
+        if self.chooser.blocks > 1 {
+            descend::<8, true>(self, items, gains.as_deref_mut());
+        } else if self.chooser.draws <= 4 {
+            descend::<4, false>(self, items, gains.as_deref_mut());
         } else {
-            descend::<8>(self, items, gains.as_mut())
+            descend::<8, false>(self, items, gains.as_deref_mut());
         }
         if let (Some(importance), Some(gains)) = (importance, gains) {
             let total: f64 = gains.iter().map(|gain| gain.share).sum();
@@ -123,22 +157,40 @@ impl<'a> Grower<'a> {
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt+lzcnt"))]
-fn descend<const LANES: usize>(grower: &mut Grower<'_>, items: &[Item], mut gains: Option<&mut Gains>) {
+fn descend<const LANES: usize, const WIDE: bool>(
+    grower: &mut Grower<'_>,
+    items: &[Item],
+    mut gains: Option<&mut [Importance]>,
+) {
+    let (item_count, probe_count) = (grower.item_order.len(), grower.probe_order.len());
     while let Some(mut node) = grower.stack.pop() {
         loop {
             let (own, probes) =
                 (&mut grower.item_order[node.items.clone()], &mut grower.probe_order[node.probes.clone()]);
-            let Some(split) = grower.chooser.split::<LANES>(items, own, &node) else {
+            let split = if grower.chooser.is_leaf(own, &node) {
+                None
+            } else if WIDE {
+                grower.chooser.split_wide::<LANES>(items, own, &node)
+            } else {
+                grower.chooser.split::<LANES>(items, own, &node)
+            };
+            let Some(split) = split else {
                 let (first, second) = node.weights.counts();
                 let probability = (first / (first + second) * UNIT as f32) as u32;
-                probes.iter().for_each(|&probe| grower.sums[probe as usize] += probability);
+                for &probe in probes.iter() {
+                    grower.sums[probe as usize] += probability;
+                }
                 break;
             };
             let rest = Weights(node.weights.0 - split.weights.0);
-            gains.iter_mut().for_each(|gains| split.credit(rest, gains));
-            let passes = |row: Row| row.positive & split.test.positive | row.negative & split.test.negative != 0;
-            let probe = node.probes.start + partition(probes, |probe| passes(grower.probes[probe]));
-            let item = node.items.start + partition(own, |item| passes(items[item].row));
+            if let Some(gains) = &mut gains {
+                split.credit(rest, gains);
+            }
+            let block = if WIDE { split.block } else { 0 };
+            let (probe_blocks, item_blocks) = (&grower.probes[block * probe_count..], &items[block * item_count..]);
+            let passes = |row: Block| row.positive & split.test.positive | row.negative & split.test.negative != 0;
+            let probe = node.probes.start + partition(probes, |probe| passes(probe_blocks[probe]));
+            let item = node.items.start + partition(own, |item| passes(item_blocks[item].block));
             let child = |items, probes, weights, side| Node {
                 items,
                 probes,
@@ -158,19 +210,20 @@ fn descend<const LANES: usize>(grower: &mut Grower<'_>, items: &[Item], mut gain
 }
 
 impl Chooser {
+    #[inline(always)]
+    fn is_leaf(&self, own: &[u32], node: &Node) -> bool {
+        let (first, second) = node.weights.counts();
+        (own.len() < 2)
+            | (first == 0.0)
+            | (second == 0.0)
+            | (first + second < 2.0 * self.settings.min_leaf as f32)
+            | (node.depth >= self.settings.max_depth)
+    }
+
     /// The best split among the square root of the number of features. As in scikit-learn, constant
     /// features count as drawn, and drawing goes on until one is not constant.
     #[inline(always)]
     fn split<const LANES: usize>(&self, items: &[Item], own: &[u32], node: &Node) -> Option<Split> {
-        let ((first, second), min_leaf) = (node.weights.counts(), self.settings.min_leaf as f32);
-        if (own.len() < 2)
-            | (first == 0.0)
-            | (second == 0.0)
-            | (first + second < 2.0 * min_leaf)
-            | (node.depth >= self.settings.max_depth)
-        {
-            return None;
-        }
         let mut masks = self.draw::<LANES>(node.seed);
         let (mut sides, varying) = tally(items, own, &masks);
         if masks.iter().fold(0, |all, mask| all | mask) & varying == 0 {
@@ -179,6 +232,42 @@ impl Chooser {
             masks[0] = left & left.wrapping_neg();
             sides = tally(items, own, &masks).0;
         }
+        self.best(&masks, &sides, node)
+    }
+
+    /// As `split`, for rows of several blocks. The features drawn from one block are tallied together.
+    #[inline(always)]
+    fn split_wide<const LANES: usize>(&self, items: &[Item], own: &[u32], node: &Node) -> Option<Split> {
+        let (mut rng, mut left) = (fastrand::Rng::with_seed(mix(node.seed, 2)), self.features.clone());
+        // Of equal splits the first wins, so the blocks' order must not favour any.
+        let turn = rng.u32(..self.blocks as u32) as usize;
+        let (mut best, mut wanted, mut varies) = (None::<Split>, self.draws, false);
+        while !varies && !left.is_empty() {
+            let mut drawn: Vec<_> =
+                (0..wanted).map(|_| left.swap_remove(rng.u32(..left.len() as u32) as usize) as usize).collect();
+            drawn.sort_by_key(|feature| (feature / Block::WIDTH + turn) % self.blocks);
+            let of_one_block = drawn.chunk_by(|a, b| a / Block::WIDTH == b / Block::WIDTH);
+            for features in of_one_block.flat_map(|features| features.chunks(LANES)) {
+                let block = features[0] / Block::WIDTH;
+                let masks =
+                    std::array::from_fn(|lane| features.get(lane).map_or(0, |feature| 1 << (feature % Block::WIDTH)));
+                let (sides, varying) = tally::<LANES>(&items[block * (items.len() / self.blocks)..], own, &masks);
+                varies |= masks.iter().any(|mask| mask & varying != 0);
+                if let Some(split) = self.best(&masks, &sides, node)
+                    && best.as_ref().is_none_or(|best| split.purity > best.purity)
+                {
+                    best = Some(Split { block, ..split });
+                }
+            }
+            wanted = 1;
+        }
+        best
+    }
+
+    /// The best split on one of these features of a block, given the weights where each is 1 and -1.
+    #[inline(always)]
+    fn best<const LANES: usize>(&self, masks: &[u64; LANES], sides: &[[u64; LANES]; 2], node: &Node) -> Option<Split> {
+        let ((first, second), min_leaf) = (node.weights.counts(), self.settings.min_leaf as f32);
         // A key is both sides' weights times their purity; higher is a lower Gini impurity. Its low
         // bits give way to the candidate's number, so that on a tie the feature drawn first wins.
         let flip = (mix(node.seed, 3) & 1) as u32;
@@ -192,20 +281,21 @@ impl Chooser {
         }
         let best = keys.as_flattened().iter().fold(0, |best, &key| key.max(best));
         let (side, lane) = (((15 - (best & 15)) & 1 ^ flip) as usize, (15 - (best & 15)) as usize / 2 % LANES);
-        let test = Row {
+        let test = Block {
             positive: masks[lane] & (side as u64).wrapping_sub(1),
             negative: masks[lane] & (side as u64).wrapping_neg(),
         };
-        (best > 0).then_some(Split { test, weights: Weights(sides[side][lane]) })
+        (best > 0).then_some(Split { block: 0, test, purity: best & !15, weights: Weights(sides[side][lane]) })
     }
 
     /// Distinct features, as masks; lanes beyond the number to draw are empty.
     #[inline(always)]
     fn draw<const LANES: usize>(&self, seed: u64) -> [u64; LANES] {
         let mut random = u128::from(mix(seed, 2)) << 64 | u128::from(seed);
-        let (mut features, mut masks) = (self.features, [0; LANES]);
+        let (mut features, mut masks) = (self.bits, [0; LANES]);
         for (drawn, mask) in masks.iter_mut().enumerate() {
-            let pick = (drawn + ((usize::from(random as u16) * self.count.saturating_sub(drawn)) >> 16)) % Row::WIDTH;
+            let pick = (drawn + ((usize::from(random as u16) * self.features.len().saturating_sub(drawn)) >> 16))
+                % Block::WIDTH;
             *mask = u64::from(drawn < self.draws) << (features[pick] % 64);
             features[pick] = features[drawn];
             random >>= 16;
@@ -216,11 +306,12 @@ impl Chooser {
 
 impl Split {
     /// Adds its decrease in impurity to its feature's importance.
-    fn credit(&self, rest: Weights, gains: &mut Gains) {
+    fn credit(&self, rest: Weights, gains: &mut [Importance]) {
         let [(a, b), (c, d)] =
             [self.weights, rest].map(|weights| (f64::from(weights.counts().0), f64::from(weights.counts().1)));
         let gain = 2.0 * (a * d - b * c).powi(2) / ((a + b) * (c + d) * (a + b + c + d));
-        let importance = &mut gains[(self.test.positive | self.test.negative).trailing_zeros() as usize];
+        let importance =
+            &mut gains[self.block * Block::WIDTH + (self.test.positive | self.test.negative).trailing_zeros() as usize];
         importance.share += gain;
         importance.signed += if (a * d > b * c) == (self.test.positive != 0) { gain } else { -gain };
     }
@@ -236,9 +327,9 @@ fn mix(seed: u64, branch: u64) -> u64 {
 #[inline(always)]
 fn tally<const LANES: usize>(items: &[Item], own: &[u32], masks: &[u64; LANES]) -> ([[u64; LANES]; 2], u64) {
     let (mut positive, mut negative, mut varying) = ([0; LANES], [0; LANES], 0);
-    let base = items[own[0] as usize].row;
+    let base = items[own[0] as usize].block;
     for &index in own {
-        let Item { row, weights } = items[index as usize];
+        let Item { block: row, weights } = items[index as usize];
         for lane in 0..LANES {
             positive[lane] += if row.positive & masks[lane] == 0 { 0 } else { weights.0 };
             negative[lane] += if row.negative & masks[lane] == 0 { 0 } else { weights.0 };

@@ -43,8 +43,11 @@ pub struct AnalyserOptions {
 /// Turns words into terms. An index records its analyser whole, stop words included.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Analyser {
+    /// Whose stems and case folding it uses.
     pub language: Language,
+    /// Whether it stems.
     pub stem: bool,
+    /// The words that it drops.
     pub stop_words: BTreeSet<String>,
     /// Whether letters that the language writes in two ways are one. What was stored without it stays so.
     #[serde(default)]

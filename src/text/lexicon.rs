@@ -17,6 +17,7 @@ const CAPACITY: usize = 400_000;
 pub struct TermId(u32);
 
 impl TermId {
+    /// Its number, from 0.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -25,10 +26,13 @@ impl TermId {
 /// A word that the analyser kept.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Token {
+    /// Its term.
     pub term: TermId,
     /// The word in lower case, unstemmed.
     pub form: TermId,
+    /// Its first byte in the text.
     pub start: u32,
+    /// The byte after its last.
     pub end: u32,
 }
 
@@ -55,6 +59,7 @@ pub struct Lexicon {
 }
 
 impl Lexicon {
+    /// An empty one for this analyser.
     pub fn new(analyser: Arc<Analyser>) -> Self {
         Self {
             analyser,

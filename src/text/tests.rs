@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Analyser, Language, Lexicon, sentences};
+use crate::property::check;
 
 fn terms(language: &str, text: &str) -> Vec<String> {
     let mut lexicon = Lexicon::new(Arc::new(Analyser::of(language.parse().unwrap())));
@@ -58,7 +62,7 @@ fn composed_and_decomposed_text_give_the_same_terms() {
 #[test]
 fn any_text_in_any_language_gives_ordered_spans_and_terms_without_spaces() {
     let blocks = [
-        0x20..0x7f,
+        0x20..0x7f_u32,
         0xa0..0x370,
         0x370..0x500,
         0x600..0x700,
@@ -69,16 +73,12 @@ fn any_text_in_any_language_gives_ordered_spans_and_terms_without_spaces() {
         0x4e00..0x4f00,
         0xfb00..0xff00,
     ];
-    let mut rng = fastrand::Rng::with_seed(0);
+    let run = select(blocks.to_vec()).prop_flat_map(|block| vec(block, 1..9));
+    let text = vec(run, 6).prop_map(|runs| runs.concat().into_iter().filter_map(char::from_u32).collect::<String>());
     for language in Language::all() {
-        let mut lexicon = Lexicon::new(Arc::new(Analyser::of(language)));
-        for _ in 0..crate::fuzz_rounds(300) {
-            let text: String = (0..6)
-                .flat_map(|_| {
-                    let block = rng.choice(&blocks).unwrap();
-                    (0..rng.u32(1..9)).filter_map(|_| char::from_u32(rng.u32(block.clone()))).collect::<Vec<_>>()
-                })
-                .collect();
+        let analyser = Arc::new(Analyser::of(language));
+        check(300, &text, |text| {
+            let mut lexicon = Lexicon::new(Arc::clone(&analyser));
             let tokens = lexicon.analyse(&text);
             assert!(tokens.windows(2).all(|step| step[0].end <= step[1].start), "{text:?}");
             for token in tokens {
@@ -86,7 +86,7 @@ fn any_text_in_any_language_gives_ordered_spans_and_terms_without_spaces() {
                 assert!(!text[token.span()].is_empty() && !term.is_empty() && !term.contains(' '), "{text:?}");
             }
             assert!(sentences(&text).into_iter().all(|span| !text[span].is_empty()));
-        }
+        });
     }
 }
 

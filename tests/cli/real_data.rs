@@ -50,7 +50,7 @@ fn exactly_the_anserini_runs_have_hidden_ties() {
     let folder = Folder::shared("dl19/runs");
     let hides_ties = |name: &String| {
         let run = Run::read(&folder.path.join(name), None).unwrap();
-        run.rankings.values().any(|entries| {
+        run.rankings().values().any(|entries| {
             entries.windows(2).any(|step| step[0].tier == step[1].tier && step[0].score != step[1].score)
         })
     };
@@ -115,7 +115,7 @@ fn measures_equal_trec_evals_expected_output() {
             let [measure, query, value] = line.split_whitespace().collect::<Vec<_>>()[..] else { continue };
             let Some((_, name)) = names.iter().find(|(theirs, _)| *theirs == measure) else { continue };
             let scores = name.parse::<Metric>().unwrap().by_query(&run, &qrels, level);
-            let judged = if expected.ends_with("aqc") { qrels.queries.len() } else { scores.len() };
+            let judged = if expected.ends_with("aqc") { qrels.queries().len() } else { scores.len() };
             let found = if query == "all" {
                 scores.values().sum::<f64>() / judged as f64
             } else {

@@ -1,21 +1,21 @@
 //! Measures of how much of the query a document covers, and with which of its matches.
 
 use super::positions::first_hits;
-use super::{Builtin, Kind, Reads};
+use super::{Builtin, Kind, Phrase, Reads};
 use crate::axiom::{Candidates, QueryMatch};
 
 pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "idf-coverage",
         meaning: "The share of the query's summed idf that belongs to terms the document holds.",
-        unit: "of the query's idf",
+        phrase: Phrase::Unit("of the query's idf"),
         kind: Kind::Real(|candidates, document| weight_of(candidates, document.counts.iter().map(|&count| count > 0))),
         reads: Reads::Terms,
     },
     Builtin {
         name: "opening-terms",
         meaning: "Query terms in the document's opening, which is half as long as the collection's mean document.",
-        unit: "query terms in the opening",
+        phrase: Phrase::Unit("query terms in the opening"),
         kind: Kind::Exact(|candidates, document| {
             first_hits(document).filter(|&(_, position)| position < candidates.query.mean_length / 2.0).count() as f64
         }),
@@ -24,21 +24,21 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "exact-terms",
         meaning: "Query terms that the document has in the query's own form, before stemming.",
-        unit: "query terms in their exact form",
+        phrase: Phrase::Unit("query terms in their exact form"),
         kind: Kind::Exact(|_, document| exact(document).into_iter().filter(|&exact| exact).count() as f64),
         reads: Reads::Terms,
     },
     Builtin {
         name: "terms-but-last",
         meaning: "Query terms that the document holds, the query's last aside.",
-        unit: "of the other query terms",
+        phrase: Phrase::Unit("of the other query terms"),
         kind: Kind::Exact(|candidates, document| held_but(document, candidates.query.sequence.last())),
         reads: Reads::Terms,
     },
     Builtin {
         name: "terms-but-first",
         meaning: "Query terms that the document holds, the query's first aside.",
-        unit: "of the other query terms",
+        phrase: Phrase::Unit("of the other query terms"),
         kind: Kind::Exact(|candidates, document| held_but(document, candidates.query.sequence.first())),
         reads: Reads::Terms,
     },
@@ -51,7 +51,9 @@ fn weight_of(candidates: &Candidates, held: impl IntoIterator<Item = bool>) -> f
 
 fn exact(document: &QueryMatch) -> Vec<bool> {
     let mut exact = vec![false; document.counts.len()];
-    document.hits.iter().for_each(|hit| exact[usize::from(hit.term)] |= hit.exact);
+    for hit in &document.hits {
+        exact[usize::from(hit.term)] |= hit.exact;
+    }
     exact
 }
 

@@ -1,49 +1,61 @@
-//! Measures that come with a document: its metadata and its grade.
+//! Measures that are given: a document's grade, and the fields of a document or of the query.
 
 use serde_json::Value;
 
-use super::{Builtin, Kind, Reads};
+use super::{Builtin, Kind, Phrase, Reads};
 use crate::axiom::{Candidates, QueryMatch};
 use crate::data::column_type::TypeEvidence;
-use crate::data::{DocId, record};
+use crate::data::record::{self, Owner};
 use crate::error::{Error, Result, quote};
 
 pub const MEASURES: &[Builtin] = &[Builtin {
     name: "grade",
     meaning: "The document's relevance grade; none if it is unjudged.",
-    unit: "as the grade",
+    phrase: Phrase::Unit("as the grade"),
     kind: Kind::Exact(|_, document| document.grade),
     reads: Reads::Judgments,
 }];
 
-/// A field of each document as a number; NaN where it is missing or blank.
-pub fn numbers(candidates: &Candidates, field: &str) -> Result<Vec<f64>> {
-    let values = || candidates.documents.iter().map(|document| (&document.passage.document.id, document.field(field)));
-    // An axiom's examples belong to no collection.
-    let of_pool = || {
-        let mut evidence = TypeEvidence::default();
-        values().for_each(|(doc, value)| evidence.add(doc, value.unwrap_or(&Value::Null)));
-        evidence.decide(field)
+/// For each candidate, whose field is read, and its value.
+fn values<'a>(candidates: &'a Candidates, owner: Owner, name: &str) -> Vec<(&'a str, Option<&'a Value>)> {
+    let value = |document: &'a QueryMatch| match owner {
+        Owner::Document => (&*document.passage.document.id, document.field(name)),
+        Owner::Query => (&candidates.query.text[..], record::field(&candidates.query.fields, name)),
     };
-    let kind = candidates.column_types.get(field).copied().map_or_else(of_pool, Ok)?;
-    let number = |(doc, value): (&DocId, Option<&Value>)| {
-        let value = value.unwrap_or(&Value::Null);
-        kind.read(value).ok_or_else(|| {
-            Error::new(format!(
-                "document {} has {field} {}, unlike the others",
-                quote(doc),
-                quote(&record::text(value))
-            ))
-            .advise("Write all the field's values in one way.")
-        })
-    };
-    values().map(number).collect()
+    candidates.documents.iter().map(value).collect()
 }
 
-/// 1 if the field, or an item of it, is this text in any case; NaN if it is missing.
-pub fn is(document: &QueryMatch, field: &str, wanted: &str) -> f64 {
+/// A field as a number for each candidate; NaN where it is missing or blank.
+pub fn numbers(candidates: &Candidates, owner: Owner, name: &str) -> Result<Vec<f64>> {
+    let values: Vec<_> =
+        values(candidates, owner, name).into_iter().map(|(id, value)| (id, value.unwrap_or(&Value::Null))).collect();
+    let kind = match candidates.column_types.get(&(owner, name.to_owned())) {
+        Some(&kind) => kind,
+        // An axiom's examples belong to no collection.
+        None => {
+            let mut evidence = TypeEvidence::default();
+            for (id, value) in &values {
+                evidence.add(id, value);
+            }
+            evidence.decide(owner, name)?
+        }
+    };
+    let number = |(id, value): (&str, &Value)| {
+        kind.read(value).ok_or_else(|| {
+            let (noun, value) = (owner.noun(), quote(&record::text(value)));
+            Error::input(format!("{noun} {} has {name} {value}, unlike the others", quote(id)))
+                .advise("Write all the field's values in one way.")
+        })
+    };
+    values.into_iter().map(number).collect()
+}
+
+/// For each candidate, 1 if the field, or an item of it, is this text in any case; NaN if it is missing.
+pub fn is(candidates: &Candidates, owner: Owner, name: &str, wanted: &str) -> Vec<f64> {
     let equals = |value: &Value| record::text(value).trim().to_lowercase() == wanted.to_lowercase();
-    document.field(field).map_or(f64::NAN, |value| {
-        value.as_array().map_or_else(|| equals(value), |items| items.iter().any(equals)).into()
-    })
+    let holds = |value: &Value| value.as_array().map_or_else(|| equals(value), |items| items.iter().any(equals));
+    values(candidates, owner, name)
+        .into_iter()
+        .map(|(_, value)| value.map_or(f64::NAN, |value| holds(value).into()))
+        .collect()
 }

@@ -9,6 +9,7 @@ mod style;
 mod topic;
 
 use super::{Candidates, Needs, QueryMatch};
+use crate::data::record::Owner;
 use crate::error::{Error, Result};
 
 /// A measure that exir computes.
@@ -16,10 +17,18 @@ use crate::error::{Error, Result};
 pub struct Builtin {
     pub name: &'static str,
     pub meaning: &'static str,
-    /// What follows a value in a sentence, as in "5 matches"; for a truth, a clause that starts with "it".
-    pub unit: &'static str,
+    pub phrase: Phrase,
     pub kind: Kind,
     pub reads: Reads,
+}
+
+/// How a report words a measure's value.
+#[derive(Debug, Clone, Copy)]
+pub enum Phrase {
+    /// What follows the value, as in "5 matches".
+    Unit(&'static str),
+    /// For 1 or 0, what a document with 1 does, as in "holds every query term".
+    Predicate(&'static str),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -69,20 +78,22 @@ impl PartialEq for Builtin {
     }
 }
 
-/// A measure as a rule names it.
+/// A named column of candidates, as a rule names it.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Measure {
-    /// `coverage`, or `coverage in title`.
-    Builtin(&'static Builtin, Option<String>),
-    /// `meta.year`: a number, a date or a truth value.
-    Value(String),
-    /// `meta.status is "in stock"`: 1 or 0.
-    Is(String, String),
+    /// `coverage`, or in one field's text, `coverage in title`.
+    Builtin { builtin: &'static Builtin, field: Option<String> },
+    /// `meta.year` or `query.year`: a number, a date or a truth value.
+    Field { owner: Owner, name: String },
+    /// `meta.status is "in stock"` or `query.intent is "buy"`: 1 or 0.
+    FieldIs { owner: Owner, name: String, text: String },
+    /// `feature.clicks`: a value that is given for each query and document.
+    Feature(String),
     /// `other-score`: the score in one of the other runs.
     OtherScore(usize),
 }
 
-/// A measure's values for every document of a pool; NaN where a document has none.
+/// A measure's values for every document among the candidates; NaN where a document has none.
 #[derive(Debug)]
 pub struct Column {
     /// The values of one document after another's.
@@ -106,17 +117,24 @@ impl Column {
 }
 
 impl Measure {
+    pub const LENGTH: Self = Self::Builtin { builtin: &counts::LENGTH, field: None };
+    pub const FEATURE: &str = "feature.";
     pub const OTHER_SCORE: &str = "other-score";
 
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
-        if let Some(field) = text.strip_prefix("meta.") {
+        for owner in [Owner::Document, Owner::Query] {
+            let Some(field) = text.strip_prefix(owner.prefix()) else { continue };
             return Ok(match field.split_once(" is ") {
-                Some((field, value)) => {
-                    Self::Is(field.trim().to_owned(), value.trim().trim_matches(['"', '\'']).to_owned())
+                Some((name, text)) => {
+                    let text = text.trim().trim_matches(['"', '\'']).to_owned();
+                    Self::FieldIs { owner, name: name.trim().to_owned(), text }
                 }
-                None => Self::Value(field.to_owned()),
+                None => Self::Field { owner, name: field.to_owned() },
             });
+        }
+        if let Some(name) = text.strip_prefix(Self::FEATURE) {
+            return Ok(Self::Feature(name.to_owned()));
         }
         if text == Self::OTHER_SCORE {
             return Ok(Self::OtherScore(0));
@@ -126,46 +144,51 @@ impl Measure {
         let builtin = builtins().find(|builtin| builtin.name == name).ok_or_else(|| {
             let error = Error::unknown("measure", name, builtins().map(|builtin| builtin.name));
             let advice =
-                format!("{} A field of the documents is written meta.NAME.", error.advice().unwrap_or_default());
+                error.advice().cloned().unwrap_or_default().then(" A field of the documents is written meta.NAME.");
             error.advise(advice)
         })?;
         if field.is_some() && !matches!(builtin.reads, Reads::Terms | Reads::Similarity | Reads::Vectors) {
-            return Err(Error::new(format!("`{name}` cannot be measured in a field")).advise("Remove the `in`."));
+            return Err(Error::input(format!("`{name}` cannot be measured in a field")).advise("Remove the `in`."));
         }
-        Ok(Self::Builtin(builtin, field.map(|field| field.trim_start_matches("meta.").to_owned())))
+        Ok(Self::Builtin { builtin, field: field.map(|field| field.trim_start_matches("meta.").to_owned()) })
     }
 
     pub fn is_length(&self) -> bool {
-        matches!(self, Self::Builtin(builtin, None) if builtin.name == "length")
+        *self == Self::LENGTH
     }
 
     pub fn is_per_term(&self) -> bool {
-        matches!(self, Self::Builtin(Builtin { kind: Kind::PerTerm(..), .. }, _))
+        matches!(self, Self::Builtin { builtin: Builtin { kind: Kind::PerTerm(..), .. }, .. })
     }
 
-    /// Whether it comes from outside the texts, and so holds for an empty one too.
-    pub fn is_reference(&self) -> bool {
-        matches!(self, Self::OtherScore(_) | Self::Builtin(Builtin { reads: Reads::Judgments, .. }, _))
+    /// Whether it comes from the document, so that an empty one has no value for it.
+    pub fn reads_document(&self) -> bool {
+        match self {
+            Self::Builtin { builtin, .. } => builtin.reads != Reads::Judgments,
+            Self::Field { owner, .. } | Self::FieldIs { owner, .. } => *owner == Owner::Document,
+            Self::Feature(_) | Self::OtherScore(_) => false,
+        }
     }
 
     pub fn add_needs(&self, needs: &mut Needs) {
         match self {
-            Self::Builtin(builtin, field) => {
+            Self::Builtin { builtin, field } => {
                 needs.texts.extend(field.clone());
                 match builtin.reads {
                     Reads::Terms => {}
                     Reads::Similarity => needs.similarity = true,
                     Reads::Vectors => (needs.similarity, needs.vectors) = (true, true),
                     Reads::Feedback => needs.feedback = true,
-                    Reads::Field(name) => drop(needs.values.insert(name.to_owned())),
+                    Reads::Field(name) => _ = needs.fields.insert((Owner::Document, name.to_owned())),
                     Reads::Judgments => needs.judgments = true,
                 }
             }
-            Self::Value(field) => {
-                needs.values.insert(field.clone());
-                needs.numbers.insert(field.clone());
+            Self::Field { owner, name } => {
+                needs.fields.insert((*owner, name.clone()));
+                needs.numbers.insert((*owner, name.clone()));
             }
-            Self::Is(field, _) => drop(needs.values.insert(field.clone())),
+            Self::FieldIs { owner, name, .. } => _ = needs.fields.insert((*owner, name.clone())),
+            Self::Feature(name) => _ = needs.features.insert(name.clone()),
             Self::OtherScore(_) => needs.other_runs = true,
         }
     }
@@ -174,13 +197,14 @@ impl Measure {
         let single = |values, tolerance| Column { values, terms: None, tolerance };
         let documents = candidates.documents.iter();
         let (builtin, candidates) = match self {
-            Self::Builtin(builtin, field) => {
+            Self::Builtin { builtin, field } => {
                 (builtin, field.as_ref().map_or(candidates, |field| &candidates.fields[field]))
             }
-            Self::Value(field) => return Ok(single(metadata::numbers(candidates, field)?, 0.0)),
-            Self::Is(field, value) => {
-                return Ok(single(documents.map(|document| metadata::is(document, field, value)).collect(), 0.0));
+            Self::Field { owner, name } => return Ok(single(metadata::numbers(candidates, *owner, name)?, 0.0)),
+            Self::FieldIs { owner, name, text } => {
+                return Ok(single(metadata::is(candidates, *owner, name, text), 0.0));
             }
+            Self::Feature(name) => return Ok(single(candidates.features[name].clone(), 0.0)),
             Self::OtherScore(run) => {
                 return Ok(single(documents.map(|document| document.other_scores[*run]).collect(), 0.0));
             }

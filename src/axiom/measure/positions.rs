@@ -1,13 +1,14 @@
 //! Measures of where the query's terms stand in a document.
 
-use super::{Builtin, Kind, Reads};
+use super::{Builtin, Kind, Phrase, Reads};
+use crate::axiom::candidates::Groups;
 use crate::axiom::{Candidates, QueryMatch};
 
 pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "pair-distance",
         meaning: "The distances between the first occurrences of every two matched terms, summed.",
-        unit: "words between first matches",
+        phrase: Phrase::Unit("words between first matches"),
         kind: Kind::Exact(|_, document| {
             // In order of position, the i-th of k is the later end of i pairs and the earlier of k - 1 - i.
             let others = f64::from(document.matched) - 1.0;
@@ -18,42 +19,42 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "first-positions",
         meaning: "The first position of each matched term, summed.",
-        unit: "as the sum of first positions",
+        phrase: Phrase::Unit("as the sum of first positions"),
         kind: Kind::Exact(|_, document| first_hits(document).map(|(_, position)| position).sum()),
         reads: Reads::Terms,
     },
     Builtin {
         name: "phrase-start",
         meaning: "Where the whole query first stands as a phrase; infinite if nowhere.",
-        unit: "as the position of the phrase",
+        phrase: Phrase::Unit("as the position of the phrase"),
         kind: Kind::Exact(phrase_start),
         reads: Reads::Terms,
     },
     Builtin {
         name: "smallest-gap",
         meaning: "The fewest other words inside a group of all query terms. Each match starts a group, with the nearest occurrence of every other term.",
-        unit: "other words in the tightest group",
-        kind: Kind::Exact(|candidates, document| groups(candidates, document)[0]),
+        phrase: Phrase::Unit("other words in the tightest group"),
+        kind: Kind::Exact(|candidates, document| groups(candidates, document).smallest_gap),
         reads: Reads::Terms,
     },
     Builtin {
         name: "tightest-groups",
         meaning: "How many groups have the smallest gap.",
-        unit: "such groups",
-        kind: Kind::Exact(|candidates, document| groups(candidates, document)[1]),
+        phrase: Phrase::Unit("such groups"),
+        kind: Kind::Exact(|candidates, document| groups(candidates, document).tightest),
         reads: Reads::Terms,
     },
     Builtin {
         name: "mean-span",
         meaning: "The mean distance from a group's first word to its last.",
-        unit: "words across a group of all terms",
-        kind: Kind::Exact(|candidates, document| groups(candidates, document)[2]),
+        phrase: Phrase::Unit("words across a group of all terms"),
+        kind: Kind::Exact(|candidates, document| groups(candidates, document).mean_span),
         reads: Reads::Terms,
     },
     Builtin {
         name: "closest-distance",
         meaning: "The smallest distance between two different query terms; infinite with fewer than two.",
-        unit: "as the distance of the closest two terms",
+        phrase: Phrase::Unit("as the distance of the closest two terms"),
         kind: Kind::Exact(|_, document| {
             let steps = document.hits.windows(2).filter(|step| step[0].term != step[1].term);
             steps.map(|step| f64::from(step[1].position - step[0].position)).fold(f64::INFINITY, f64::min)
@@ -78,12 +79,12 @@ fn phrase_start(candidates: &Candidates, document: &QueryMatch) -> f64 {
     found.map_or(f64::INFINITY, |hits| hits[0].position.into())
 }
 
-/// The smallest gap, how many groups have it, and the mean span. There are no groups without all terms.
-fn groups(candidates: &Candidates, document: &QueryMatch) -> [f64; 3] {
+/// There are no groups without all terms.
+fn groups(candidates: &Candidates, document: &QueryMatch) -> Groups {
     *document.groups.get_or_init(|| {
         let hits = &document.hits;
         if hits.is_empty() || (document.matched as usize) < candidates.query.terms.len() {
-            return [f64::INFINITY, 0.0, f64::INFINITY];
+            return Groups { smallest_gap: f64::INFINITY, tightest: 0.0, mean_span: f64::INFINITY };
         }
         // For each hit, the next one of the same term; for each term, its nearest hit so far.
         let mut next = vec![usize::MAX; hits.len()];
@@ -109,6 +110,6 @@ fn groups(candidates: &Candidates, document: &QueryMatch) -> [f64; 3] {
             tightest += u32::from(gap == smallest);
             spans += u64::from(span);
         }
-        [smallest.into(), tightest.into(), spans as f64 / hits.len() as f64]
+        Groups { smallest_gap: smallest.into(), tightest: tightest.into(), mean_span: spans as f64 / hits.len() as f64 }
     })
 }

@@ -1,6 +1,6 @@
 //! Measures that read the similarity of words.
 
-use super::{Builtin, Kind, Reads, share};
+use super::{Builtin, Kind, Phrase, Reads, share};
 use crate::axiom::Candidates;
 use crate::axiom::candidates::STAND_IN;
 use crate::axiom::closeness::EPSILON;
@@ -9,7 +9,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "mean-similarity",
         meaning: "The mean similarity of a query term to a distinct term of the document.",
-        unit: "mean similarity to the query",
+        phrase: Phrase::Unit("mean similarity to the query"),
         kind: Kind::Real(|candidates, document| {
             let total =
                 document.vocabulary.iter().map(|term| candidates.similarities(term.row).iter().sum::<f64>()).sum();
@@ -20,7 +20,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "related-similarity",
         meaning: "The mean similarity of a query term to a distinct term of the document that is no query term.",
-        unit: "mean similarity of its other words",
+        phrase: Phrase::Unit("mean similarity of its other words"),
         kind: Kind::Real(|candidates, document| {
             let others = || document.vocabulary.iter().filter(|term| !term.in_query);
             let total = others().map(|term| candidates.similarities(term.row).iter().sum::<f64>()).sum();
@@ -31,14 +31,14 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "stand-ins",
         meaning: "Query terms that the document lacks but has a stand-in for: another word with a similarity of 0.5 or more.",
-        unit: "stand-ins for missing terms",
+        phrase: Phrase::Unit("stand-ins for missing terms"),
         kind: Kind::Exact(|_, document| document.stand_ins.iter().filter(|&&has| has).count() as f64),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "total-similarity",
         meaning: "All similarities of 0.5 or more between a query term and a token, summed.",
-        unit: "total similarity",
+        phrase: Phrase::Unit("total similarity"),
         kind: Kind::Real(|candidates, document| {
             document
                 .words
@@ -52,35 +52,35 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "isolated-term-counts",
         meaning: "The count of each query term that is least similar to the others.",
-        unit: "counts",
+        phrase: Phrase::Unit("counts"),
         kind: Kind::PerTerm(|candidates| extreme_terms(candidates, -1.0), |count| count),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "isolated-terms",
         meaning: "How many query terms tie for least similar to the others.",
-        unit: "isolated terms",
+        phrase: Phrase::Unit("isolated terms"),
         kind: Kind::OfQuery(|candidates| extreme_terms(candidates, -1.0).len() as f64),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "central-term-counts",
         meaning: "The count of each query term that is most similar to the others.",
-        unit: "counts",
+        phrase: Phrase::Unit("counts"),
         kind: Kind::PerTerm(|candidates| extreme_terms(candidates, 1.0), |count| count),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "central-terms",
         meaning: "How many query terms tie for most similar to the others.",
-        unit: "central terms",
+        phrase: Phrase::Unit("central terms"),
         kind: Kind::OfQuery(|candidates| extreme_terms(candidates, 1.0).len() as f64),
         reads: Reads::Similarity,
     },
     Builtin {
         name: "aspects",
         meaning: "Groups of query terms, linked where their similarity is above the query's mean.",
-        unit: "aspects in the query",
+        phrase: Phrase::Unit("aspects in the query"),
         kind: Kind::OfQuery(|candidates| {
             aspects(candidates).into_iter().enumerate().filter(|(term, aspect)| term == aspect).count() as f64
         }),
@@ -89,7 +89,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "aspects-covered",
         meaning: "Aspects of which the document holds a term.",
-        unit: "aspects of the query",
+        phrase: Phrase::Unit("aspects of the query"),
         kind: Kind::OfAll(|candidates| {
             let aspects = aspects(candidates);
             let covered = |counts: &[u32]| {

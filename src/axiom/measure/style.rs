@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::{Builtin, Kind, Reads, share};
+use super::{Builtin, Kind, Phrase, Reads, share};
 use crate::axiom::{Candidates, QueryMatch};
 use crate::error::{Error, Result, quote};
 use crate::text::{sentences, words};
@@ -18,28 +18,28 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "sentence-length",
         meaning: "Mean words in a sentence, stop words included.",
-        unit: "words a sentence",
+        phrase: Phrase::Unit("words a sentence"),
         kind: Kind::Exact(|_, document| sentence_length(document)),
         reads: Reads::Terms,
     },
     Builtin {
         name: "readable-sentences",
         meaning: "1 if the mean sentence has 12 to 20 words, else 0.",
-        unit: "it has sentences of 12 to 20 words",
+        phrase: Phrase::Predicate("has sentences of 12 to 20 words"),
         kind: Kind::Exact(|_, document| (12.0..=20.0).contains(&sentence_length(document)).into()),
         reads: Reads::Terms,
     },
     Builtin {
         name: "argument-units",
         meaning: "Claims and premises in the document's `arguments` field.",
-        unit: "argument units",
+        phrase: Phrase::Unit("argument units"),
         kind: Kind::OfAll(|candidates| with_units(candidates, |_, units| units.len() as f64)),
         reads: Reads::Field(ARGUMENTS),
     },
     Builtin {
         name: "argument-matches",
         meaning: "Occurrences of query terms inside argument units.",
-        unit: "matches inside arguments",
+        phrase: Phrase::Unit("matches inside arguments"),
         kind: Kind::OfAll(|candidates| {
             with_units(candidates, |document, units| hits_inside(document, units).count() as f64)
         }),
@@ -48,11 +48,13 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "argument-position",
         meaning: "The mean over query terms of the first position inside a unit, or 100,000 if there is none.",
-        unit: "as the mean position inside arguments",
+        phrase: Phrase::Unit("as the mean position inside arguments"),
         kind: Kind::OfAll(|candidates| {
             with_units(candidates, |document, units| {
                 let mut first = vec![None; document.counts.len()];
-                hits_inside(document, units).for_each(|(term, position)| _ = first[term].get_or_insert(position));
+                for (term, position) in hits_inside(document, units) {
+                    first[term].get_or_insert(position);
+                }
                 share(first.iter().map(|position| position.unwrap_or(NOWHERE)).sum(), first.len() as f64)
             })
         }),
@@ -74,11 +76,11 @@ fn with_units(candidates: &Candidates, measure: fn(&QueryMatch, &[Range<usize>])
 }
 
 /// The bytes of each unit, from `[start, end]` or `{"start": .., "end": ..}` in characters.
-fn units(profile: &QueryMatch) -> Result<Option<Vec<Range<usize>>>> {
-    let Some(value) = profile.field(ARGUMENTS) else { return Ok(None) };
-    let document = &profile.passage.document;
+fn units(query_match: &QueryMatch) -> Result<Option<Vec<Range<usize>>>> {
+    let Some(value) = query_match.field(ARGUMENTS) else { return Ok(None) };
+    let document = &query_match.passage.document;
     // A tagger's offsets count from the start of the text, and the title stands before that.
-    let title = profile.field("title").and_then(Value::as_str).filter(|title| !title.is_empty());
+    let title = query_match.field("title").and_then(Value::as_str).filter(|title| !title.is_empty());
     let body = title.and_then(|title| document.text.strip_prefix(title)?.strip_prefix(' ')).unwrap_or(&document.text);
     let skipped = document.text.len() - body.len();
     let offsets: Vec<_> = body.char_indices().map(|(at, _)| at).chain([body.len()]).collect();
@@ -91,7 +93,7 @@ fn units(profile: &QueryMatch) -> Result<Option<Vec<Range<usize>>>> {
     let parsed = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
     let units = parsed.as_ref().unwrap_or(value).as_array().and_then(|units| units.iter().map(unit).collect());
     units.map(Some).ok_or_else(|| {
-        Error::new(format!("document {} has {ARGUMENTS} {}", quote(&document.id), quote(&value.to_string())))
+        Error::input(format!("document {} has {ARGUMENTS} {}", quote(&document.id), quote(&value.to_string())))
             .advise("Give a list of [start, end] offsets, in characters, that lie inside the text.")
     })
 }

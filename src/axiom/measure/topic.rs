@@ -1,7 +1,7 @@
 //! Measures of what a document is about: how prominent the query is in it, and what else is.
 
 use super::positions::first_hits;
-use super::{Builtin, Kind, Reads, share};
+use super::{Builtin, Kind, Phrase, Reads, share};
 use crate::axiom::{Candidates, QueryMatch};
 
 /// The positions at which a query term, and any other word, count half as much as at the start.
@@ -13,7 +13,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "early-coverage",
         meaning: "Over the query terms held, each term's share of the squared idf, divided by 1 + its first position / 40.",
-        unit: "for early matches",
+        phrase: Phrase::Unit("for early matches"),
         kind: Kind::Real(|candidates, document| {
             by_rarity(
                 candidates,
@@ -25,7 +25,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "soft-early-coverage",
         meaning: "As early-coverage, but each term takes its best word, discounted by similarity as well as position.",
-        unit: "for early related words",
+        phrase: Phrase::Unit("for early related words"),
         kind: Kind::Real(|candidates, document| {
             by_rarity(candidates, best_words(candidates, document, HALF_FOR_MATCHES).into_iter().enumerate())
         }),
@@ -34,7 +34,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "soft-coverage",
         meaning: "Each query term's highest similarity to a word of the document, weighted by its share of the idf.",
-        unit: "for related words",
+        phrase: Phrase::Unit("for related words"),
         kind: Kind::Real(|candidates, document| {
             best_words(candidates, document, f64::INFINITY)
                 .iter()
@@ -47,7 +47,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "density",
         meaning: "Each query term's count, weighted by its share of the idf, over the document's length.",
-        unit: "density of query terms",
+        phrase: Phrase::Unit("density of query terms"),
         kind: Kind::Real(|candidates, document| {
             share(
                 candidates
@@ -65,7 +65,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "has-rarest-term",
         meaning: "1 if the document holds the query's rarest term, or one of those that tie for it, else 0. A term that no document holds is passed over.",
-        unit: "it holds the rarest query term",
+        phrase: Phrase::Predicate("holds the rarest query term"),
         kind: Kind::Exact(|candidates, document| {
             let held = candidates.query.terms.iter().filter(|term| term.in_collection);
             let rarest = held.map(|term| term.idf).fold(0.0, f64::max);
@@ -82,7 +82,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "defines-term",
         meaning: "1 if a query term is directly followed by is, are, was, means or refers, else 0.",
-        unit: "it says what a query term is",
+        phrase: Phrase::Predicate("says what a query term is"),
         kind: Kind::Exact(|_, document| {
             let passage = &document.passage;
             let next_word = |position: u32| {
@@ -104,24 +104,24 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "feedback",
         meaning: "Over the document's terms, idf times the share of other good matches that hold the term, divided by 1 + its first position / 20.",
-        unit: "for words that good matches use",
+        phrase: Phrase::Unit("for words that good matches use"),
         kind: Kind::Real(|candidates, document| {
-            let own = f64::from(candidates.feedback.witnesses.contains(&document.passage.document.id));
-            let witnessed =
+            let own = f64::from(candidates.feedback.documents.contains(&document.passage.document.id));
+            let feedback_terms =
                 document.vocabulary.iter().map(|first| (first, candidates.feedback.terms[first.row as usize]));
-            let total = witnessed
+            let total = feedback_terms
                 .map(|(first, term)| {
-                    term.idf * (f64::from(term.witnesses) - own) / (1.0 + f64::from(first.position) / HALF_FOR_WORDS)
+                    term.idf * (f64::from(term.frequency) - own) / (1.0 + f64::from(first.position) / HALF_FOR_WORDS)
                 })
                 .sum();
-            share(total, candidates.feedback.witnesses.len() as f64 - own)
+            share(total, candidates.feedback.documents.len() as f64 - own)
         }),
         reads: Reads::Feedback,
     },
     Builtin {
         name: "rival-weight",
         meaning: "The highest count times idf of a term outside the query, divided by 1 + its first position / 20.",
-        unit: "for its most prominent other word",
+        phrase: Phrase::Unit("for its most prominent other word"),
         kind: Kind::Real(|candidates, document| {
             let others = document.vocabulary.iter().filter(|first| !first.in_query);
             let weight = |first: &crate::axiom::candidates::Distinct| {
@@ -148,9 +148,9 @@ fn best_words(candidates: &Candidates, document: &QueryMatch, half: f64) -> Vec<
     let mut best = vec![0.0f64; candidates.query.terms.len()];
     for (position, &row) in (0u32..).zip(&document.words) {
         let discount = 1.0 / (1.0 + f64::from(position) / half);
-        best.iter_mut()
-            .zip(candidates.similarities(row))
-            .for_each(|(best, similarity)| *best = best.max(similarity * discount));
+        for (best, similarity) in best.iter_mut().zip(candidates.similarities(row)) {
+            *best = best.max(similarity * discount);
+        }
     }
     best
 }

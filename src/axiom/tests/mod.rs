@@ -1,20 +1,27 @@
-//! The worked examples, and properties of all axioms on random pools.
+//! The worked examples, and properties of all axioms on random candidates.
 
 mod naive;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select as one_of;
+
 use super::expression::Combinator;
-use super::{Axiom, Candidates, Catalog, CompiledAxioms, Form, Pair, Verdict, examples};
+use super::{Axiom, Candidates, Catalog, CompiledAxioms, Form, Pair, Verdict};
 use crate::collection::scoring::{Formula, Scorer, WeightedTerm};
 use crate::data::Document;
+use crate::property::check;
 use crate::text::Language;
 use naive::Naive;
 
 const DOCUMENTS: u32 = 24;
 
 /// A random query and documents, few enough in kind that strict conditions often hold.
+#[derive(Debug)]
 struct Case {
     query: Vec<&'static str>,
     idf: BTreeMap<&'static str, f64>,
@@ -22,21 +29,24 @@ struct Case {
 }
 
 impl Case {
-    fn new(seed: u64) -> Self {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let query: Vec<_> = (0..rng.u32(1..=4)).map(|_| rng.choice(["a", "b", "c", "d"]).unwrap()).collect();
-        let idf = query.iter().map(|&term| (term, rng.choice([1.0, 1.0, 1.05, 2.0]).unwrap())).collect();
-        let lengths = [[0, 2, 4, 4], [5, 5, 5, 10], [10, 11, 20, 22], [45, 48, 50, 50]][seed as usize % 4];
-        let words = ["a", "a", "b", "b", "c", "d", "r", "s", "x", "x", "x", "y"];
-        let mut document = |_| (0..rng.choice(lengths).unwrap()).map(|_| rng.choice(words).unwrap()).collect();
-        Self { query, idf, documents: (0..DOCUMENTS).map(&mut document).collect() }
+    fn any() -> impl Strategy<Value = Self> {
+        const WORDS: &[&str] = &["a", "a", "b", "b", "c", "d", "r", "s", "x", "x", "x", "y"];
+        const LENGTHS: &[&[usize]] = &[&[0, 2, 4, 4], &[5, 5, 5, 10], &[10, 11, 20, 22], &[45, 48, 50, 50]];
+        let terms = vec((one_of(&["a", "b", "c", "d"][..]), one_of(&[1.0, 1.0, 1.05, 2.0][..])), 1..=4);
+        let document = |lengths| one_of(lengths).prop_flat_map(|length: usize| vec(one_of(WORDS), length));
+        let documents = one_of(LENGTHS).prop_flat_map(move |lengths| vec(document(lengths), DOCUMENTS as usize));
+        (terms, documents).prop_map(|(terms, documents)| Self {
+            query: terms.iter().map(|&(term, _)| term).collect(),
+            idf: terms.into_iter().collect(),
+            documents,
+        })
     }
 
     fn candidates(&self, compiled: &CompiledAxioms) -> Candidates {
         let query: Vec<_> = self.query.iter().map(|term| format!("{term}:{}", self.idf[term])).collect();
         let documents: Vec<_> =
             self.documents.iter().map(|words| Document { text: words.join(" "), ..Document::default() }).collect();
-        examples::candidates(&query.join(" "), &documents, Language::NONE, compiled).unwrap()
+        super::example_check::candidates(&query.join(" "), &documents, Language::NONE, compiled).unwrap()
     }
 
     fn verdicts(&self, compiled: &CompiledAxioms) -> Vec<Vec<Verdict>> {
@@ -74,21 +84,23 @@ fn the_classic_set_is_the_twenty_published_axioms() {
 
 #[test]
 fn the_fast_pair_loop_equals_the_naive_one() {
-    let mut decided = BTreeMap::new();
+    let decided = RefCell::new(BTreeMap::new());
     for form in [Form::Strict, Form::Relaxed] {
         let compiled = CompiledAxioms::new(select("all"), form);
-        for case in (0..48).map(Case::new) {
+        check(64, Case::any(), |case| {
             let naive = Naive { query: &case.query, idf: case.idf.clone(), strict: form == Form::Strict };
             for (axiom, verdicts) in compiled.axioms.iter().zip(case.verdicts(&compiled)) {
                 for ([a, b], fast) in ordered_pairs().into_iter().zip(verdicts).filter(|([a, b], _)| a <= b) {
                     let (a, b) = (&case.documents[a as usize], &case.documents[b as usize]);
                     let Some(slow) = naive.verdict(&axiom.name, a, b) else { break };
                     assert_eq!(fast, slow, "{} {form:?} {:?} {:?} | {a:?} | {b:?}", axiom.name, case.query, case.idf);
-                    *decided.entry((axiom.name.clone(), form.name())).or_insert(0) += fast.sign().unsigned_abs() as u32;
+                    *decided.borrow_mut().entry((axiom.name.clone(), form.name())).or_insert(0) +=
+                        fast.sign().unsigned_abs() as u32;
                 }
             }
-        }
+        });
     }
+    let decided = decided.into_inner();
     assert_eq!(decided.len(), 2 * 29);
     let idle: Vec<_> = decided.iter().filter(|(_, count)| **count == 0).collect();
     assert!(idle.is_empty(), "the random cases never exercise {idle:?}");
@@ -98,7 +110,7 @@ fn the_fast_pair_loop_equals_the_naive_one() {
 fn every_axiom_is_antisymmetric_and_relaxed_never_opposes_strict() {
     let axioms = select("all,vote(classic),cascade(TFC1 - 2*DIV, all(AND, M-AND))");
     let [relaxed, strict] = [Form::Relaxed, Form::Strict].map(|form| CompiledAxioms::new(axioms.clone(), form));
-    for case in (0..200).map(Case::new) {
+    check(200, Case::any(), |case| {
         for ((axiom, relaxed), strict) in axioms.iter().zip(case.verdicts(&relaxed)).zip(case.verdicts(&strict)) {
             for (at, [a, b]) in ordered_pairs().into_iter().enumerate() {
                 let mirror = (b * DOCUMENTS + a) as usize;
@@ -111,51 +123,48 @@ fn every_axiom_is_antisymmetric_and_relaxed_never_opposes_strict() {
                 );
             }
         }
-    }
+    });
 }
 
 #[test]
 fn bm25_never_violates_the_strict_axioms_that_it_must_satisfy() {
     let compiled =
         CompiledAxioms::new(select("TFC1,TFC2,TFC3,TDC,M-TDC,LEN-M-TDC,LNC1,LNC2,TF-LNC,LB1,STMC2"), Form::Strict);
-    let mut decided = vec![0; compiled.axioms.len()];
-    for (seed, case) in (0..300).map(|seed| (seed, Case::new(seed))) {
-        let mut rng = fastrand::Rng::with_seed(seed);
+    let decided = RefCell::new(vec![0; compiled.axioms.len()]);
+    check(300, (Case::any(), 0.1..3.1, 0.0..0.99), |(case, k1, b)| {
         let candidates = case.candidates(&compiled);
         let terms = candidates.query.terms.iter().map(|term| WeightedTerm {
             term: term.term.clone(),
             count: term.count.into(),
             statistic: term.idf,
         });
-        let scorer = Scorer {
-            model: Formula::Bm25 { k1: 0.1 + 3.0 * rng.f64(), b: 0.99 * rng.f64() },
-            mean_length: 10.0,
-            terms: terms.collect(),
-        };
+        let scorer = Scorer { formula: Formula::Bm25 { k1, b }, mean_length: 10.0, terms: terms.collect() };
         let scores: Vec<_> = candidates
             .documents
             .iter()
             .map(|document| scorer.score(document.counts.iter().map(|&count| count.into()), document.length().into()))
             .collect();
-        for ((axiom, verdicts), decided) in compiled.axioms.iter().zip(case.verdicts(&compiled)).zip(&mut decided) {
+        for ((axiom, verdicts), decided) in
+            compiled.axioms.iter().zip(case.verdicts(&compiled)).zip(decided.borrow_mut().iter_mut())
+        {
             for ([a, b], _) in
                 ordered_pairs().into_iter().zip(verdicts).filter(|(_, verdict)| *verdict == Verdict::First)
             {
                 let lead = scores[a as usize] - scores[b as usize];
-                assert!(lead > if axiom.weak { -1e-12 } else { 1e-12 }, "{} with seed {seed}: {lead}", axiom.name);
+                assert!(lead > if axiom.weak { -1e-12 } else { 1e-12 }, "{}: {lead}", axiom.name);
                 *decided += 1;
             }
         }
-    }
-    assert!(!decided.contains(&0));
+    });
+    assert!(!decided.borrow().contains(&0));
 }
 
 #[test]
 fn the_scoring_formulas_give_the_known_values() {
-    let score = |model, statistics: &[f64], counts: &[f64], length| {
+    let score = |formula, statistics: &[f64], counts: &[f64], length| {
         let terms =
             statistics.iter().map(|&statistic| WeightedTerm { term: String::new(), count: 1.0, statistic }).collect();
-        format!("{:.3}", Scorer { model, mean_length: 100.0, terms }.score(counts.iter().copied(), length))
+        format!("{:.3}", Scorer { formula, mean_length: 100.0, terms }.score(counts.iter().copied(), length))
     };
     assert_eq!(score(Formula::BM25, &[1.0, 1.0], &[3.0, 1.0], 100.0), "2.571");
     assert_eq!(score(Formula::BM25, &[1.2, 1.0], &[2.0, 2.0], 100.0), "3.025");

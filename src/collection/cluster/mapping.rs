@@ -111,7 +111,9 @@ impl Mapping {
             Value::Array(items) => items.iter().for_each(|item| self.gather(item, path, parts)),
             Value::Object(fields) => {
                 let dot = if path.is_empty() { "" } else { "." };
-                fields.iter().for_each(|(name, inner)| self.gather(inner, &format!("{path}{dot}{name}"), parts));
+                for (name, inner) in fields {
+                    self.gather(inner, &format!("{path}{dot}{name}"), parts);
+                }
             }
             _ if self.sources.contains(path) => parts.push(record::text(value).into_owned()),
             _ => {}

@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::Duration;
 
 use base64::Engine;
 use serde_json::Value;
@@ -17,12 +16,13 @@ const VARIABLES: &str = "EXIR_INDEX_API_KEY, or EXIR_INDEX_USER and EXIR_INDEX_P
 const CONCURRENCY: usize = 4;
 const ANSWER_LIMIT: u64 = 128 << 20;
 
+/// An index or an alias on an OpenSearch or Elasticsearch server. Credentials come from the environment.
 pub struct Server {
     client: Client,
     root: String,
     index: String,
     /// The field that runs take ids from, if not `_id`.
-    pub id_field: Option<String>,
+    pub(super) id_field: Option<String>,
     has_pipelines: AtomicBool,
     busy: (Mutex<usize>, Condvar),
 }
@@ -38,8 +38,8 @@ impl Server {
             .rsplit_once('/')
             .filter(|(_, index)| named && !index.starts_with('_'))
             .ok_or_else(|| {
-                Error::new("the address must end in the name of an index or an alias")
-                    .advise("Write it like --index http://localhost:9200/products.")
+                Error::usage("the address must end in the name of an index or an alias")
+                    .advise("Write it like --index=http://localhost:9200/products.")
             })?;
         let client = Client::new(address, address::shown(address), credentials(), connection)?;
         Ok(Self {
@@ -60,19 +60,12 @@ impl Server {
         *freed
             .wait_while(count.lock().unwrap_or_else(PoisonError::into_inner), |count| *count >= CONCURRENCY)
             .unwrap_or_else(PoisonError::into_inner) += 1;
-        let ask = || self.client.send(&address, body).and_then(|response| self.client.json(response, ANSWER_LIMIT));
         let is_busy = |answer: &Value| {
             answer["responses"]
                 .as_array()
                 .is_some_and(|parts| parts.iter().any(|part| part["status"] == 429 || part["status"] == 503))
         };
-        let mut answer = ask();
-        for attempt in 1..4 {
-            if answer.as_ref().is_ok_and(is_busy) {
-                std::thread::sleep(Duration::from_millis(125 << attempt));
-                answer = ask();
-            }
-        }
+        let answer = self.client.exchange(&address, body, |response| self.client.json(response, ANSWER_LIMIT), is_busy);
         *count.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
         freed.notify_one();
         answer
@@ -88,7 +81,7 @@ impl Server {
         let endpoint = "_search?allow_partial_search_results=false";
         if self.has_pipelines.load(Ordering::Relaxed) {
             match self.post(index, &format!("{endpoint}&search_pipeline=_none"), body) {
-                Err(error) if error.message().contains("search_pipeline") => {
+                Err(error) if error.to_string().contains("search_pipeline") => {
                     self.has_pipelines.store(false, Ordering::Relaxed)
                 }
                 answer => return self.whole(answer?, body),

@@ -11,6 +11,7 @@ use crate::io::json;
 use crate::io::source::Lines;
 
 const PLACEHOLDER: &str = "{{query}}";
+const ADVICE: &str = "Write a search's body with \"{{query}}\" as a whole value, as in {\"query\": {\"match\": {\"text\": \"{{query}}\"}}}.";
 
 /// A search's body, with `"{{query}}"` wherever the topic's text goes.
 pub struct Template(Value);
@@ -25,10 +26,15 @@ pub struct Hit {
 }
 
 impl Template {
+    /// Reads one from a JSON file.
     pub fn read(path: &Path) -> Result<Self> {
-        let advice = "Write a search's body with \"{{query}}\" as a whole value, as in {\"query\": {\"match\": {\"text\": \"{{query}}\"}}}.";
-        let mut body: Value = serde_json::from_str(&Lines::open(path)?.into_text()?)
-            .map_err(|error| json::broken(&error).advise(advice).at_line(path, error.line() as u64))?;
+        let body = serde_json::from_str(&Lines::open(path)?.into_text()?)
+            .map_err(|error| json::broken(&error).advise(ADVICE).at_line(path, error.line() as u64))?;
+        Self::new(body).map_err(|error| error.in_file(path))
+    }
+
+    /// Fails unless `"{{query}}"` stands in the body as a whole value, and nowhere else.
+    pub fn new(mut body: Value) -> Result<Self> {
         let filled = fill(&body, "");
         let spliced = filled.to_string().contains(PLACEHOLDER);
         if spliced || filled == body || !body.is_object() {
@@ -37,7 +43,7 @@ impl Template {
             } else {
                 "the template has no place for the topic's text"
             };
-            return Err(Error::new(cause).advise(advice).in_file(path));
+            return Err(Error::input(cause).advise(ADVICE));
         }
         // A run starts at the first result, and needs each one's id.
         if let Some(fields) = body.as_object_mut() {
@@ -47,7 +53,7 @@ impl Template {
     }
 
     /// Each text's `depth` best documents, in one request.
-    pub fn search(&self, server: &Server, texts: &[&str], depth: usize) -> Result<Vec<Vec<Hit>>> {
+    pub(crate) fn search(&self, server: &Server, texts: &[&str], depth: usize) -> Result<Vec<Vec<Hit>>> {
         let mut lines = String::new();
         for text in texts {
             let mut body = fill(&self.0, text);

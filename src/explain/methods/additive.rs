@@ -2,14 +2,14 @@
 
 use super::faithfulness::{Criterion, RANDOM_DRAWS, mean_by_trial};
 use super::finding::Term;
+use super::statement::Claim;
 use super::{Case, Finding, Method};
 use crate::axiom::measure::Measure;
-use crate::axiom::{Candidates, Catalog, CompiledAxioms};
-use crate::data::{Entry, QueryId};
+use crate::axiom::{Candidates, Catalog};
+use crate::data::{DocId, Entry, QueryId};
 use crate::error::{Error, Result};
 use crate::fidelity::FOLDS;
-use crate::pairs::{self, PreparedAxioms};
-use crate::report::wording::listed;
+use crate::pairs::{self, CandidateLoader, PreparedAxioms, RankedCandidates, Study};
 use crate::stats::correlation::{pair_fidelity, residual};
 use crate::stats::ridge::{Linear, Point, r_squared_terms};
 use crate::stats::{Seed, mean};
@@ -32,20 +32,20 @@ pub const METHOD: Method = Method {
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {
-    let (study, run, depth) = (case.study, case.run, case.options.depth);
+    let (study, run, depth) = (case.study, case.run, case.options.depth());
     if !run.scored {
         return Err(
-            Error::new("the additive model fits scores, and this run has only ranks").advise("Use --method intent.")
+            Error::usage("the additive model fits scores, and this run has only ranks").advise("Use --method=intent.")
         );
     }
     // STMC1 brings the similarities that the last factor reads.
-    let (axioms, unavailable) = study.available(&Catalog::built_in()?.find("STMC1")?)?;
-    let prepared = study.prepare_with(CompiledAxioms::new(axioms, study.form), unavailable)?;
+    let with_similarity = Study { axioms: Catalog::built_in()?.find("STMC1")?, ..study.clone() };
+    let loader = PreparedAxioms::new(&with_similarity)?.loader;
     let all = pairs::check_topics(study, run)?;
     let queries: Vec<_> = all.iter().copied().step_by(all.len().div_ceil(QUERIES)).collect();
     let (coverages, by_query): (Vec<_>, Vec<_>) = study
         .each_query(&queries, |query| {
-            points(&prepared, query, run.top(query, depth), &[]).map(|(coverage, points, _)| (coverage, points))
+            points(&loader, query, run.top(query, depth), &[]).map(|(coverage, points, _)| (coverage, points))
         })?
         .into_iter()
         .unzip();
@@ -87,11 +87,11 @@ fn explain(case: &mut Case) -> Result<Finding> {
         Criterion::share("R²").test(explained, &mean_by_trial(&fits))?.and_beats("the mean score", &vec![0.0; trials]),
     ];
 
-    let asked: Vec<_> = case.asked.iter().map(|text| Entry { doc: text.id.clone(), score: 0.0, tier: 0 }).collect();
+    let asked: Vec<_> = case.asked.iter().map(|text| &text.id).collect();
     let values = case
         .id
         .as_ref()
-        .map(|query| points(&prepared, query, run.top(query, depth), &asked))
+        .map(|query| points(&loader, query, run.top(query, depth), &asked))
         .transpose()?
         .map(|found| found.2)
         .unwrap_or_default();
@@ -103,16 +103,14 @@ fn explain(case: &mut Case) -> Result<Finding> {
         .enumerate()
         .map(|(at, ((name, _), weight))| Term::new(*name, weight * difference(at)))
         .collect();
-    let subject = match &case.asked[..] {
-        [] => format!("In {}'s scores over {} queries", run.name, queries.len()),
-        [text] => format!("For {} against the query's mean document", text.id),
-        [first, second, ..] => format!("For {} against {}", first.id, second.id),
+    let claim = match case.asked.first() {
+        None => Claim::FactorsOfRun { queries: queries.len() },
+        Some(text) => {
+            Claim::FactorsOfDocument { doc: text.id.clone(), against: case.asked.get(1).map(|other| other.id.clone()) }
+        }
     };
     Ok(Finding {
-        claim: Some(format!(
-            "{subject}, {}.",
-            listed(terms.iter().map(|term| format!("{} weighs {:+.2}", term.term, term.weight)))
-        )),
+        claim: Some(claim),
         terms,
         faithfulness,
         tested_on: "Scores and factors are in standard deviations within each query. Faithfulness is on held-out queries.",
@@ -122,15 +120,16 @@ fn explain(case: &mut Case) -> Result<Finding> {
 
 /// A query's ranked documents as points, and the factors of the documents asked about.
 fn points(
-    prepared: &PreparedAxioms,
+    loader: &CandidateLoader,
     query: &QueryId,
     entries: &[Entry],
-    asked: &[Entry],
+    asked: &[&DocId],
 ) -> Result<(pairs::Coverage, Vec<Point>, Vec<Vec<f64>>)> {
-    let (candidates, ranked_lists) = prepared.load(query, &[entries, asked])?;
+    let candidates = loader.load(query, pairs::docs(entries).chain(asked.iter().copied()))?;
+    let ranked = RankedCandidates::new(&candidates, entries);
     let (scores, slots): (Vec<_>, Vec<_>) = entries
         .iter()
-        .zip(&ranked_lists[0].slots)
+        .zip(&ranked.slots)
         .filter_map(|(entry, slot)| Some((entries[entry.tier as usize].score, (*slot)? as usize)))
         .unzip();
     let factors =
@@ -143,9 +142,9 @@ fn points(
         .map(|(&slot, score)| Point { features: features(slot), target: score / spread, weight: 1.0 })
         .collect();
     Ok((
-        pairs::Coverage::of(prepared.study, query, &candidates, &ranked_lists[0]),
+        pairs::Coverage::of(loader.study, query, &candidates, &ranked),
         points,
-        ranked_lists[1].slots.iter().flatten().map(|&slot| features(slot as usize)).collect(),
+        asked.iter().filter_map(|doc| candidates.slot(doc)).map(|slot| features(slot as usize)).collect(),
     ))
 }
 

@@ -3,9 +3,11 @@
 use super::case::TRIALS;
 use super::faithfulness::{Criterion, Faithfulness};
 use super::finding::Term;
-use super::units::{Unit, Units};
+use super::statement::{Claim, Fact, Note};
+use super::units::Units;
 use super::{Case, Finding, Method};
 use crate::error::{Error, Result};
+use crate::explain::options::Unit;
 
 const WINDOW: usize = 5;
 
@@ -21,7 +23,7 @@ pub const METHOD: Method = Method {
 
 fn explain(case: &mut Case) -> Result<Finding> {
     let parts = Units::new(&case.query, Unit::Term)
-        .map_err(|_| Error::new("alignment needs a query of two terms or more").advise("Use --method occlusion."))?;
+        .map_err(|_| Error::usage("alignment needs a query of two terms or more").advise("Use --method=occlusion."))?;
     let windows = Units::windows(&case.asked[0], WINDOW)?;
     case.plan((1 + parts.count()) * (windows.count() + 1) + 3 * TRIALS, 0, 0)?;
     let range = case.score_range()?;
@@ -32,17 +34,22 @@ fn explain(case: &mut Case) -> Result<Finding> {
         let strengths = whole.iter().zip(without).map(|(with, without)| with - without);
         let (best, strength) = strengths.enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         if strength <= 1e-9 * range {
-            terms.push(Term::new(parts.name(part), 0.0).noted("nothing answers it"));
+            terms.push(Term::new(parts.name(part), 0.0).noted(Note::Unanswered));
             continue;
         }
-        terms.push(Term::new(parts.name(part), strength).noted(windows.name(best)));
+        terms.push(Term::new(parts.name(part), strength).noted(Note::AnsweredBy(windows.name(best).to_owned())));
         marked[best] += strength;
         links.push((parts.name(part), best));
     }
     let strongest = terms.iter().filter(|term| term.weight > 0.0).max_by(|a, b| a.weight.total_cmp(&b.weight));
     Ok(Finding {
-        claim: strongest.map(|term| format!("The strongest link is from \"{}\" to \"{}\".", term.term, term.note)),
-        fact: links.is_empty().then(|| "No part of the document answers any part of the query.".to_owned()),
+        claim: match strongest {
+            Some(Term { term, note: Some(Note::AnsweredBy(window)), .. }) => {
+                Some(Claim::StrongestLink { term: term.clone(), window: window.clone() })
+            }
+            _ => None,
+        },
+        fact: links.is_empty().then_some(Fact::NothingAnswers),
         terms,
         texts: vec![windows.weighted(marked.into_iter().enumerate())],
         faithfulness: vec![necessity(case, &windows, &links, range)?],

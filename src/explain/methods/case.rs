@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{Label, Sampling, Unit};
+use super::statement::Warning;
 use crate::collection::scoring::Scorer;
 use crate::data::{DocId, QueryId, Run};
 use crate::error::{Error, Result, quote};
-use crate::explain::by_axioms::{absent, ranking};
+use crate::explain::options::ExplainOptions;
+use crate::explain::subject::{absent, ranking};
 use crate::pairs::Study;
+use crate::progress::Notice;
 use crate::ranker::Scoring;
-use crate::report::wording::{counted, number};
 use crate::stats::Seed;
 use crate::stats::correlation::pair_fidelity;
 use crate::text::{Lexicon, Token};
@@ -21,20 +22,6 @@ pub const TOP: usize = 10;
 pub const TRIALS: usize = 20;
 /// A budget is not met by sampling less than this.
 const FEWEST_SAMPLES: usize = 20;
-
-#[derive(Debug, Clone)]
-pub struct MethodOptions {
-    pub depth: usize,
-    /// The most texts to ask the ranker about.
-    pub budget: usize,
-    pub samples: Option<usize>,
-    pub unit: Unit,
-    pub sampling: Sampling,
-    pub label: Label,
-    pub target_rank: Option<usize>,
-    /// The lowest grade that counts as relevant.
-    pub relevance_level: f64,
-}
 
 #[derive(Debug, Clone)]
 pub struct Word {
@@ -61,7 +48,9 @@ impl Text {
             form: lexicon.string(token.form).to_owned(),
         };
         let (words, mut counts): (Vec<_>, _) = (tokens.iter().map(word).collect(), BTreeMap::new());
-        words.iter().for_each(|word| *counts.entry(word.term.clone()).or_default() += 1.0);
+        for word in &words {
+            *counts.entry(word.term.clone()).or_default() += 1.0;
+        }
         Self { id, text, words, counts, score: f64::NAN }
     }
 
@@ -81,9 +70,9 @@ impl Text {
 }
 
 pub struct Case<'a, 'r> {
-    pub study: &'a Study<'a>,
+    pub study: &'a Study,
     pub run: &'a Run,
-    pub options: &'a MethodOptions,
+    pub options: &'a ExplainOptions,
     pub id: Option<QueryId>,
     pub query: Text,
     /// The run's documents that have text, best first.
@@ -92,7 +81,7 @@ pub struct Case<'a, 'r> {
     pub asked: Vec<Text>,
     pub seed: Seed,
     pub calls: usize,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     planned: usize,
     scoring: Option<&'a mut Scoring<'r>>,
 }
@@ -101,10 +90,11 @@ impl<'a, 'r> Case<'a, 'r> {
     pub fn new(
         study: &'a Study,
         run: &'a Run,
-        (query, docs): (Option<&str>, &[DocId]),
+
         scoring: Option<&'a mut Scoring<'r>>,
-        options: &'a MethodOptions,
+        options: &'a ExplainOptions,
     ) -> Result<Self> {
+        let (query, docs) = (options.query.as_deref(), &options.docs);
         let seed = Seed(study.seed).named(query.unwrap_or_default());
         let mut case = Self {
             study,
@@ -122,18 +112,20 @@ impl<'a, 'r> Case<'a, 'r> {
         };
         let Some(query) = query else { return Ok(case) };
         let (id, entries) = ranking(study, run, query)?;
-        (case.id, (case.query, case.ranked)) = (Some(id.clone()), load(study, run, id, options.depth)?);
+        (case.id, (case.query, case.ranked)) = (Some(id.clone()), load(study, run, id, options.depth())?);
         let asked = texts(study, &case.query.text, &docs.iter().collect::<Vec<_>>())?.into_iter().zip(docs);
         case.asked = asked.map(|(text, doc)| text.ok_or_else(|| absent(doc, entries))).collect::<Result<_>>()?;
-        let missing = entries.len().min(options.depth) - case.ranked.len();
+        let missing = entries.len().min(options.depth()) - case.ranked.len();
         if case.ranked.len() < missing.max(2) || case.query.words.is_empty() {
-            return Err(Error::new(format!(
+            return Err(Error::too_little(format!(
                 "query {} has nothing to explain: it is all stop words, or too few of its documents have text",
                 quote(query)
             ))
             .advise("Check the collection, or choose another query."));
         }
-        case.warnings.extend((missing > 0).then(|| format!("Left out: {} without text.", counted(missing, "result"))));
+        if missing > 0 {
+            case.warnings.push(Warning::WithoutText(missing));
+        }
         Ok(case)
     }
 
@@ -148,22 +140,23 @@ impl<'a, 'r> Case<'a, 'r> {
             .unwrap_or_else(|| usual.min((budget.saturating_sub(fixed) / each.max(1)).max(FEWEST_SAMPLES)));
         self.planned = fixed + each * samples;
         if self.planned > budget {
-            return Err(Error::new(format!(
+            return Err(Error::usage(format!(
                 "this needs at least {} ranker calls and the budget is {}",
-                number(self.planned),
-                number(budget)
+                self.planned, budget
             ))
             .advise("Raise --budget, or lower --samples or --depth."));
         }
         let cut = self.options.samples.is_none() && samples < usual;
-        self.warnings.extend(cut.then(|| format!("The budget allows {samples} samples of the usual {usual}.")));
-        self.study.progress.notice(&format!("Making at most {}.", counted(self.planned, "ranker call")));
+        if cut {
+            self.warnings.push(Warning::FewerSamples { samples, usual });
+        }
+        self.study.progress.notice(&Notice::RankerCalls(self.planned));
         if let Some(scoring) = &mut self.scoring {
-            let top = self.ranked.iter().take(TOP).map(|text| &text.text[..]).collect();
+            let top = self.ranked.iter().take(TOP).map(|text| text.text.as_str().into()).collect();
             let repeatability = scoring.repeatability(&[(&self.query.text, top)])?;
             self.calls += repeatability.calls;
             if repeatability.listwise {
-                return Err(Error::new(format!(
+                return Err(Error::ranker(format!(
                     "the score that ranker {} gives a text depends on the others in the request, so edited texts cannot be compared",
                     quote(&scoring.name)
                 ))
@@ -196,7 +189,9 @@ impl<'a, 'r> Case<'a, 'r> {
         self.calls += texts.len();
         match &mut self.scoring {
             Some(scoring) if self.calls <= self.planned => scoring.texts(query, texts),
-            _ => Err(Error::new("the method needs more ranker calls than it planned").advise("Please report this.")),
+            _ => {
+                Err(Error::internal("the method needs more ranker calls than it planned").advise("Please report this."))
+            }
         }
     }
 
@@ -210,13 +205,13 @@ impl<'a, 'r> Case<'a, 'r> {
             self.ranked.iter().take(count).map(|text| (text.text.clone(), text.score)).unzip();
         let scores = self.score(&texts)?;
         if let Some(agreement) = pair_fidelity(&in_run, &scores).filter(|&agreement| agreement < 0.9) {
-            self.warnings.push(format!("The ranker orders only {:.0}% of the top pairs as the run does, so this explains the ranker and not the run.", 100.0 * agreement));
+            self.warnings.push(Warning::OtherRanker { agreement });
         }
         Ok(scores)
     }
 
     pub fn idfs(&self, terms: &[&str]) -> Result<Vec<f64>> {
-        let collection = self.study.collection;
+        let collection = &self.study.collection;
         Ok(collection
             .source()
             .document_frequencies(terms)?

@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::case::TRIALS;
 use super::faithfulness::Criterion;
 use super::finding::{Edit, Weighted};
+use super::statement::Fact;
 use super::term_sets::TermCandidates;
-use super::units::{Unit, Units};
+use super::units::Units;
 use super::{Case, Finding, Method};
 use crate::error::{Error, Result};
-use crate::report::wording::counted;
+use crate::explain::options::Unit;
 use crate::text::splice;
 
 const MOST_EDITS: usize = 5;
@@ -48,7 +49,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
     // Without a target: to the top, or if it is there, off the first page.
     let target = case.options.target_rank.unwrap_or(if start == 1 { 11 } else { 1 }).min(others.len() + 1);
     if target == start {
-        return Err(Error::new(format!("the ranker puts the document at rank {start} already"))
+        return Err(Error::usage(format!("the ranker puts the document at rank {start} already"))
             .advise("Choose another --target-rank."));
     }
     let side = if target < start { 1.0 } else { -1.0 };
@@ -100,18 +101,9 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let ranks: Vec<_> = case.score(&copies)?.into_iter().map(|score| rank(score) as f64).collect();
     let [moves, randoms] =
         [1, 2].map(|at| ranks.chunks(3).map(|trial| side * (trial[0] - trial[at]) + 0.0).collect::<Vec<_>>());
-    let short = if side * (rank(score) as f64 - target as f64) > 0.0 {
-        format!(", short of rank {target}")
-    } else {
-        String::new()
-    };
+    let missed = (side * (rank(score) as f64 - target as f64) > 0.0).then_some(target);
     Ok(Finding {
-        fact: Some(format!(
-            "With {}, {} moves from rank {start} to {}{short}.",
-            counted(made.len(), "edit"),
-            text.id,
-            rank(score)
-        )),
+        fact: Some(Fact::Moved { doc: text.id.clone(), from: start, to: rank(score), missed }),
         texts: vec![Weighted::new(
             "The words that change",
             text,

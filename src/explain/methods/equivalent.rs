@@ -7,14 +7,17 @@ use rayon::prelude::*;
 use super::case::TOP;
 use super::faithfulness::RANDOM_DRAWS;
 use super::finding::Term;
+use super::statement::{Fact, Note};
 use super::term_sets::{self, MOST_TERMS, TermCandidates};
 use super::{Case, Finding, Method};
 use crate::collection::scoring::Scorer;
 use crate::error::{Error, Result};
 use crate::stats::correlation::{Concordance, rank_biased_overlap};
 
-/// States expanded from each query term, states expanded in all, and terms tried for each state.
-const POPS: [usize; 2] = [30, 120];
+/// States expanded from each query term, and in all.
+const STATES_OF_A_TERM: usize = 30;
+const STATES_IN_ALL: usize = 120;
+/// Terms tried for each state.
 const CHILDREN: usize = 30;
 
 pub const METHOD: Method = Method {
@@ -28,18 +31,17 @@ pub const METHOD: Method = Method {
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {
-    let index = case
+    let postings = case
         .study
         .collection
-        .source()
-        .index()
-        .ok_or_else(|| Error::new("the equivalent query needs a local index").advise("Use --method intent."))?;
+        .postings()
+        .ok_or_else(|| Error::usage("the equivalent query needs a local index").advise("Use --method=intent."))?;
     let top = &case.ranked[..case.ranked.len().min(TOP)];
     let candidates = TermCandidates::among(case, &(0..top.len()).collect::<Vec<_>>())?;
     let all = case.bm25(&candidates.terms.iter().map(String::as_str).collect::<Vec<_>>())?;
     let wanted: Vec<_> = top.iter().map(|text| &text.id).collect();
     let overlap = |set: &BTreeSet<usize>| {
-        let found = index.search(
+        let found = postings.search(
             &Scorer { terms: set.iter().map(|&term| all.terms[term].clone()).collect(), ..all },
             wanted.len(),
         )?;
@@ -55,7 +57,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let (mut values, mut rng) = (BTreeMap::from([(own.clone(), overlap(&own)?)]), case.seed.named("search").rng());
     for start in (0..candidates.own).map(|term| BTreeSet::from([term])) {
         let mut queue = vec![(overlap(&start)?, start)];
-        for _ in 0..POPS[0].min(POPS[1].div_ceil(candidates.own)) {
+        for _ in 0..STATES_OF_A_TERM.min(STATES_IN_ALL.div_ceil(candidates.own)) {
             queue.sort_by(|a, b| a.0.total_cmp(&b.0));
             let Some((value, state)) = queue.pop() else { break };
             let mut drawn: Vec<_> = chances.iter().map(|chance| -(1.0 - rng.f64()).ln() / chance).zip(0..).collect();
@@ -68,7 +70,9 @@ fn explain(case: &mut Case) -> Result<Finding> {
             for (found, child) in
                 children.par_iter().map(overlap).collect::<Result<Vec<f64>>>()?.into_iter().zip(children)
             {
-                queue.extend((found >= value).then(|| (found, child.clone())));
+                if found >= value {
+                    queue.push((found, child.clone()));
+                }
                 values.insert(child, found);
             }
         }
@@ -77,7 +81,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
         values.iter().max_by(|a, b| a.1.total_cmp(b.1).then(b.0.len().cmp(&a.0.len()))).unwrap_or((&own, &0.0));
     let worth = |&term: &usize| {
         Ok(Term::new(&candidates.forms[term], reached - overlap(&(best - &BTreeSet::from([term])))?)
-            .noted(if term < candidates.own { "in the query" } else { "added" }))
+            .noted(if term < candidates.own { Note::InQuery } else { Note::Added }))
     };
     let terms: Vec<_> = best.iter().map(worth).collect::<Result<_>>()?;
 
@@ -89,13 +93,8 @@ fn explain(case: &mut Case) -> Result<Finding> {
         |_| test(&[&kept[..], &rng.choose_multiple(candidates.own..gains.len(), best.len() - kept.len())].concat());
     let sets = [best, &own].map(|set| test(&Vec::from_iter(set.clone())));
     let results: Vec<_> = sets.into_iter().chain((0..RANDOM_DRAWS).map(random)).collect();
-    let words: Vec<_> = terms.iter().map(|term| &term.term[..]).collect();
     Ok(Finding {
-        fact: Some(format!(
-            "BM25 with \"{}\" reaches a rank-biased overlap of {reached:.2} with the top 10, against {:.2} for the query itself.",
-            words.join(" "),
-            values[&own]
-        )),
+        fact: Some(Fact::Overlap { reached: *reached, of_query: values[&own] }),
         terms,
         faithfulness: vec![term_sets::test("pair fidelity below the top 10", &results)?],
         tested_on: "A weight is the overlap lost without the term. The query was fitted to the top 10, so it is tested on the documents below them.",

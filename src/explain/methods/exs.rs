@@ -4,26 +4,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
 use super::case::{TOP, Text};
 use super::faithfulness::Faithfulness;
-use super::finding::{Term, named};
-use super::units::{TEST_CALLS, Unit, Units};
+use super::finding::Term;
+use super::statement::Claim;
+use super::units::{TEST_CALLS, Units};
 use super::{Case, Finding, Method, variants};
 use crate::error::{Error, Result};
-
-/// How a variant's score becomes a label, given the top 10's.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Label {
-    /// Its share of the best score.
-    Score,
-    /// How far up the top 10 it would stand.
-    Rank,
-    /// Whether it would be in the top 10.
-    Binary,
-}
+use crate::explain::options::{Label, Unit};
 
 pub const METHOD: Method = Method {
     name: "exs",
@@ -47,12 +35,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let mut finding = units.finding(case, &weights)?;
     finding.faithfulness.extend(fit);
     if let Some(rival) = rival {
-        finding.claim = Some(format!(
-            "That {} scores above {} depends most on {}.",
-            text.id,
-            rival.id,
-            named(finding.terms.iter().filter(|term| term.weight > 0.0), 3)
-        ));
+        finding.claim = Some(Claim::Outranks { winner: text.id, loser: rival.id });
     }
     Ok(finding)
 }
@@ -61,7 +44,9 @@ fn explain(case: &mut Case) -> Result<Finding> {
 fn winner_first(case: &mut Case) -> Result<f64> {
     let scores = case.score(&case.asked.iter().map(|text| text.text.clone()).collect::<Vec<_>>())?;
     if scores[0] == scores[1] {
-        return Err(Error::new("the ranker ties these documents, so neither beats the other").advise("Give one --doc."));
+        return Err(
+            Error::usage("the ranker ties these documents, so neither beats the other").advise("Give one --doc.")
+        );
     }
     if scores[0] < scores[1] {
         case.asked.swap(0, 1);
@@ -70,8 +55,8 @@ fn winner_first(case: &mut Case) -> Result<f64> {
 }
 
 fn all_alike() -> Error {
-    Error::new("every variant got the same label, so EXS has nothing to explain")
-        .advise("Try --label score, or a closer rival, or --method lirme.")
+    Error::too_little("every variant got the same label, so EXS has nothing to explain")
+        .advise("Try --label=score, or a closer rival, or --method=lirme.")
 }
 
 fn top_scores(case: &mut Case) -> Result<Vec<f64>> {
@@ -110,9 +95,9 @@ fn meaning(case: &mut Case) -> Result<Finding> {
     let (mut terms, mut fits) = (BTreeMap::new(), Vec::new());
     for text in case.ranked.iter().take(TOP).filter(|text| text.counts.len() > 1).cloned().collect::<Vec<_>>() {
         let Some((_, weights, fit)) = weigh(case, &text, samples, &top, None)? else { continue };
-        text.distinct().iter().zip(weights).for_each(|(word, weight)| {
-            terms.entry(word.term.clone()).or_insert_with(|| Term::new(&word.form, 0.0)).weight += weight
-        });
+        for (word, weight) in text.distinct().iter().zip(weights) {
+            terms.entry(word.term.clone()).or_insert_with(|| Term::new(&word.form, 0.0)).weight += weight;
+        }
         fits.extend(fit);
     }
     let mut terms: Vec<_> = terms.into_values().collect();
@@ -120,9 +105,8 @@ fn meaning(case: &mut Case) -> Result<Finding> {
     let (values, randoms): (Vec<_>, Vec<_>) = fits.iter().map(|fit| (fit.value, fit.random)).unzip();
     let fit = variants::R_SQUARED.test(values, &randoms).map_err(|_| all_alike())?;
     let fit = fit.and_beats("the mean score", &vec![0.0; fits.len()]);
-    let heaviest = named(terms.iter().filter(|term| term.weight > 0.0), 5);
     Ok(Finding {
-        claim: Some(format!("To the ranker it means above all {heaviest}.")),
+        claim: Some(Claim::QueryMeans),
         terms,
         faithfulness: vec![fit],
         tested_on: "R² is the mean over the top documents' own lines, each of which is a trial.",

@@ -55,17 +55,23 @@ impl<'a> Criterion<'a> {
 }
 
 pub fn too_little() -> Error {
-    Error::new("there is too little to test an explanation on").advise("Use a deeper run, with more queries.")
+    Error::too_little("there is too little to test an explanation on").advise("Use a deeper run, with more queries.")
 }
 
+/// One measure of an explanation, beside its controls.
 #[derive(Debug, Serialize)]
 pub struct Faithfulness {
+    /// What was measured.
     pub measure: String,
+    /// The explanation's mean over the trials.
     pub value: f64,
     /// The mean of random explanations of the same size.
     pub random: f64,
+    /// The same for the query with nothing added, where that is a control.
     pub query_alone: Option<f64>,
+    /// Which way is better.
     pub higher_is_better: bool,
+    /// How many trials there were.
     pub trials: usize,
     /// Of a two-sided randomisation test over the trials; with several controls, the largest.
     pub p: f64,
@@ -82,7 +88,7 @@ pub struct Faithfulness {
 impl Faithfulness {
     /// Holds it to a further control, measured in the same trials. A random explanation can be worse than none.
     #[must_use]
-    pub fn and_beats(self, control: &'static str, values: &[f64]) -> Self {
+    pub(crate) fn and_beats(self, control: &'static str, values: &[f64]) -> Self {
         let side = if self.higher_is_better { 1.0 } else { -1.0 };
         let leads: Vec<_> = self.values.iter().zip(values).map(|(own, other)| side * (own - other)).collect();
         self.and_leads(control, &leads)
@@ -91,7 +97,7 @@ impl Faithfulness {
     /// As `and_beats`, from its lead over the control in each trial. All controls must be beaten, so
     /// their number needs no correction.
     #[must_use]
-    pub fn and_leads(self, control: &'static str, leads: &[f64]) -> Self {
+    pub(crate) fn and_leads(self, control: &'static str, leads: &[f64]) -> Self {
         let decision = Test::paired(leads).map(|test| self.standard.decide(test));
         let not_beaten = self.not_beaten.or((!decision.is_some_and(|decision| decision.is_gain())).then_some(control));
         let p = self.p.max(decision.map_or(1.0, |decision| decision.p));
@@ -99,7 +105,7 @@ impl Faithfulness {
     }
 
     #[must_use]
-    pub fn and_beats_query_alone(self, values: &[f64]) -> Self {
+    pub(crate) fn and_beats_query_alone(self, values: &[f64]) -> Self {
         Self { query_alone: mean(values.iter().copied()), ..self.and_beats("the query alone", values) }
     }
 }

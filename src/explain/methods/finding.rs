@@ -6,18 +6,20 @@ use serde::Serialize;
 
 use super::case::Text;
 use super::faithfulness::Faithfulness;
-use crate::report::wording::listed;
+use super::statement::{Claim, Fact, Note};
 
+/// What a method found.
 #[derive(Debug, Default, Serialize)]
 pub struct Finding {
-    /// What the weights say about the ranker, in a sentence. It is stated only if they beat random.
     #[serde(skip)]
-    pub claim: Option<String>,
-    /// A sentence that holds however the test comes out.
+    pub(crate) claim: Option<Claim>,
     #[serde(skip)]
-    pub fact: Option<String>,
+    pub(crate) fact: Option<Fact>,
+    /// Words, parts or factors, with their weights.
     pub terms: Vec<Term>,
+    /// The weights on the text itself.
     pub texts: Vec<Weighted>,
+    /// The changes that `edit` made, in order.
     pub edits: Vec<Edit>,
     /// The first decides whether the explanation beats a random one.
     pub faithfulness: Vec<Faithfulness>,
@@ -25,57 +27,52 @@ pub struct Finding {
     pub tested_on: &'static str,
 }
 
+/// A word, a part or a factor.
 #[derive(Debug, Clone, Serialize)]
 pub struct Term {
     /// As it is written, never a stem.
     pub term: String,
+    /// What it adds; the method says in what unit.
     pub weight: f64,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub note: String,
+    /// What else is known of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<Note>,
 }
 
 impl Term {
-    pub fn new(term: impl Into<String>, weight: f64) -> Self {
-        Self { term: term.into(), weight: weight + 0.0, note: String::new() }
+    pub(crate) fn new(term: impl Into<String>, weight: f64) -> Self {
+        Self { term: term.into(), weight: weight + 0.0, note: None }
     }
 
     #[must_use]
-    pub fn noted(self, note: impl Into<String>) -> Self {
-        Self { note: note.into(), ..self }
+    pub(crate) fn noted(self, note: Note) -> Self {
+        Self { note: Some(note), ..self }
     }
-}
-
-/// The first few terms, in quotes.
-pub fn named<'a>(terms: impl IntoIterator<Item = &'a Term>, count: usize) -> String {
-    let shown = |term: &Term| {
-        format!(
-            "\"{}{}\"",
-            &term.term[..term.term.floor_char_boundary(60)],
-            if term.term.len() > 60 { "…" } else { "" }
-        )
-    };
-    Some(listed(terms.into_iter().take(count).map(shown)))
-        .filter(|list| !list.is_empty())
-        .unwrap_or_else(|| "nothing".to_owned())
 }
 
 /// A whole text, in pieces that join to it exactly.
 #[derive(Debug, Serialize)]
 pub struct Weighted {
+    /// What the weights are.
     pub label: &'static str,
+    /// The document's id.
     pub doc: String,
+    /// The text, in order.
     pub pieces: Vec<Piece>,
 }
 
+/// A stretch of a text.
 #[derive(Debug, Serialize)]
 pub struct Piece {
+    /// As it is written.
     pub text: String,
+    /// Its weight, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<f64>,
 }
 
 impl Weighted {
-    pub fn new(label: &'static str, text: &Text, mut spans: Vec<(Range<usize>, f64)>) -> Self {
+    pub(crate) fn new(label: &'static str, text: &Text, mut spans: Vec<(Range<usize>, f64)>) -> Self {
         spans.sort_by_key(|(span, _)| span.start);
         let (mut pieces, mut at) = (Vec::new(), 0);
         for (span, weight) in spans {
@@ -96,9 +93,12 @@ impl Weighted {
 /// One change to a document, and where the ranker then puts it.
 #[derive(Debug, Serialize)]
 pub struct Edit {
+    /// The word that goes.
     pub word: String,
     /// `None` if it is deleted.
     pub replacement: Option<String>,
+    /// The document's score after this edit and those before.
     pub score: f64,
+    /// Its rank then.
     pub rank: usize,
 }

@@ -1,6 +1,7 @@
 //! Intent terms (Singh and Anand 2020): the words that, added to the query, make BM25 rebuild the run.
 
-use super::finding::{Term, named};
+use super::finding::Term;
+use super::statement::{Claim, Fact, Note};
 use super::term_sets::{self, Fitted, MOST_TERMS, TermCandidates};
 use super::{Case, Finding, Method};
 use crate::error::Result;
@@ -20,15 +21,12 @@ pub const METHOD: Method = Method {
 fn explain(case: &mut Case) -> Result<Finding> {
     let (Fitted { candidates, chosen, .. }, coverage) = fit(case, &(0..case.ranked.len()).collect::<Vec<_>>())?;
     let term = |(&term, step): (&usize, &[f64])| {
-        Term::new(&candidates.forms[term], step[1] - step[0]).noted(format!("{:.3} of pairs covered", step[1]))
+        Term::new(&candidates.forms[term], step[1] - step[0]).noted(Note::Covered(step[1]))
     };
     let terms: Vec<_> = chosen[candidates.own..].iter().zip(coverage.windows(2)).map(term).collect();
     Ok(Finding {
-        claim: (!terms.is_empty())
-            .then(|| format!("The ranker behaves as if the query also had {}.", named(&terms, 5))),
-        fact: terms
-            .is_empty()
-            .then(|| "No added term rebuilds more of the ranking than the query's own do.".to_owned()),
+        claim: (!terms.is_empty()).then_some(Claim::AsIfQueryHad),
+        fact: terms.is_empty().then_some(Fact::NoTermAdds),
         terms,
         faithfulness: term_sets::cross_validate(case, &[], |places| Ok(fit(case, places)?.0))?,
         tested_on: term_sets::CROSS_VALIDATED,

@@ -1,8 +1,9 @@
 //! LIRME (Verma and Ganguly 2019): a line fitted to the scores of variants near the document.
 
-use super::units::{TEST_CALLS, Unit, Units};
+use super::units::{TEST_CALLS, Units};
 use super::{Case, Finding, Method, variants};
 use crate::error::Result;
+use crate::explain::options::Unit;
 
 /// The width of the kernel that weighs a variant by its cosine distance from the document.
 const WIDTH: f64 = 0.25;

@@ -19,6 +19,7 @@ mod query_terms;
 mod rarity;
 mod rationales;
 mod shapley;
+mod statement;
 mod term_sets;
 mod units;
 mod variants;
@@ -27,22 +28,25 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
-use crate::data::{DocId, QueryId, Run};
+use super::options::ExplainOptions;
+use crate::data::{QueryId, Run};
 use crate::error::{Error, Result};
+use crate::message::Message;
 use crate::pairs::{Provenance, SCHEMA, Study};
-use crate::ranker::Scoring;
+use crate::ranker::Statistics;
 use case::Case;
 
-pub use case::MethodOptions;
-pub use exs::Label;
-pub use finding::{Finding, Piece};
-pub use units::Unit;
-pub use variants::Sampling;
+pub use faithfulness::Faithfulness;
+pub use finding::{Edit, Finding, Piece, Term, Weighted};
+pub use statement::{Claim, Fact, Note, Warning};
 
+/// A way to explain by words.
 pub struct Method {
+    /// What `method` takes.
     pub name: &'static str,
     /// The question that it answers.
     pub question: &'static str,
+    /// Whether it scores new texts.
     pub needs_ranker: bool,
     /// The options that only some methods read, by their long names.
     pub options: &'static [&'static str],
@@ -52,6 +56,7 @@ pub struct Method {
     explain: fn(&mut Case) -> Result<Finding>,
 }
 
+/// Every method of explaining by words.
 pub const METHODS: &[Method] = &[
     occlusion::METHOD,
     shapley::METHOD,
@@ -68,92 +73,81 @@ pub const METHODS: &[Method] = &[
     rarity::METHOD,
 ];
 
-/// What `exir explain --method` reports.
+/// An explanation by words.
 #[derive(Debug, Serialize)]
 pub struct WordExplanation {
+    /// The version of the JSON's layout.
     pub schema: u32,
+    /// The answer, in a few sentences.
     pub summary: Vec<String>,
+    /// The method's name.
     pub method: &'static str,
+    /// The run's name.
     pub run: String,
+    /// The query's id, unless the whole run is explained.
     pub query: Option<QueryId>,
+    /// The ranker's name, if the method asked one.
     pub ranker: Option<String>,
     /// Texts that the ranker was asked to score.
     pub calls: usize,
     /// By the first measure of faithfulness.
     pub beats_random: bool,
+    /// The weights, and their test.
     #[serde(flatten)]
     pub finding: Finding,
+    /// How the result was made.
     pub provenance: Provenance,
+    #[serde(skip)]
+    pub(crate) query_text: String,
+    #[serde(skip)]
+    pub(crate) warnings: Vec<Warning>,
 }
 
 impl Method {
-    /// Fails unless the method has what it needs. Nothing need be loaded to ask this.
-    pub fn accepts(&self, has_query: bool, documents: usize, has_ranker: bool) -> Result<()> {
-        let name = self.name;
-        let (low, high) = (self.documents.start(), self.documents.end());
-        let wanted = if low == high { low.to_string() } else { format!("{low} to {high}") };
-        Err(match () {
-            () if !has_query && (!self.whole_run || documents > 0) => {
-                Error::new(format!("{name} needs a query")).advise("Name it with --query.")
-            }
-            () if !self.documents.contains(&documents) => {
-                Error::new(format!("{name} takes {wanted} --doc, not {documents}")).advise(self.question)
-            }
-            () if self.needs_ranker && !has_ranker => {
-                Error::new(format!("{name} scores new texts, so it needs the ranker itself"))
-                    .advise("Name the one that made the run with --ranker.")
-            }
-            () => return Ok(()),
-        })
+    /// Fails unless the method has what it needs.
+    pub(super) fn accepts(&self, options: &ExplainOptions) -> Result<()> {
+        let (name, documents) = (self.name, options.docs.len());
+        if options.query.is_none() && (!self.whole_run || documents > 0) {
+            return Err(Error::usage(format!("{name} needs a query")).advise("Name it with --query."));
+        }
+        if !self.documents.contains(&documents) {
+            let (low, high) = (self.documents.start(), self.documents.end());
+            let wanted = if low == high { low.to_string() } else { format!("{low} to {high}") };
+            let cause =
+                Message::from(format!("{name} takes {wanted} ")).then("--doc").then(format!(", not {documents}"));
+            return Err(Error::usage(cause).advise(self.question));
+        }
+        if self.needs_ranker && options.ranker.is_none() {
+            return Err(Error::usage(format!("{name} scores new texts, so it needs the ranker itself"))
+                .advise("Name the one that made the run with --ranker."));
+        }
+        Ok(())
     }
 
-    pub fn run(
-        &self,
-        study: &Study,
-        run: &Run,
-        subject: (Option<&str>, &[DocId]),
-        scoring: Option<&mut Scoring>,
-        options: &MethodOptions,
-    ) -> Result<WordExplanation> {
-        self.accepts(subject.0.is_some(), subject.1.len(), scoring.is_some())?;
-        let ranker = scoring.as_ref().map(|scoring| scoring.name.clone());
-        let mut case = Case::new(study, run, subject, scoring, options)?;
-        let mut finding = (self.explain)(&mut case)?;
-        let first = finding.faithfulness.first();
-        let beats_random = first.is_some_and(|test| test.beats_random);
-        let mut summary = Vec::new();
-        if let Some((test, control)) = first.and_then(|test| Some((test, test.not_beaten?))) {
-            let complete = test.query_alone.is_some_and(|alone| alone >= 0.995);
-            let so = if complete { "since the query alone leaves nothing to explain" } else { "so do not rely on it" };
-            let figures = figures(test);
-            summary.push(format!(
-                "This explanation does no better than {control}, as far as its test can tell, {so}: {figures}."
-            ));
-        }
-        summary.extend(case.id.as_ref().map(|id| format!("Query {id}: \"{}\".", case.query.text)));
-        summary.extend(finding.claim.take().filter(|_| beats_random));
-        summary.extend(finding.fact.take());
-        summary.extend(
-            first.filter(|_| beats_random).map(|test| format!("It beats a random explanation: {}.", figures(test))),
-        );
-        summary.append(&mut case.warnings);
-        let provenance = Provenance::new(study, &[run]);
-        Ok(WordExplanation {
+    pub(super) fn run(&self, study: &Study, run: &Run, options: &ExplainOptions) -> Result<WordExplanation> {
+        let ranker = options.ranker.as_ref().filter(|_| self.needs_ranker);
+        let mut scoring = ranker
+            .map(|ranker| ranker.open(Statistics::Collection(&study.collection), &*study.progress))
+            .transpose()?;
+        let mut case = Case::new(study, run, scoring.as_mut(), options)?;
+        let finding = (self.explain)(&mut case)?;
+        let explanation = WordExplanation {
             schema: SCHEMA,
-            summary,
+            summary: Vec::new(),
             method: self.name,
             run: run.name.clone(),
             query: case.id,
-            ranker,
+            ranker: ranker.map(|ranker| ranker.name.clone()),
             calls: case.calls,
-            beats_random,
+            beats_random: finding.faithfulness.first().is_some_and(|test| test.beats_random),
             finding,
-            provenance,
-        })
+            provenance: Provenance::new(study, &[run]),
+            query_text: case.query.text,
+            warnings: case.warnings,
+        };
+        if let Some(scoring) = scoring {
+            scoring.finish()?;
+        }
+        Ok(explanation)
     }
-}
-
-fn figures(test: &faithfulness::Faithfulness) -> String {
-    let alone = test.query_alone.map(|alone| format!(" and {alone:.2} for the query alone")).unwrap_or_default();
-    format!("{} is {:.2}, against {:.2} at random{alone}", test.measure, test.value, test.random)
 }

@@ -2,7 +2,8 @@
 //! be explained by matching, by position or by meaning.
 
 use super::case::Text;
-use super::finding::{Term, named};
+use super::finding::Term;
+use super::statement::Claim;
 use super::term_sets::{self, Fitted, MOST_TERMS, TermCandidates};
 use super::{Case, Finding, Method};
 use crate::collection::Word;
@@ -28,7 +29,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let terms: Vec<_> =
         chosen[candidates.own..].iter().map(|&term| Term::new(&candidates.forms[term], weights[term])).collect();
     Ok(Finding {
-        claim: Some(format!("Beside the query, the ranking is best explained by {}.", named(&terms, 5))),
+        claim: Some(Claim::BestExplainedBy),
         terms,
         faithfulness: term_sets::cross_validate(case, &RANKERS, |places| Ok(fit(case, places)?.0))?,
         tested_on: term_sets::CROSS_VALIDATED,
@@ -42,7 +43,7 @@ fn matrices(case: &Case, candidates: &TermCandidates) -> Result<[Vec<Vec<f64>>; 
         .study
         .collection
         .similarity()?
-        .ok_or_else(|| Error::new("multiplex needs word similarities").advise("Pass --vectors."))?;
+        .ok_or_else(|| Error::usage("multiplex needs word similarities").advise("Pass --vectors."))?;
     let terms: Vec<_> =
         candidates.terms.iter().zip(&candidates.forms).map(|(term, form)| Word { term, form }).collect();
     let words: Vec<_> = case
@@ -69,14 +70,18 @@ fn matrices(case: &Case, candidates: &TermCandidates) -> Result<[Vec<Vec<f64>>; 
                 positions.get(word.term).copied().unwrap_or_default(),
                 meaning[at] / length,
             ];
-            matrices.iter_mut().zip(scores).for_each(|(matrix, score)| matrix[at].push(score));
+            for (matrix, score) in matrices.iter_mut().zip(scores) {
+                matrix[at].push(score);
+            }
         }
     }
     for matrix in &mut matrices {
         let own = term_sets::summed(matrix, &(0..candidates.own).collect::<Vec<_>>());
         let spread = crate::stats::correlation::residual(&own, &[]).iter().map(|value| value * value).sum::<f64>()
             / own.len() as f64;
-        matrix.iter_mut().flatten().for_each(|score| *score /= if spread > 0.0 { spread.sqrt() } else { 1.0 });
+        for score in matrix.iter_mut().flatten() {
+            *score /= if spread > 0.0 { spread.sqrt() } else { 1.0 }
+        }
     }
     Ok(matrices)
 }
@@ -85,12 +90,12 @@ fn matrices(case: &Case, candidates: &TermCandidates) -> Result<[Vec<Vec<f64>>; 
 fn by_position(text: &Text) -> foldhash::HashMap<&str, f64> {
     let sentences = sentences(&text.text);
     let mut holding: foldhash::HashMap<&str, std::collections::BTreeSet<usize>> = foldhash::HashMap::default();
-    text.words.iter().for_each(|word| {
-        _ = holding
+    for word in &text.words {
+        holding
             .entry(&word.term)
             .or_default()
-            .insert(sentences.partition_point(|sentence| sentence.end <= word.span.start))
-    });
+            .insert(sentences.partition_point(|sentence| sentence.end <= word.span.start));
+    }
     let score = |held: std::collections::BTreeSet<usize>| {
         held.len() as f64 / sentences.len().max(1) as f64
             * held.iter().map(|&at| (1.0 / (1.0 + at as f64)).exp2()).sum::<f64>().ln_1p()
@@ -128,7 +133,9 @@ fn fit(case: &Case, places: &[usize]) -> Result<(Fitted, Vec<f64>)> {
             *share = (*share + (gain - 1.0) / pairs.len().max(1) as f64).clamp(0.0, 1.0);
         }
         let excess = (shares[own..].iter().sum::<f64>() / MOST_TERMS as f64).max(1.0);
-        shares[own..].iter_mut().for_each(|share| *share /= excess);
+        for share in &mut shares[own..] {
+            *share /= excess;
+        }
     }
     let mut added: Vec<_> = (own..shares.len()).filter(|&term| shares[term] > 0.0).collect();
     added.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));

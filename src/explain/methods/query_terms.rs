@@ -1,10 +1,12 @@
 //! Leave one query term out (Formal et al. 2021): a term matters as much as the ranking changes without it.
 
 use super::faithfulness::{Criterion, mean_by_trial};
-use super::finding::{Term, named};
-use super::units::{Unit, Units};
+use super::finding::Term;
+use super::statement::{Claim, Note};
+use super::units::Units;
 use super::{Case, Finding, Method};
 use crate::error::{Error, Result};
+use crate::explain::options::Unit;
 use crate::stats::correlation::{ranks, tau_ap};
 
 pub const METHOD: Method = Method {
@@ -19,7 +21,7 @@ pub const METHOD: Method = Method {
 
 fn explain(case: &mut Case) -> Result<Finding> {
     let parts = Units::new(&case.query, Unit::Term)
-        .map_err(|_| Error::new("a query of one term has none to spare").advise("Choose another query or method."))?;
+        .map_err(|_| Error::usage("a query of one term has none to spare").advise("Choose another query or method."))?;
     case.plan((1 + parts.count()) * case.ranked.len(), 0, 0)?;
     let texts: Vec<_> = case.ranked.iter().map(|text| text.text.clone()).collect();
     let whole = case.top_scores(texts.len())?;
@@ -32,7 +34,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
         };
         let [before, after] = half(0);
         let change = tau_ap(&before, &after).map_or(0.0, |tau| 1.0 - tau);
-        terms.push(Term::new(parts.name(part), change).noted(format!("idf {idf:.2}")));
+        terms.push(Term::new(parts.name(part), change).noted(Note::Idf(idf)));
         let [before, after] = half(1).map(|scores| ranks(&scores));
         held_out.push(before.iter().zip(&after).map(|(a, b)| (a - b).abs() / before.len() as f64).collect::<Vec<_>>());
     }
@@ -41,7 +43,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
         .test(held_out.remove(best), &mean_by_trial(&held_out))?;
     terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     Ok(Finding {
-        claim: Some(format!("The ranking depends most on {}.", named(&terms, 1))),
+        claim: Some(Claim::DependsOnFirstTerm),
         terms,
         faithfulness: vec![test],
         tested_on: "A weight is 1 less τ_AP on every other document. The test is how far each of the rest moves, as a share of the list, against leaving out each other term.",

@@ -4,11 +4,11 @@
 use super::case::{self, Text};
 use super::faithfulness::{Criterion, RANDOM_DRAWS, mean_by_trial};
 use super::finding::Term;
+use super::statement::{Claim, Note};
 use super::{Case, Finding, Method};
 use crate::data::{Qrels, QueryId};
 use crate::error::{Error, Result};
 use crate::fidelity::FOLDS;
-use crate::report::wording::listed;
 use crate::stats::correlation::pair_fidelity;
 use crate::stats::ridge::r_squared_terms;
 use crate::stats::{mean, quantile};
@@ -34,13 +34,15 @@ pub const METHOD: Method = Method {
 
 fn explain(case: &mut Case) -> Result<Finding> {
     let study = case.study;
-    let qrels =
-        study.qrels.ok_or_else(|| Error::new("rarity compares the run with judgments").advise("Pass --qrels."))?;
+    let qrels = study
+        .qrels
+        .as_ref()
+        .ok_or_else(|| Error::usage("rarity compares the run with judgments").advise("Pass --qrels."))?;
     crate::pairs::check_judgments(qrels, case.run)?;
     let queries = crate::pairs::check_topics(study, case.run)?;
     let (run, options) = (case.run, case.options);
     let observe = |query: &QueryId| {
-        let (text, ranked) = case::load(study, run, query, options.depth)?;
+        let (text, ranked) = case::load(study, run, query, options.depth())?;
         Ok((lead_of_matches(&text, &ranked), matched(study, (text, ranked), query, qrels, options.relevance_level)?))
     };
     let (leads, by_query): (Vec<_>, Vec<_>) = study.each_query(&queries, observe)?.into_iter().unzip();
@@ -85,22 +87,18 @@ fn explain(case: &mut Case) -> Result<Finding> {
             .and_leads("one of a shuffled run", &leads),
     ];
     let binned = |bin: usize| {
-        Some(Term::new(BINS[bin], level(&bins, bin, FOLDS)?).noted(format!(
-            "idf {:.1} to {:.1}",
-            edges[bin],
-            edges[bin + 1]
-        )))
+        Some(Term::new(BINS[bin], level(&bins, bin, FOLDS)?).noted(Note::IdfRange(edges[bin], edges[bin + 1])))
     };
     let mut terms: Vec<_> = (0..BINS.len()).filter_map(binned).collect();
-    let levels = listed(terms.iter().map(|term| format!("{} {:+.2}", term.term, term.weight)));
+    let claim = Some(Claim::InsistsOnTerms { bins: terms.len() });
     let own = queries
         .iter()
         .zip(&by_query)
         .filter(|(query, _)| Some(**query) == case.id.as_ref())
         .flat_map(|(_, terms)| terms);
-    terms.extend(own.map(|term| Term::new(&term.form, term.excess).noted(format!("idf {:.1}", term.idf))));
+    terms.extend(own.map(|term| Term::new(&term.form, term.excess).noted(Note::Rarity(term.idf))));
     Ok(Finding {
-        claim: Some(format!("Over all queries, the run insists on a term more than the judgments do by: {levels}.")),
+        claim,
         terms,
         faithfulness,
         tested_on: "The test is how well the bins' means predict the terms of held-out queries, against bins dealt at random. The run must also rank documents with more query terms higher.",

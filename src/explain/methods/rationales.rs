@@ -1,9 +1,11 @@
 //! Sentence rationales (after Leonhardt et al. 2021): the few sentences that alone score highest.
 
-use super::finding::{Term, named};
-use super::units::{TEST_CALLS, Unit, Units};
+use super::finding::Term;
+use super::statement::Claim;
+use super::units::{TEST_CALLS, Units};
 use super::{Case, Finding, Method};
 use crate::error::Result;
+use crate::explain::options::Unit;
 
 const MOST: usize = 3;
 
@@ -36,12 +38,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
     }
     let terms: Vec<_> = gains.iter().map(|&(unit, gain)| Term::new(units.name(unit), gain)).collect();
     Ok(Finding {
-        claim: Some(format!(
-            "Of {} sentences in {}, the score rests on {}.",
-            units.count(),
-            units.text.id,
-            named(&terms, MOST)
-        )),
+        claim: Some(Claim::RestsOnSentences { doc: units.text.id.clone(), sentences: units.count() }),
         terms,
         texts: vec![units.weighted(gains.into_iter().map(|(unit, _)| (unit, 1.0)))],
         faithfulness: units.test(case, &order, &[size])?,

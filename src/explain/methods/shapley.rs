@@ -1,6 +1,7 @@
 //! Shapley values: a part's mean gain over random orders of putting the parts in. Unlike occlusion,
 //! they credit parts that can stand in for each other.
 
+use super::statement::Fact;
 use super::units::{TEST_CALLS, Units};
 use super::{Case, Finding, Method};
 use crate::error::Result;
@@ -25,12 +26,10 @@ fn explain(case: &mut Case) -> Result<Finding> {
         rng.shuffle(&mut turns);
         let partial: Vec<_> = (1..units.count()).map(|present| units.keeping(|unit| turns[unit] < present)).collect();
         let scores = [&ends[..1], &case.score(&partial)?, &ends[1..]].concat();
-        weights
-            .iter_mut()
-            .zip(&turns)
-            .for_each(|(weight, &turn)| *weight += (scores[turn + 1] - scores[turn]) / orders as f64);
+        for (weight, &turn) in weights.iter_mut().zip(&turns) {
+            *weight += (scores[turn + 1] - scores[turn]) / orders as f64;
+        }
     }
     let finding = units.finding(case, &weights)?;
-    let fact = format!("The weights sum to {:.4}, the document's score less an empty text's.", ends[1] - ends[0]);
-    Ok(Finding { fact: Some(fact), ..finding })
+    Ok(Finding { fact: Some(Fact::WeightsSumTo(ends[1] - ends[0])), ..finding })
 }

@@ -119,7 +119,9 @@ pub fn cross_validate(
             let values = [PairFidelity.by_item(&truth, &scores[0]), Kendall.by_item(&truth, &scores[0])]
                 .into_iter()
                 .chain(scores[1..].iter().map(|scores| PairFidelity.by_item(&truth, scores)));
-            results.iter_mut().zip(values).for_each(|(results, value)| results[at].extend(value));
+            for (results, value) in results.iter_mut().zip(values) {
+                results[at].extend(value);
+            }
         }
     }
     let names = ["pair fidelity".to_owned(), "Kendall's τ".to_owned()]

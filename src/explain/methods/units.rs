@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use serde::Deserialize;
-
 use super::case::{Case, TRIALS, Text};
 use super::faithfulness::{Criterion, Faithfulness};
-use super::finding::{Finding, Term, Weighted, named};
+use super::finding::{Finding, Term, Weighted};
+use super::statement::Claim;
 use crate::error::{Error, Result, quote};
+use crate::explain::options::Unit;
 use crate::text::{sentences, splice};
 
 /// An explanation's top shares that are deleted, or kept alone (DeYoung et al. 2020).
@@ -15,17 +15,6 @@ const SHARES: [f64; 5] = [0.01, 0.05, 0.1, 0.2, 0.5];
 /// The calls that testing takes.
 pub const TEST_CALLS: usize = 5 * TRIALS;
 const UNIT_LIMIT: usize = 3000;
-
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Unit {
-    /// All occurrences of a term.
-    Term,
-    Token,
-    /// Ten tokens.
-    Window,
-    Sentence,
-}
 
 pub struct Units {
     pub text: Text,
@@ -65,7 +54,7 @@ impl Units {
             } else {
                 format!("more than the limit of {UNIT_LIMIT}")
             };
-            return Err(Error::new(format!("document {} has {count} parts to weigh", quote(&text.id)))
+            return Err(Error::usage(format!("document {} has {count} parts to weigh", quote(&text.id)))
                 .advise("Try occlusion with another --unit."));
         }
         Ok(Self { text: text.clone(), spans })
@@ -105,15 +94,8 @@ impl Units {
         let sizes = SHARES.map(|share| ((share * self.count() as f64).ceil() as usize).max(2).min(self.count() - 1));
         let mut terms: Vec<_> = (0..self.count()).map(|unit| Term::new(self.name(unit), weights[unit])).collect();
         terms.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
-        let lowering =
-            Some(named(terms.iter().take(5).filter(|term| term.weight < 0.0), 2)).filter(|list| list != "nothing");
-        let lowering = lowering.map(|list| format!(", and is lowered most by {list}")).unwrap_or_default();
         Ok(Finding {
-            claim: Some(format!(
-                "The score of {} rests most on {}{lowering}.",
-                self.text.id,
-                named(terms.iter().filter(|term| term.weight > 0.0), 3)
-            )),
+            claim: Some(Claim::ScoreRestsOn(self.text.id.clone())),
             terms,
             texts: vec![self.weighted(weights.iter().copied().enumerate())],
             faithfulness: self.test(case, &order, &sizes)?,

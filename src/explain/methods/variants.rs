@@ -1,12 +1,12 @@
 //! Copies of a document with words missing at random, and the line that fits their scores.
 
 use fastrand::Rng;
-use serde::Deserialize;
 
 use super::case::Case;
 use super::faithfulness::{Criterion, Faithfulness, RANDOM_DRAWS, mean_by_trial};
 use super::units::Units;
 use crate::error::Result;
+use crate::explain::options::Sampling;
 use crate::stats::mean;
 use crate::stats::ridge::{Linear, Point, r_squared_terms};
 use crate::text::splice;
@@ -14,17 +14,6 @@ use crate::text::splice;
 /// Variants that are scored only to test the line.
 pub const FRESH: usize = 50;
 pub const R_SQUARED: Criterion = Criterion::share("R² on fresh variants");
-
-/// How the words to keep are drawn.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Sampling {
-    Uniform,
-    /// The higher a term's tf-idf, the likelier it stays.
-    TfIdf,
-    /// Each run of ten tokens goes with a chance of a quarter.
-    Chunks,
-}
 
 /// `count` scored variants. A feature is the share of a term's occurrences that was kept; `units` are terms.
 pub fn scored(case: &mut Case, units: &Units, count: usize) -> Result<Vec<Point>> {

@@ -8,15 +8,15 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 
-use super::Report;
+use super::Layout;
 use super::terminal::plain;
 use super::wording::{number, percent};
 use crate::error::{Error, Result};
 
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/report/html/templates");
 
-pub fn write<R: Report>(report: &R, out: &mut dyn Write) -> Result<()> {
-    let failed = |error: minijinja::Error| Error::new(format!("the page cannot be made: {error:#}"));
+pub(super) fn write<R: Layout>(report: &R, out: &mut dyn Write) -> Result<()> {
+    let failed = |error: minijinja::Error| Error::internal(format!("the page cannot be made: {error:#}"));
     let mut templates = Environment::new();
     templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().map_err(failed)?);
     for file in TEMPLATES.files() {

@@ -1,7 +1,6 @@
 //! The few sentences that answer the question a diagnosis was asked.
 
-use super::RunReport;
-use super::comparison::{Comparison, Contrast};
+use crate::diagnose::{Comparison, Contrast, RunReport};
 use crate::fidelity::Protocol;
 use crate::pairs::agreement::{AGREEMENT, AxiomReport};
 use crate::report::wording::{counted, listed, number, percent};
@@ -28,7 +27,7 @@ fn fidelity(run: &RunReport) -> String {
         return format!(
             "Fidelity is not available for {}: {}.",
             run.name,
-            fidelity.unavailable.as_deref().unwrap_or_default()
+            fidelity.unavailable.map(|reason| reason.to_string()).unwrap_or_default()
         );
     };
     let top =

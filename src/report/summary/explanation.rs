@@ -1,18 +1,17 @@
 //! An explanation's answer, in words.
 
-use super::by_axioms::{Explanation, Placed, Standing};
+use crate::explain::by_axioms::{AxiomExplanation, Placed, Question, Standing};
 use crate::report::wording::{counted, listed, percent};
 
 /// Below this probability or fidelity, the model is as good as guessing.
 const UNSURE: f64 = 0.55;
 const NO_MODEL: &str = "The run has too few queries to fit a model that never saw this one.";
 
-/// `tied` says that the run has no preference between two documents; `compared` is how many were ranked by the model.
-pub fn of(explanation: &Explanation, asked: usize, tied: bool, compared: usize) -> Vec<String> {
+pub fn sentences(explanation: &AxiomExplanation) -> Vec<String> {
     let mut sentences = vec![format!("Query {}: \"{}\".", explanation.query, explanation.query_text)];
-    sentences.extend(match (&explanation.documents[..], asked) {
-        ([document], 1) => placement(explanation, document, compared),
-        ([a, b], 2) => order(explanation, [a, b], tied),
+    sentences.extend(match (&explanation.documents[..], explanation.question) {
+        ([document], Question::Place { among }) => placement(explanation, document, among),
+        ([a, b], Question::Order { tied }) => order(explanation, [a, b], tied),
         _ => vec![match explanation.fidelity {
             Some(fidelity) if fidelity < UNSURE => format!("The axioms cannot account for {}'s order here: a model that never saw this query gets {} of its pairs right, and chance is 50%.", explanation.run, percent(fidelity)),
             Some(fidelity) => format!("A model that never saw this query rebuilds {} of {}'s pair order from the axioms (chance is 50%).", percent(fidelity), explanation.run),
@@ -32,7 +31,7 @@ fn place(document: &Placed) -> String {
     document.shown.rank.map_or_else(|| "nowhere".to_owned(), |rank| format!("at {rank}"))
 }
 
-fn placement(explanation: &Explanation, document: &Placed, compared: usize) -> Vec<String> {
+fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize) -> Vec<String> {
     let mut sentences = vec![format!("{} ranks {} {}.", explanation.run, document.shown.doc, place(document))];
     sentences.push(document.model_rank.map_or_else(
         || NO_MODEL.to_owned(),
@@ -54,12 +53,16 @@ fn placement(explanation: &Explanation, document: &Placed, compared: usize) -> V
         |standings: &mut dyn Iterator<Item = &Standing>| listed(standings.take(3).map(|standing| &standing.axiom));
     let helps = names(&mut explanation.standings.iter().filter(|standing| standing.wins > standing.losses));
     let hurts = names(&mut explanation.standings.iter().rev().filter(|standing| standing.wins < standing.losses));
-    sentences.extend((!helps.is_empty()).then(|| format!("Most in its favour: {helps}.")));
-    sentences.extend((!hurts.is_empty()).then(|| format!("Most against it: {hurts}.")));
+    if !helps.is_empty() {
+        sentences.push(format!("Most in its favour: {helps}."));
+    }
+    if !hurts.is_empty() {
+        sentences.push(format!("Most against it: {hurts}."));
+    }
     sentences
 }
 
-fn order(explanation: &Explanation, [a, b]: [&Placed; 2], tied: bool) -> Vec<String> {
+fn order(explanation: &AxiomExplanation, [a, b]: [&Placed; 2], tied: bool) -> Vec<String> {
     let votes = |side| explanation.opinions.iter().filter(|opinion| opinion.prefers == side).count();
     let tie = if tied { ", with no preference between them" } else { "" };
     let mut sentences = vec![format!(

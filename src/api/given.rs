@@ -1,0 +1,94 @@
+//! An option that the user gave and that would have no effect is an error. Here are the rules for each command.
+
+use std::collections::BTreeSet;
+
+use crate::axiom::Form;
+use crate::dataset::AbnirmlOptions;
+use crate::error::{Error, Result};
+use crate::explain::methods::{METHODS, Method};
+use crate::message::Message;
+
+const ANALYSER: &[&str] = &["language", "no-stem", "stopwords"];
+const FIELDS: &[&str] = &["text-field", "id-field"];
+
+/// The options that the user gave for this very call, by their long names.
+///
+/// Only a front end can tell those from defaults and from a settings file, whose options may be meant for
+/// another command. Each method fails if one of them has no effect. A [`Loader`](crate::Loader) checks those of the inputs.
+#[derive(Debug, Clone, Default)]
+pub struct GivenOptions(pub BTreeSet<String>);
+
+impl GivenOptions {
+    pub(crate) fn refuse(&self, options: &[&'static str], here: impl Into<Message>) -> Result<()> {
+        match options.iter().find(|&&option| self.0.contains(option)) {
+            Some(option) => {
+                Err(Error::usage(Message::option(option).then(" has no effect ").then(here)).advise("Leave it out."))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// For [`check`](crate::check) with floors and no baseline.
+    pub fn check_floors_alone(&self) -> Result<()> {
+        let of_drift = ["warn", "allow", "deny", "min-effect", "alpha", "measure"];
+        self.refuse(&of_drift, "without --baseline: a floor is met or it fails the run")
+    }
+
+    /// For [`explain`](crate::explain()) with this method, or with none.
+    pub fn check_method(&self, method: Option<&Method>) -> Result<()> {
+        let mut unread: Vec<_> = METHODS.iter().flat_map(|method| method.options).copied().collect();
+        unread.retain(|option| !method.map_or(&["vectors"][..], |method| method.options).contains(option));
+        if !method.is_some_and(|method| method.needs_ranker) {
+            unread.extend(["ranker", "budget"]);
+        }
+        match method {
+            Some(method) => {
+                unread.extend(["axioms", "form", "orig"]);
+                self.refuse(&unread, Message::from("with --method ").then(method.name))
+            }
+            None => self.refuse(&unread, "without --method"),
+        }
+    }
+
+    /// For [`perturb`](crate::perturb) with a study in this form.
+    pub fn check_perturb(&self, form: Form) -> Result<()> {
+        self.refuse(&["orig"], "on edits")?;
+        if form != Form::Strict {
+            self.refuse(&["form"], "on edits, which are all checked in the strict form")?;
+        }
+        Ok(())
+    }
+
+    /// For [`abnirml`](crate::abnirml) with these options.
+    pub fn check_abnirml(&self, options: &AbnirmlOptions) -> Result<()> {
+        self.refuse(&["axioms", "form", "vectors", "orig"], "on probes, which use no axiom")?;
+        if options.by_relevance.is_none() {
+            self.refuse(&["relevance-level"], "without --by-relevance")?;
+        }
+        Ok(())
+    }
+
+    /// For [`export_files`](crate::export_files).
+    pub fn check_export_files(&self) -> Result<()> {
+        self.refuse(&["include"], "on files, which hold every instance")
+    }
+
+    /// For [`probe`](crate::probe()) when it needs no collection.
+    pub fn check_probe_without_collection(&self) -> Result<()> {
+        self.refuse(&[ANALYSER, FIELDS].concat(), "here, since the dataset holds its own texts and statistics")
+    }
+
+    /// For [`search_server`](crate::search_server).
+    pub fn check_server_search(&self) -> Result<()> {
+        self.refuse(&[ANALYSER, &["text-field", "resume"]].concat(), "on the server's own search")
+    }
+
+    /// For [`test_examples`](crate::test_examples).
+    pub fn check_example_test(&self) -> Result<()> {
+        self.refuse(&["format"], "with --test, which prints text")
+    }
+
+    pub(super) fn check_stored_index(&self) -> Result<()> {
+        self.refuse(FIELDS, "on an index that is built already")
+    }
+}

@@ -1,0 +1,304 @@
+//! Loads inputs from where the user says they are, the quick ones first, so that mistakes show before indexing.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::given::GivenOptions;
+use super::sources::{Judgments, Sources, StudyOptions};
+use crate::axiom::{Axiom, Catalog};
+use crate::collection::cluster::Server;
+use crate::collection::vectors::{Embeddings, VectorFile, Vectors};
+use crate::collection::{Collection, Index, Source};
+use crate::data::{Qrels, Run, Topics};
+use crate::error::{Error, Result};
+use crate::io::layout::{self, Part};
+use crate::io::output::protect;
+use crate::io::scratch::Scratch;
+use crate::io::{address, source};
+use crate::pairs::Study;
+use crate::progress::{Notice, Progress};
+use crate::ranker::RankerSpec;
+use crate::text::{Analyser, Language, StopWords};
+
+/// Reads one command's inputs, and refuses one that its output would replace.
+pub struct Loader {
+    /// Where they are.
+    pub sources: Sources,
+    /// The options that are an error if they have no effect.
+    pub given: GivenOptions,
+    /// Hears how loading goes, and then the study's work.
+    pub progress: Arc<dyn Progress>,
+    output: Option<PathBuf>,
+    piped: bool,
+}
+
+impl Loader {
+    /// A loader that reports to nobody, for work that writes no file.
+    pub fn new(sources: Sources) -> Self {
+        Self { sources, given: GivenOptions::default(), progress: Arc::new(()), output: None, piped: false }
+    }
+
+    /// Says where the result will go. Fails now, and not after the work, if it cannot or must not be written:
+    /// a collection's files are not replaced even by a command that does not read them.
+    pub fn will_write(&mut self, output: &Path) -> Result<()> {
+        if !output.exists() {
+            Scratch::beside(output)?;
+        }
+        self.output = Some(output.to_owned());
+        self.spare_collection(&self.folder())?;
+        self.spare_collection(Path::new("."))
+    }
+
+    /// Fails if the output is a part of the collection in this folder.
+    pub fn spare_collection(&self, folder: &Path) -> Result<()> {
+        let Some(output) = self.output.as_deref().filter(|output| output.is_file()) else { return Ok(()) };
+        layout::parts_at_risk(folder, output).iter().try_for_each(|part| protect(output, part))
+    }
+
+    /// Notes that a file is an input, which the output must not replace. `-` is standard input.
+    pub fn claim(&mut self, path: &Path) -> Result<()> {
+        let piped = path == Path::new("-");
+        if piped && std::mem::replace(&mut self.piped, true) {
+            return Err(
+                Error::usage("two inputs are both standard input").advise("Give one as a file, or as <(command).")
+            );
+        }
+        match &self.output {
+            Some(output) => protect(output, if piped { Path::new("/dev/stdin") } else { path }),
+            None => Ok(()),
+        }
+    }
+
+    fn claim_all(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        paths.into_iter().try_for_each(|path| self.claim(path.as_ref()))
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.sources.collection.clone().unwrap_or_else(|| ".".into())
+    }
+
+    /// Reads runs; a folder stands for the runs in it. Runs with one name are told apart.
+    pub fn runs(&mut self, paths: &[PathBuf]) -> Result<Vec<Run>> {
+        let mut files = Vec::new();
+        for path in paths {
+            self.claim(path)?;
+            files.extend(source::files(path)?);
+        }
+        self.progress.stage("Reading runs", Some(files.len() as u64));
+        let read = |file: &PathBuf| {
+            self.progress.check_cancelled()?;
+            let run = Run::read(file, self.sources.order)?;
+            self.progress.advance(1);
+            Ok(if self.sources.ignore_identical_ids { run.without_identical_ids() } else { run })
+        };
+        let mut runs = files.par_iter().map(read).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+        rename_clashes(&mut runs, &files);
+        Ok(runs)
+    }
+
+    /// Reads exactly one run from each path.
+    pub fn each_run(&mut self, paths: &[PathBuf]) -> Result<Vec<Run>> {
+        match paths.iter().find(|path| path.is_dir()) {
+            Some(folder) => Err(Error::usage("this is a folder, and the command takes one run")
+                .advise("Name a file in it.")
+                .in_file(folder)),
+            None => self.runs(paths),
+        }
+    }
+
+    /// Reads one run.
+    pub fn run(&mut self, path: &Path) -> Result<Run> {
+        Ok(self.each_run(&[path.to_owned()])?.remove(0))
+    }
+
+    /// The topics for these runs. Without a run to look up, a collection's splits are not merged.
+    pub fn topics(&mut self, runs: &[Run]) -> Result<Topics> {
+        let files = match &self.sources.topics {
+            Some(file) => vec![file.clone()],
+            None if runs.is_empty() => vec![Part::Topics.find(&self.folder())?],
+            None => layout::topics(&self.folder())?,
+        };
+        let mut topics = Topics::default();
+        for file in files {
+            self.claim(&file)?;
+            topics.add(&file, &self.sources.topic_fields)?;
+        }
+        Ok(topics)
+    }
+
+    /// The file or folder of the documents.
+    pub fn documents(&mut self) -> Result<PathBuf> {
+        let path = self.sources.docs.clone().map_or_else(|| Part::Documents.find(&self.folder()), Ok)?;
+        self.claim_stop_words()?;
+        self.claim(&path)?;
+        Ok(path)
+    }
+
+    fn claim_stop_words(&mut self) -> Result<()> {
+        match self.sources.index_options.analyser.stop_words.clone() {
+            Some(StopWords::File(file)) => self.claim(&file),
+            _ => Ok(()),
+        }
+    }
+
+    /// The server, if the index is on one.
+    pub fn server(&self) -> Result<Option<Server>> {
+        let address = self.sources.index.as_deref().filter(|index| address::is_address(index));
+        address
+            .map(|address| {
+                Server::new(address, self.sources.index_options.fields.id.as_deref(), &self.sources.connection)
+            })
+            .transpose()
+    }
+
+    /// The collection: on a server, in a stored index, or indexed for the occasion.
+    pub fn collection(&mut self) -> Result<Collection> {
+        let options = self.sources.index_options.clone();
+        if let Some(server) = self.server()? {
+            let asked = &options.analyser;
+            if asked.language.is_some() || asked.no_stem || asked.stop_words.is_some() {
+                return Err(Error::usage("a server's index has its own analyser")
+                    .advise("Drop --language, --no-stem and --stopwords."));
+            }
+            self.given.refuse(&["text-field"], "on a server's index, where --field names the text")?;
+            let field = self.sources.field.as_ref().ok_or_else(|| {
+                Error::usage("a server's index needs a field").advise("Name the text field with --field.")
+            })?;
+            self.progress.stage("Connecting", None);
+            return Collection::on_server(server, field);
+        }
+        self.given.refuse(&["field"], "on local documents, where --text-field names the text")?;
+        let Some(folder) = self.sources.index.clone().map(PathBuf::from) else {
+            return Ok(Index::temporary(&self.documents()?, &options, &*self.progress)?.into());
+        };
+        self.claim_stop_words()?;
+        self.claim(&folder)?;
+        self.progress.stage("Checking the index", None);
+        let index = Index::open(&folder, &options.analyser)?;
+        self.claim_all(index.documents_path())?;
+        if !index.check_fields(&options.fields)? {
+            self.given.check_stored_index()?;
+        }
+        let analyser = &index.summary().analyser;
+        if Analyser::of(Language::ENGLISH).with(&options.analyser)? != **analyser {
+            self.progress.notice(&Notice::IndexAnalyser(analyser.to_string()));
+        }
+        Ok(index.into())
+    }
+
+    /// The collection, if one is named or the current folder has documents.
+    pub fn any_collection(&mut self) -> Result<Option<Collection>> {
+        let named = self.sources.index.is_some() || self.sources.docs.is_some() || self.sources.collection.is_some();
+        (named || Part::Documents.find(&self.folder()).is_ok()).then(|| self.collection()).transpose()
+    }
+
+    /// The axioms that these items name, as for [`Catalog::select`]; none for none.
+    pub fn axioms(&mut self, items: &[String]) -> Result<Vec<Arc<Axiom>>> {
+        if items.is_empty() {
+            return Ok(Vec::new());
+        }
+        let selection = Catalog::built_in()?.select(items)?;
+        self.claim_all(&selection.files)?;
+        Ok(selection.axioms)
+    }
+
+    /// Parses rankers' specs. With `resume`, a program or a service goes on from the scores of interrupted work.
+    pub fn rankers(&mut self, specs: &[String], resume: bool) -> Result<Vec<RankerSpec>> {
+        let mut rankers = Vec::new();
+        for spec in specs {
+            let ranker = RankerSpec { connection: self.sources.connection.clone(), resume, ..RankerSpec::parse(spec)? };
+            self.claim_all(ranker.files())?;
+            rankers.push(ranker);
+        }
+        if !rankers.iter().any(RankerSpec::is_external) {
+            self.given.refuse(&["resume"], "unless a ranker is a program or a service")?;
+        }
+        Ok(rankers)
+    }
+
+    /// A study of these runs.
+    pub fn study(&mut self, options: &StudyOptions, runs: &[Run]) -> Result<Study> {
+        let other_runs = self.runs(&options.orig)?;
+        let axioms = self.axioms(&options.axioms)?;
+        let qrels = self.qrels(&options.qrels, runs)?;
+        let topics = self.topics(runs)?;
+        let mut collection = self.collection()?;
+        if let Some(name) = &options.vectors {
+            self.claim(Path::new(name.trim_start_matches("hf:")))?;
+            collection = collection.with_vectors(name, &*self.progress)?;
+        }
+        Ok(Study {
+            qrels,
+            other_runs,
+            form: options.form,
+            unjudged_as_zero: options.unjudged_as_zero,
+            trust_topics: self.sources.trust_topics,
+            ignore_identical_ids: self.sources.ignore_identical_ids,
+            seed: options.seed,
+            progress: Arc::clone(&self.progress),
+            ..Study::new(&collection, &topics, axioms)
+        })
+    }
+
+    fn qrels(&mut self, judgments: &Judgments, runs: &[Run]) -> Result<Option<Qrels>> {
+        let qrels = match judgments {
+            Judgments::Unused => {
+                self.given.refuse(&["relevance-level", "measure", "unjudged-as-zero"], "without --qrels")?;
+                return Ok(None);
+            }
+            Judgments::File(file) => {
+                self.claim(file)?;
+                Qrels::read(file)?
+            }
+            Judgments::OfCollection => {
+                let found = layout::qrels(&self.folder(), &runs.iter().flat_map(|run| run.rankings.keys()).collect())?;
+                self.claim_all(&found.files)?;
+                if found.files.len() > 1 {
+                    self.progress.notice(&Notice::JudgmentsChosen(&found.files[0]));
+                }
+                found.qrels
+            }
+        };
+        for run in runs {
+            let queries = run
+                .rankings
+                .iter()
+                .filter(|(query, entries)| entries.first().is_some_and(|top| *top.doc == ***query))
+                .count();
+            if queries > 0 {
+                self.progress.notice(&Notice::IdenticalIds { run: &run.name, queries });
+            }
+        }
+        Ok(Some(qrels))
+    }
+}
+
+impl Collection {
+    /// The collection with word vectors as its source of similarity: a GloVe, word2vec or fastText text
+    /// file, or `hf:MODEL`.
+    pub fn with_vectors(mut self, name: &str, progress: &dyn Progress) -> Result<Self> {
+        progress.stage("Reading word vectors", None);
+        let embeddings: Box<dyn Embeddings> = match name.strip_prefix("hf:") {
+            None => Box::new(VectorFile::read(Path::new(name), &self.summary().analyser)?),
+            #[cfg(feature = "models")]
+            Some(model) => Box::new(crate::models::EmbeddingTable::load(model, progress)?),
+            #[cfg(not(feature = "models"))]
+            Some(_) => return Err(crate::ranker::without_models()),
+        };
+        self.use_vectors(Box::new(Vectors { name: name.to_owned(), embeddings }));
+        Ok(self)
+    }
+}
+
+/// Runs with one name are told apart by their paths, or failing that by number.
+fn rename_clashes(runs: &mut [Run], files: &[PathBuf]) {
+    let names: Vec<_> = runs.iter().map(|run| run.name.clone()).collect();
+    for (at, (run, file)) in runs.iter_mut().zip(files).enumerate() {
+        if names.iter().filter(|name| **name == run.name).count() > 1 {
+            let unique = file.is_file() && files.iter().filter(|other| *other == file).count() == 1;
+            run.name = if unique { file.display().to_string() } else { format!("{} ({})", run.name, at + 1) };
+        }
+    }
+}

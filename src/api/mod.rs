@@ -1,0 +1,13 @@
+//! What a front end calls: one function for each command, and the loading of their inputs by name.
+
+mod commands;
+mod demo;
+mod given;
+mod loader;
+mod sources;
+
+pub use commands::*;
+pub use demo::unpack_demo;
+pub use given::GivenOptions;
+pub use loader::Loader;
+pub use sources::{Judgments, Sources, StudyOptions};

@@ -1,0 +1,97 @@
+//! What a method has to say beside its weights, as data. `report` puts it in words.
+
+use crate::data::DocId;
+
+/// What a finding's terms say about the ranker. It is stated only if they beat random.
+#[derive(Debug)]
+pub enum Claim {
+    /// The document's score rests on the terms with a positive weight, and the others lower it.
+    ScoreRestsOn(DocId),
+    /// The terms are sentences, out of so many in the document.
+    RestsOnSentences {
+        doc: DocId,
+        sentences: usize,
+    },
+    Outranks {
+        winner: DocId,
+        loser: DocId,
+    },
+    QueryMeans,
+    /// From a query term to a window of the document.
+    StrongestLink {
+        term: String,
+        window: String,
+    },
+    DependsOnFirstTerm,
+    AsIfQueryHad,
+    BestExplainedBy,
+    /// The terms are factors of a run's scores over so many queries.
+    FactorsOfRun {
+        queries: usize,
+    },
+    /// They are factors of one document's score, against another's or the mean document's.
+    FactorsOfDocument {
+        doc: DocId,
+        against: Option<DocId>,
+    },
+    /// The first so many terms are bins of rarity.
+    InsistsOnTerms {
+        bins: usize,
+    },
+}
+
+/// What holds however the test comes out.
+#[derive(Debug)]
+pub enum Fact {
+    WeightsSumTo(f64),
+    NothingAnswers,
+    NoTermAdds,
+    /// The edits moved a document, perhaps not as far as the target.
+    Moved {
+        doc: DocId,
+        from: usize,
+        to: usize,
+        missed: Option<usize>,
+    },
+    /// The rank-biased overlap that BM25 reaches with the terms, and with the query itself.
+    Overlap {
+        reached: f64,
+        of_query: f64,
+    },
+}
+
+/// A limit of an explanation.
+#[derive(Debug)]
+pub enum Warning {
+    WithoutText(usize),
+    FewerSamples {
+        samples: usize,
+        usual: usize,
+    },
+    /// The ranker orders only this share of the top pairs as the run does.
+    OtherRanker {
+        agreement: f64,
+    },
+}
+
+/// What else is known of a term. It displays and serialises as words.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Note {
+    /// The idf of a query term that was left out.
+    Idf(f64),
+    /// A query term's idf, beside bins of rarity.
+    Rarity(f64),
+    /// The lowest and the highest idf in a bin.
+    IdfRange(f64, f64),
+    /// The share of pairs that the terms so far order rightly.
+    Covered(f64),
+    /// It is the query's own.
+    InQuery,
+    /// It was added to the query.
+    Added,
+    /// The window of the document that answers it.
+    AnsweredBy(String),
+    /// No window does.
+    Unanswered,
+}

@@ -1,0 +1,7 @@
+//! The few sentences that answer each question. They are made from a result, and nothing reads them back.
+
+pub mod diagnosis;
+pub mod explanation;
+pub mod gate;
+pub mod probe;
+pub mod words;

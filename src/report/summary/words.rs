@@ -1,0 +1,121 @@
+//! An explanation by words, in sentences.
+
+use crate::explain::methods::{Claim, Fact, Faithfulness, Finding, Term, Warning, WordExplanation};
+use crate::report::wording::{counted, listed};
+
+pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
+    let (finding, mut summary) = (&explanation.finding, Vec::new());
+    let first = finding.faithfulness.first();
+    if let Some((test, control)) = first.and_then(|test| Some((test, test.not_beaten?))) {
+        let complete = test.query_alone.is_some_and(|alone| alone >= 0.995);
+        let so = if complete { "since the query alone leaves nothing to explain" } else { "so do not rely on it" };
+        let figures = figures(test);
+        summary.push(format!(
+            "This explanation does no better than {control}, as far as its test can tell, {so}: {figures}."
+        ));
+    }
+    if let Some(id) = &explanation.query {
+        summary.push(format!("Query {id}: \"{}\".", explanation.query_text));
+    }
+    if let Some(found) = finding.claim.as_ref().filter(|_| explanation.beats_random) {
+        summary.push(claim(found, &finding.terms, &explanation.run));
+    }
+    if let Some(found) = &finding.fact {
+        summary.push(fact(found, finding));
+    }
+    if let Some(test) = first.filter(|_| explanation.beats_random) {
+        summary.push(format!("It beats a random explanation: {}.", figures(test)));
+    }
+    summary.extend(explanation.warnings.iter().map(warning));
+    summary
+}
+
+fn claim(claim: &Claim, terms: &[Term], run: &str) -> String {
+    let raising = |count| named(terms.iter().filter(|term| term.weight > 0.0), count);
+    let weights = |terms: &[Term], joint: &str| {
+        listed(terms.iter().map(|term| format!("{}{joint}{:+.2}", term.term, term.weight)))
+    };
+    match claim {
+        Claim::ScoreRestsOn(doc) => {
+            let lowering: Vec<_> = terms.iter().take(5).filter(|term| term.weight < 0.0).collect();
+            let lowering = if lowering.is_empty() {
+                String::new()
+            } else {
+                format!(", and is lowered most by {}", named(lowering, 2))
+            };
+            format!("The score of {doc} rests most on {}{lowering}.", raising(3))
+        }
+        Claim::RestsOnSentences { doc, sentences } => {
+            format!("Of {sentences} sentences in {doc}, the score rests on {}.", named(terms, terms.len()))
+        }
+        Claim::Outranks { winner, loser } => {
+            format!("That {winner} scores above {loser} depends most on {}.", raising(3))
+        }
+        Claim::QueryMeans => format!("To the ranker it means above all {}.", raising(5)),
+        Claim::StrongestLink { term, window } => format!("The strongest link is from \"{term}\" to \"{window}\"."),
+        Claim::DependsOnFirstTerm => format!("The ranking depends most on {}.", named(terms, 1)),
+        Claim::AsIfQueryHad => format!("The ranker behaves as if the query also had {}.", named(terms, 5)),
+        Claim::BestExplainedBy => format!("Beside the query, the ranking is best explained by {}.", named(terms, 5)),
+        Claim::FactorsOfRun { queries } => {
+            format!("In {run}'s scores over {queries} queries, {}.", weights(terms, " weighs "))
+        }
+        Claim::FactorsOfDocument { doc, against } => {
+            let against = against.as_deref().unwrap_or("the query's mean document");
+            format!("For {doc} against {against}, {}.", weights(terms, " weighs "))
+        }
+        Claim::InsistsOnTerms { bins } => {
+            format!(
+                "Over all queries, the run insists on a term more than the judgments do by: {}.",
+                weights(&terms[..*bins], " ")
+            )
+        }
+    }
+}
+
+fn fact(fact: &Fact, finding: &Finding) -> String {
+    match fact {
+        Fact::WeightsSumTo(sum) => format!("The weights sum to {sum:.4}, the document's score less an empty text's."),
+        Fact::NothingAnswers => "No part of the document answers any part of the query.".to_owned(),
+        Fact::NoTermAdds => "No added term rebuilds more of the ranking than the query's own do.".to_owned(),
+        Fact::Moved { doc, from, to, missed } => {
+            let short = missed.map(|target| format!(", short of rank {target}")).unwrap_or_default();
+            format!("With {}, {doc} moves from rank {from} to {to}{short}.", counted(finding.edits.len(), "edit"))
+        }
+        Fact::Overlap { reached, of_query } => format!(
+            "BM25 with \"{}\" reaches a rank-biased overlap of {reached:.2} with the top 10, against {of_query:.2} for the query itself.",
+            finding.terms.iter().map(|term| &term.term[..]).collect::<Vec<_>>().join(" ")
+        ),
+    }
+}
+
+fn warning(warning: &Warning) -> String {
+    match warning {
+        Warning::WithoutText(count) => format!("Left out: {} without text.", counted(*count, "result")),
+        Warning::FewerSamples { samples, usual } => {
+            format!("The budget allows {samples} samples of the usual {usual}.")
+        }
+        Warning::OtherRanker { agreement } => format!(
+            "The ranker orders only {:.0}% of the top pairs as the run does, so this explains the ranker and not the run.",
+            100.0 * agreement
+        ),
+    }
+}
+
+fn figures(test: &Faithfulness) -> String {
+    let alone = test.query_alone.map(|alone| format!(" and {alone:.2} for the query alone")).unwrap_or_default();
+    format!("{} is {:.2}, against {:.2} at random{alone}", test.measure, test.value, test.random)
+}
+
+/// The first few terms, in quotes.
+fn named<'a>(terms: impl IntoIterator<Item = &'a Term>, count: usize) -> String {
+    let shown = |term: &Term| {
+        format!(
+            "\"{}{}\"",
+            &term.term[..term.term.floor_char_boundary(60)],
+            if term.term.len() > 60 { "…" } else { "" }
+        )
+    };
+    Some(listed(terms.into_iter().take(count).map(shown)))
+        .filter(|list| !list.is_empty())
+        .unwrap_or_else(|| "nothing".to_owned())
+}
