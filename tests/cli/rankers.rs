@@ -224,6 +224,22 @@ fn a_build_without_models_says_how_to_get_them() {
 
 #[test]
 #[cfg(feature = "models")]
+fn tiny_models_give_the_scores_of_sentence_transformers_without_a_download() {
+    let (folder, tiny) = (Folder::copy("tests/fixtures/models"), Folder::copy("tests/fixtures/tiny-bert"));
+    for model in ["cross", "bi"] {
+        folder.ok(&format!("search --exhaustive --ranker hf:{} --output scored", tiny.path.join(model).display()));
+        let (ours, theirs): (_, Value) =
+            (folder.results("scored"), tiny.read(&format!("{model}.json")).parse().unwrap());
+        assert_eq!(ours.len(), 12);
+        for (query, doc, score) in ours {
+            let expected = &theirs[query.parse::<usize>().unwrap()][doc[1..].parse::<usize>().unwrap()];
+            assert!((score - number(expected)).abs() < 1e-4, "{model}: {score} for {query} {doc}, not {expected}");
+        }
+    }
+}
+
+#[test]
+#[cfg(feature = "models")]
 #[ignore = "downloads models"]
 fn models_give_the_scores_of_sentence_transformers() {
     let folder = Folder::copy("tests/fixtures/models");
