@@ -38,6 +38,7 @@ pub struct Needs {
 /// An occurrence of a query term.
 #[derive(Debug, Clone, Copy)]
 pub struct Hit {
+    /// From 0, among the document's tokens, which leave out stop words.
     pub position: u32,
     /// The term's index in the query.
     pub term: u16,
@@ -77,6 +78,7 @@ pub struct QueryMatch {
     pub passage: Passage,
     /// Of each query term.
     pub counts: Vec<u32>,
+    /// In order of position.
     pub hits: Vec<Hit>,
     /// How many query terms it holds.
     pub matched: u32,

@@ -1,7 +1,7 @@
 //! Axioms: rules that look at a query and two documents and prefer one.
 //!
-//! An axiom is a file ([`Axiom`]) whose [`rule`] compares [`measure`]s. A [`Candidates`] holds one query's
-//! analysed documents, and a [`CompiledAxioms`] of axioms measures each of them once and then judges pairs.
+//! An axiom is a file ([`Axiom`]) whose [`rule`] compares [`measure`]s. [`Candidates`] holds one query's
+//! analysed documents. [`CompiledAxioms`] measures each of them once, and then judges pairs.
 
 mod candidates;
 mod catalog;

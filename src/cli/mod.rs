@@ -9,7 +9,6 @@ mod dataset;
 mod demo;
 mod explain;
 mod index;
-
 mod invocation;
 mod options;
 mod output;

@@ -68,7 +68,7 @@ fn on_the_demo_every_fault_fails_and_every_harmless_change_passes() {
     let bench = Bench::new(Folder::demo());
     let corpus = Corpus::read(&bench.collection);
     let sound = corpus.search(TEXTBOOK, "");
-    for (fault, cause) in FAULTS {
+    for &(fault, cause) in FAULTS {
         let report = bench.check(&sound, &corpus.search(TEXTBOOK, fault), "");
         assert_eq!((&report["passed"], &report["causes"][0]["id"]), (&false.into(), &cause.into()), "{fault}");
     }
@@ -211,8 +211,8 @@ fn faults_in_two_engines_on_three_collections() {
             .write("qrels", bench.collection.read("qrels.txt").lines().filter(asked).collect::<Vec<_>>().join("\n"));
         for (engine, tabled) in [(TEXTBOOK, true), (OTHER, false)] {
             let sound = corpus.search(engine, "");
-            let faulty = FAULTS.map(|(fault, cause)| (fault, Some(cause), corpus.search(engine, fault)));
-            let changes = faulty.into_iter().chain(
+            let faulty = FAULTS.iter().map(|&(fault, cause)| (fault, Some(cause), corpus.search(engine, fault)));
+            let changes = faulty.chain(
                 faults::harmless(&corpus, engine, &sound).into_iter().map(|(change, results)| (change, None, results)),
             );
             for (row, (change, cause, results)) in rows.iter_mut().zip(changes) {
@@ -281,7 +281,8 @@ fn noisy_copies_of_a_neural_run_seldom_fail() {
 #[test]
 fn another_ranker_altogether_gets_no_cause_and_the_depth_reported_is_the_runs_own() {
     let report = Folder::demo().json("check --baseline runs/bm25.trec --run runs/minilm.trec");
-    assert_eq!((&report["passed"], items(&report["causes"]).len()), (&false.into(), 0));
+    assert_eq!(report["passed"], false);
+    assert!(items(&report["causes"]).is_empty(), "{}", report["causes"]);
     assert_eq!(items(&report["tests"]).iter().filter_map(|test| test["depth"].as_u64()).max(), Some(50));
 }
 

@@ -10,7 +10,7 @@ use crate::harness::Folder;
 pub type Results = Vec<(String, String, f64)>;
 
 /// Each fault, and the cause that should be named for it.
-pub const FAULTS: [(&str, &str); 10] = [
+pub const FAULTS: &[(&str, &str)] = &[
     ("idf dropped", "idf"),
     ("idf inverted", "idf"),
     ("length ignored", "length"),

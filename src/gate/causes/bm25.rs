@@ -6,8 +6,14 @@ use crate::axiom::{Candidates, QueryMatch};
 pub struct KnownCause {
     /// What reports call it.
     pub id: &'static str,
+    /// It is named if a fault's moves correlate with the real ones at least this well. A different
+    /// ranker altogether resembles some fault a little, which must not be called its cause.
+    pub least_fit: f64,
     pub faults: &'static [Fault],
 }
+
+/// The least fit of a cause that does not resemble a change of ranker.
+pub const USUAL_FIT: f64 = 0.4;
 
 /// One way to break BM25.
 pub struct Fault {

@@ -1,9 +1,10 @@
 //! Rare terms no longer count for more: idf is dropped, or inverted.
 
-use super::bm25::{Bm25, Fault, K1, KnownCause};
+use super::bm25::{Bm25, Fault, K1, KnownCause, USUAL_FIT};
 
 pub const CAUSE: KnownCause = KnownCause {
     id: "idf",
+    least_fit: USUAL_FIT,
     faults: &[
         Fault {
             message: "Rare query terms no longer count for more than common ones. Check idf and the collection statistics.",

@@ -1,9 +1,10 @@
 //! Length is normalised not at all, or twice.
 
-use super::bm25::{Bm25, Fault, KnownCause};
+use super::bm25::{Bm25, Fault, KnownCause, USUAL_FIT};
 
 pub const CAUSE: KnownCause = KnownCause {
     id: "length",
+    least_fit: USUAL_FIT,
     faults: &[
         Fault {
             message: "Document length no longer lowers scores. Check length normalisation: b, and whether norms are stored.",

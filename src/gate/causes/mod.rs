@@ -26,9 +26,6 @@ use crate::stats::significance::{Standard, Test};
 use bm25::{Bm25, Fault, KnownCause};
 use reversed::Reversal;
 
-/// A fault is named if its moves correlate with the real ones at least this well. A different
-/// ranker altogether resembles some fault a little, which must not be called its cause.
-const FITS: f64 = 0.4;
 /// A further fault is named if it fits nearly as well as the first.
 const NEARLY: f64 = 0.95;
 
@@ -36,8 +33,8 @@ const NEARLY: f64 = 0.95;
 const CAUSES: &[KnownCause] =
     &[idf::CAUSE, length::CAUSE, term_frequency::CAUSE, query_terms::CAUSE, truncation::CAUSE, analysis::CAUSE];
 
-fn faults() -> impl Iterator<Item = (&'static str, &'static Fault)> {
-    CAUSES.iter().flat_map(|cause| cause.faults.iter().map(|fault| (cause.id, fault)))
+fn faults() -> impl Iterator<Item = (&'static KnownCause, &'static Fault)> {
+    CAUSES.iter().flat_map(|cause| cause.faults.iter().map(move |fault| (cause, fault)))
 }
 
 /// A likely cause.
@@ -101,9 +98,9 @@ pub fn likely(by_query: &[(&QueryId, &CauseFits)], changes: &[QueryChange]) -> V
     let reversal = decisions.pop().flatten().filter(|decision| decision.is_gain());
 
     let mut fitting = Vec::new();
-    for (at, ((id, fault), decision)) in faults().zip(decisions).enumerate() {
-        if let Some(decision) = decision.filter(|decision| decision.is_gain() && decision.effect >= FITS) {
-            let queries = fits(at).iter().filter(|&&fit| fit >= FITS).count();
+    for (at, ((&KnownCause { id, least_fit, .. }, fault), decision)) in faults().zip(decisions).enumerate() {
+        if let Some(decision) = decision.filter(|decision| decision.is_gain() && decision.effect >= least_fit) {
+            let queries = fits(at).iter().filter(|&&fit| fit >= least_fit).count();
             fitting.push(Cause { id, message: fault.message, fit: decision.effect, queries, p: decision.p });
         }
     }

@@ -1,12 +1,13 @@
 //! Part of the query is lost. One term always stays.
 
-use super::bm25::{Bm25, Fault, KnownCause};
+use super::bm25::{Bm25, Fault, KnownCause, USUAL_FIT};
 
 const END: &str = "The end of the query is ignored. Check query parsing and any limit on its length.";
 const START: &str = "The start of the query is ignored. Check query parsing.";
 
 pub const CAUSE: KnownCause = KnownCause {
     id: "query-terms",
+    least_fit: USUAL_FIT,
     faults: &[
         Fault { message: END, scorer: Bm25 { asked: without_last::<1>, ..Bm25::SOUND } },
         Fault { message: END, scorer: Bm25 { asked: without_last::<2>, ..Bm25::SOUND } },

@@ -1,6 +1,6 @@
 //! Repeats count without end, or not at all. Either often takes length normalisation with it.
 
-use super::bm25::{Bm25, Fault, K1, KnownCause};
+use super::bm25::{Bm25, Fault, K1, KnownCause, USUAL_FIT};
 
 const UNSATURATED: &str = "Repeats of a term no longer level off, so stuffed documents win. Check saturation: k1.";
 const IGNORED: &str =
@@ -9,6 +9,7 @@ const BOOLEAN: &str = "Every matched term now counts the same, however often it 
 
 pub const CAUSE: KnownCause = KnownCause {
     id: "term-frequency",
+    least_fit: USUAL_FIT,
     faults: &[
         Fault { message: UNSATURATED, scorer: Bm25 { gain: |term| term.idf * term.count / term.norm, ..Bm25::SOUND } },
         Fault {
