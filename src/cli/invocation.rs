@@ -37,9 +37,7 @@ impl Word {
     fn shown(&self) -> String {
         match self.option.as_deref() {
             Some("--ranker") => RankerSpec::shown(&self.value),
-            _ if address::may_be_address(&self.value) && !PathBuf::from(&self.value).exists() => {
-                address::shown(&self.value)
-            }
+            _ if may_be_address(&self.value) && !PathBuf::from(&self.value).exists() => address::shown(&self.value),
             _ => self.value.clone(),
         }
     }
@@ -75,7 +73,7 @@ impl Invocation {
 
     /// The text with every argument that could hold a secret replaced, wherever it is repeated.
     pub fn without_secrets(&self, text: &str) -> String {
-        let hidden = self.words().into_iter().filter(|word| address::may_be_address(&word.value));
+        let hidden = self.words().into_iter().filter(|word| may_be_address(&word.value));
         hidden.fold(text.to_owned(), |text, word| text.replace(&word.value, &word.shown()))
     }
 
@@ -98,4 +96,9 @@ impl Invocation {
 /// A word as a shell needs it.
 pub fn shell(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
+}
+
+/// Whether a text is, or was meant to be, an address: with any scheme, or as `user:password@host`.
+fn may_be_address(text: &str) -> bool {
+    text.contains("://") || text.rsplit_once('@').is_some_and(|(before, _)| before.contains(':'))
 }

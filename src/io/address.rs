@@ -10,11 +10,6 @@ pub fn is_address(text: &str) -> bool {
         .any(|scheme| text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))
 }
 
-/// Whether a text is, or was meant to be, an address: with any scheme, or as `user:password@host`.
-pub fn may_be_address(text: &str) -> bool {
-    text.contains("://") || text.rsplit_once('@').is_some_and(|(before, _)| before.contains(':'))
-}
-
 /// Refuses an address that is malformed or holds a password, without repeating it.
 pub fn parse(address: &str, variables: &str) -> Result<Uri> {
     if address.split(['?', '#']).next().is_some_and(|address| address.contains('@')) {
