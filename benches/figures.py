@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import tempfile
+from itertools import combinations
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -96,8 +97,39 @@ def methods(data: Path, scratch: Path) -> None:
         )
 
 
+def judge(data: Path, scratch: Path) -> None:
+    """Every pair of dl19's published runs that the judgments tell apart, checked without them in both directions."""
+    dl19 = data / "dl19"
+    exir(f"index --index {scratch}/index", dl19)
+    runs = sorted(path for path in (dl19 / "runs").iterdir() if not path.name.startswith("control"))
+
+    def checked(baseline: Path, run: Path, options: str) -> Any:
+        try:
+            return report(f"check --index {scratch}/index --baseline {baseline} --run {run} {options}", dl19)
+        except RuntimeError:
+            return None
+
+    pairs = refused = wrong = large = upgrades = downgrades = 0
+    for first, second in combinations(runs, 2):
+        judged = checked(first, second, "--qrels --axioms M-AND --depth 10")
+        refused += judged is None
+        if judged is None or not judged["effectiveness"]["significant"]:
+            continue
+        gap = judged["effectiveness"]["candidate"] - judged["effectiveness"]["baseline"]
+        worse, better = (first, second) if gap > 0 else (second, first)
+        up = checked(worse, better, f"--judge {CROSS_ENCODER}")
+        pairs, wrong = pairs + 1, wrong + (up is not None and up["judge"]["verdict"] == "worse")
+        if abs(gap) >= 0.1:
+            down = checked(better, worse, f"--judge {CROSS_ENCODER}")
+            large += 1
+            upgrades += up is not None and up["passed"]
+            downgrades += down is not None and not down["passed"]
+    row("Refused", "Told apart", "Called the wrong way", "Gap of .1", "Upgrades passed", "Downgrades failed")
+    row(refused, pairs, wrong, large, upgrades, downgrades)
+
+
 def main() -> None:
-    tables = {table.__name__: table for table in (fidelity, paper, probes, methods)}
+    tables = {table.__name__: table for table in (fidelity, paper, probes, methods, judge)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--shared", type=Path, default=PROJECT / "../shared", help="the folder with data/")

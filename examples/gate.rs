@@ -6,9 +6,10 @@ fn main() -> exir::Result<()> {
     let words = "apple bread cheese dates eggs flour grapes honey kale leeks mango nuts".split(' ');
     let mut documents = Vec::new();
     for word in words.clone() {
-        for number in 0..30 {
-            let text = format!("{word} ").repeat(1 + number % 3) + &"filler ".repeat(5 + 3 * number);
-            documents.push(Document::new(&format!("{word}-{number}"), text));
+        for number in 0..60 {
+            let parts = [("filler", number % 7 * 9), (word, 1 + number % 4), ("filler", number % 11 * 5)];
+            let text: String = parts.iter().map(|(word, times)| format!("{word} ").repeat(*times)).collect();
+            documents.push(Document::new(&format!("{word}-{number}"), text).with("title", format!("No. {number}")));
         }
     }
     let study = Study::new(&Collection::new(documents)?, &Topics::new(words.map(|word| (word, word)))?, Vec::new());

@@ -106,6 +106,12 @@ impl Error {
         self
     }
 
+    /// Adds to the cause which part of its place it is about.
+    pub(crate) fn in_part(mut self, part: impl fmt::Display) -> Self {
+        self.0.cause = std::mem::take(&mut self.0.cause).then(format!(", in {part}"));
+        self
+    }
+
     /// Names the file, unless a more exact place is already known.
     #[must_use]
     pub fn in_file(self, path: &Path) -> Self {

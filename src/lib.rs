@@ -22,6 +22,7 @@
 //! | Command | Function | Options | Result |
 //! |---|---|---|---|
 //! | `axioms` | [`diagnose()`] | [`DiagnosisOptions`] | [`Diagnosis`] |
+//! | `compare` | [`compare()`] | [`CompareOptions`] | [`RunComparison`] |
 //! | `check` | [`check`] | [`Policy`] | [`Gate`] |
 //! | `explain` | [`explain()`] | [`ExplainOptions`] | [`Explanation`] |
 //! | `pairs` | [`pairs()`] | [`PairOptions`] | a [`PairTable`] for each query |
@@ -30,6 +31,7 @@
 //! | `probe` | [`probe()`] | [`ProbeOptions`] | [`Probing`] |
 //! | `rerank` | [`rerank()`] | [`RerankOptions`] | [`Reranked`] |
 //! | `search` | [`search()`], [`search_server`] | [`SearchOptions`] | [`SearchReport`] |
+//! | `search --endpoint` | [`search_endpoint`] | [`EndpointOptions`] | [`SearchLog`] |
 //! | `index` | [`index`] | [`IndexOptions`] | [`IndexReport`] |
 //! | `catalog` | [`catalog`], [`test_examples`] | | [`Listing`], [`ExampleReport`] |
 //!
@@ -46,6 +48,7 @@ mod axiom;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod collection;
+mod compare;
 mod data;
 mod dataset;
 mod diagnose;
@@ -74,6 +77,8 @@ pub use api::*;
 pub use axiom::{Axiom, Catalog, Form, Level, Margin, Selection, Verdict};
 pub use collection::cluster::{Server, Template};
 pub use collection::{Collection, Index, IndexOptions};
+pub use compare::CompareOptions;
+pub use compare::result::RunComparison;
 pub use data::{DocId, Document, Entry, Features, Fingerprint, Grades, Qrels, QueryId, Record, Run, Topics};
 pub use dataset::export::{TripleOptions, Triples};
 pub use dataset::{
@@ -85,10 +90,11 @@ pub use error::{Error, ErrorKind, Result};
 pub use explain::methods::{METHODS, Method};
 pub use explain::{ExplainOptions, Explanation, Label, Sampling, Unit};
 pub use fidelity::Protocol;
-pub use gate::{Gate, Policy};
+pub use gate::{AcceptedChange, Gate, Policy, Thresholds};
 pub use io::http::Connection;
+pub use io::log::Search;
 pub use io::text_pairs::TextPair;
-pub use io::{DocumentFields, Order, TopicFields};
+pub use io::{DocumentFields, Order, RunOptions, TopicFields};
 pub use message::{Message, Spelling};
 pub use metrics::Metric;
 pub use pairs::verdicts::{PairOptions, PairReport, PairTable};
@@ -100,19 +106,26 @@ pub use report::catalog::{Listing, Measures};
 pub use report::verdicts::PairWriter;
 pub use report::{Format, Report, TextStyle};
 pub use rerank::{RerankOptions, Reranked};
-pub use search::{SearchOptions, SearchReport, ServerSearchOptions};
+pub use search::{EndpointOptions, SearchLog, SearchOptions, SearchReport, ServerSearchOptions};
 pub use text::{AnalyserOptions, Language, StopWords};
 
 /// The parts that results are made of.
 pub mod results {
     pub use crate::axiom::Description;
+    pub use crate::compare::alignment::Churn;
+    pub use crate::compare::groups::Group;
+    pub use crate::compare::identity::{Collections, Size};
+    pub use crate::compare::pages::{Listed, QueryChange};
+    pub use crate::compare::result::{Changes, Moved};
+    pub use crate::compare::signals::{Signal, SignalKind};
+    pub use crate::compare::traits::Shared;
     pub use crate::diagnose::{
         Comparison, Contrast, FamilyReport, Judged, Ranked, Side, SimilarityReport, Surprise, Unexplained,
     };
     pub use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Standing};
     pub use crate::explain::methods::{Edit, Faithfulness, Finding, Note, Piece, Term, Weighted, WordExplanation};
     pub use crate::fidelity::{Bin, ByQuery, Curve, Fidelity, NoFidelity};
-    pub use crate::gate::{AxiomTest, Cause, Check, CheckOutcome, Effectiveness, Flipped, QueryChange};
+    pub use crate::gate::{AxiomTest, Cause, Check, CheckOutcome, Effectiveness, Flipped, JudgeVerdict, Judgement};
     pub use crate::metrics::Floor;
     pub use crate::pairs::agreement::AxiomReport;
     pub use crate::pairs::evidence::{Excerpt, Shown, Violation};

@@ -3,6 +3,20 @@
 use std::borrow::Cow;
 use std::fmt;
 
+/// `69%`. Only all is `100%` and only none is `0%`.
+pub fn percent(rate: f64) -> String {
+    match rate {
+        _ if rate > 0.0 && rate < 0.005 => "<1%".to_owned(),
+        _ if (0.995..1.0).contains(&rate) => ">99%".to_owned(),
+        _ => format!("{:.0}%", rate * 100.0),
+    }
+}
+
+/// Whether a character can move a terminal's cursor or reorder a line.
+pub fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+}
+
 /// How a front end writes an option.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Spelling {

@@ -43,6 +43,8 @@ pub enum Notice<'a> {
         /// The language that was asked for.
         asked: &'a str,
     },
+    /// There is no collection but the hits of a log.
+    FromHits,
     /// A stored index brings this analyser, which is not the default.
     IndexAnalyser(String),
     /// Of a collection's splits, this file has the judgments for the run.

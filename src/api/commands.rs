@@ -7,6 +7,8 @@ use std::sync::Arc;
 use crate::axiom::{Axiom, Catalog};
 use crate::collection::cluster::{Server, Template};
 use crate::collection::{Index, IndexOptions, Source};
+use crate::compare::CompareOptions;
+use crate::compare::result::RunComparison;
 use crate::data::{Run, Topics};
 use crate::dataset::export::{TripleOptions, Triples};
 use crate::dataset::{
@@ -26,7 +28,7 @@ use crate::ranker;
 use crate::report::catalog::Listing;
 use crate::report::{notes, summary};
 use crate::rerank::{RerankOptions, Reranked};
-use crate::search::{SearchOptions, SearchReport, ServerSearchOptions};
+use crate::search::{EndpointOptions, SearchLog, SearchOptions, SearchReport, ServerSearchOptions};
 
 /// `exir axioms`: which axioms each run follows, and how much of its order they explain.
 ///
@@ -35,6 +37,14 @@ pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Resu
     let mut diagnosis = crate::diagnose::diagnose(&study.with_default_axioms("default")?, runs, options)?;
     diagnosis.summary = summary::diagnosis::sentences(&diagnosis.runs, diagnosis.comparison.as_ref());
     Ok(diagnosis)
+}
+
+/// `exir compare`: what changed between two runs, without a verdict.
+///
+/// The default axioms are the set `default`.
+pub fn compare(study: &Study, baseline: &Run, candidate: &Run, options: &CompareOptions) -> Result<RunComparison> {
+    let comparison = crate::compare::compare(&study.with_default_axioms("default")?, baseline, candidate, options)?;
+    Ok(RunComparison { summary: summary::comparison::sentences(&comparison), ..comparison })
 }
 
 /// `exir check`: whether a candidate broke something that a baseline did right, or is under the policy's floors.
@@ -96,6 +106,12 @@ pub fn search_server(
 ) -> Result<SearchReport> {
     let report = crate::search::by_template(server, template, topics, options, progress)?;
     Ok(SearchReport { notes: notes::of_search(&report), ..report })
+}
+
+/// `exir search --endpoint`: makes a log by asking any HTTP search service. It needs no collection.
+pub fn search_endpoint(topics: &Topics, options: &EndpointOptions, progress: &dyn Progress) -> Result<SearchLog> {
+    let log = crate::search::by_endpoint(topics, options, progress)?;
+    Ok(SearchLog { notes: notes::of_log(&log), ..log })
 }
 
 fn with_notes(report: DatasetReport) -> DatasetReport {

@@ -30,7 +30,21 @@ impl GivenOptions {
 
     /// For [`check`](crate::check) with floors and no baseline.
     pub fn check_floors_alone(&self) -> Result<()> {
-        let of_drift = ["warn", "allow", "deny", "min-effect", "alpha", "measure"];
+        let of_drift = [
+            "warn",
+            "allow",
+            "deny",
+            "min-effect",
+            "alpha",
+            "measure",
+            "threshold",
+            "judge",
+            "accept",
+            "baseline-ranker",
+            "baseline-docs",
+            "parent-field",
+            "group-by",
+        ];
         self.refuse(&of_drift, "without --baseline: a floor is met or it fails the run")
     }
 
@@ -81,6 +95,13 @@ impl GivenOptions {
     /// For [`search_server`](crate::search_server).
     pub fn check_server_search(&self) -> Result<()> {
         self.refuse(&[ANALYSER, &["text-field", "resume"]].concat(), "on the server's own search")
+    }
+
+    /// For [`search_endpoint`](crate::search_endpoint).
+    pub fn check_endpoint_search(&self) -> Result<()> {
+        let unread =
+            ["text-field", "resume", "docs", "index", "field", "order", "ignore-identical-ids", "trust-topics"];
+        self.refuse(&[ANALYSER, &unread].concat(), "with --endpoint, which only saves the service's answers")
     }
 
     /// For [`test_examples`](crate::test_examples).

@@ -11,12 +11,12 @@ use crate::axiom::{Axiom, Catalog};
 use crate::collection::cluster::Server;
 use crate::collection::vectors::{Embeddings, VectorFile, Vectors};
 use crate::collection::{Collection, Index, Source};
-use crate::data::{Qrels, Run, Topics};
-use crate::error::{Error, Result};
+use crate::data::{Qrels, Run, Topics, same_name};
+use crate::error::{Error, Result, quote};
 use crate::io::layout::{self, Part};
 use crate::io::output::protect;
 use crate::io::scratch::Scratch;
-use crate::io::{address, source};
+use crate::io::{RunOptions, address, source};
 use crate::pairs::Study;
 use crate::progress::{Notice, Progress};
 use crate::ranker::RankerSpec;
@@ -30,31 +30,48 @@ pub struct Loader {
     pub given: GivenOptions,
     /// Hears how loading goes, and then the study's work.
     pub progress: Arc<dyn Progress>,
-    output: Option<PathBuf>,
+    /// The runs are to be compared, so a result that repeats is a finding, and a log needs no texts.
+    pub comparing: bool,
+    outputs: Vec<PathBuf>,
     piped: bool,
 }
 
 impl Loader {
     /// A loader that reports to nobody, for work that writes no file.
     pub fn new(sources: Sources) -> Self {
-        Self { sources, given: GivenOptions::default(), progress: Arc::new(()), output: None, piped: false }
+        Self {
+            sources,
+            given: GivenOptions::default(),
+            progress: Arc::new(()),
+            comparing: false,
+            outputs: Vec::new(),
+            piped: false,
+        }
     }
 
-    /// Says where the result will go. Fails now, and not after the work, if it cannot or must not be written:
+    /// Says where a result will go. Fails now, and not after the work, if it cannot or must not be written:
     /// a collection's files are not replaced even by a command that does not read them.
     pub fn will_write(&mut self, output: &Path) -> Result<()> {
         if !output.exists() {
             Scratch::beside(output)?;
         }
-        self.output = Some(output.to_owned());
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        if self.outputs.iter().any(|other| absolute(other) == absolute(output)) {
+            return Err(Error::usage("this is given as an output twice")
+                .advise("Name each file once.")
+                .in_file(output));
+        }
+        self.outputs.push(output.to_owned());
         self.spare_collection(&self.folder())?;
         self.spare_collection(Path::new("."))
     }
 
     /// Fails if the output is a part of the collection in this folder.
     pub fn spare_collection(&self, folder: &Path) -> Result<()> {
-        let Some(output) = self.output.as_deref().filter(|output| output.is_file()) else { return Ok(()) };
-        layout::parts_at_risk(folder, output).iter().try_for_each(|part| protect(output, part))
+        for output in self.outputs.iter().filter(|output| output.is_file()) {
+            layout::parts_at_risk(folder, output).iter().try_for_each(|part| protect(output, part))?;
+        }
+        Ok(())
     }
 
     /// Notes that a file is an input, which the output must not replace. `-` is standard input.
@@ -65,10 +82,7 @@ impl Loader {
                 Error::usage("two inputs are both standard input").advise("Give one as a file, or as <(command).")
             );
         }
-        match &self.output {
-            Some(output) => protect(output, if piped { Path::new("/dev/stdin") } else { path }),
-            None => Ok(()),
-        }
+        self.outputs.iter().try_for_each(|output| protect(output, if piped { Path::new("/dev/stdin") } else { path }))
     }
 
     fn claim_all(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
@@ -87,9 +101,11 @@ impl Loader {
             files.extend(source::files(path)?);
         }
         self.progress.stage("Reading runs", Some(files.len() as u64));
+        let fields = self.sources.index_options.fields.clone();
+        let options = RunOptions { order: self.sources.order, fields, repeats: self.comparing };
         let read = |file: &PathBuf| {
             self.progress.check_cancelled()?;
-            let run = Run::read(file, self.sources.order)?;
+            let run = Run::read_with(file, &options)?;
             self.progress.advance(1);
             Ok(if self.sources.ignore_identical_ids { run.without_identical_ids() } else { run })
         };
@@ -118,12 +134,16 @@ impl Loader {
         let files = match &self.sources.topics {
             Some(file) => vec![file.clone()],
             None if runs.is_empty() => vec![Part::Topics.find(&self.folder())?],
+            None if are_logs(runs) => Vec::new(),
             None => layout::topics(&self.folder())?,
         };
         let mut topics = Topics::default();
         for file in files {
             self.claim(&file)?;
             topics.add(&file, &self.sources.topic_fields)?;
+        }
+        for (run, log) in runs.iter().filter_map(|run| Some((run, run.log.as_ref()?))) {
+            topics.merge(&log.topics).map_err(|error| error.at(format_args!("log {}", quote(&run.name))))?;
         }
         Ok(topics)
     }
@@ -188,10 +208,46 @@ impl Loader {
         Ok(index.into())
     }
 
+    fn names_a_collection(&self) -> bool {
+        self.sources.index.is_some() || self.sources.docs.is_some() || self.sources.collection.is_some()
+    }
+
     /// The collection, if one is named or the current folder has documents.
     pub fn any_collection(&mut self) -> Result<Option<Collection>> {
-        let named = self.sources.index.is_some() || self.sources.docs.is_some() || self.sources.collection.is_some();
-        (named || Part::Documents.find(&self.folder()).is_ok()).then(|| self.collection()).transpose()
+        (self.names_a_collection() || Part::Documents.find(&self.folder()).is_ok())
+            .then(|| self.collection())
+            .transpose()
+    }
+
+    /// Logs stand for their own collection, unless one is named, or their hits have no texts and one is at hand.
+    fn collection_for(&mut self, runs: &[Run]) -> Result<Collection> {
+        let mut hits = runs.iter().filter_map(|run| run.log.as_ref()).flat_map(|log| log.documents.values());
+        let named = self.sources.index.is_some() || self.sources.docs.is_some();
+        let at_hand = Part::Documents.find(&self.folder()).is_ok();
+        let from_hits = match hits.any(|hit| !hit.text.is_empty()) {
+            true => !(at_hand && self.names_a_collection()),
+            false => !at_hand && self.comparing,
+        };
+        if named || !are_logs(runs) || !from_hits {
+            return self.collection();
+        }
+        self.claim_stop_words()?;
+        let collection = Collection::of_hits(runs, &self.sources.index_options.analyser, &*self.progress)?;
+        let fields = &self.sources.index_options.fields.text;
+        let known = || collection.summary().fields.iter().map(String::as_str);
+        if let Some(name) = fields.iter().find(|name| !known().any(|field| same_name(field, name))) {
+            return Err(Error::unknown("field of the hits", name, known()));
+        }
+        if !self.comparing {
+            self.progress.notice(&Notice::FromHits);
+        }
+        Ok(collection)
+    }
+
+    /// Production's documents, read as the candidate's are.
+    pub fn baseline_collection(&mut self, documents: &Path) -> Result<Collection> {
+        self.claim(documents)?;
+        Ok(Index::temporary(documents, &self.sources.index_options, &*self.progress)?.into())
     }
 
     /// The axioms that these items name, as for [`Catalog::select`]; none for none.
@@ -224,7 +280,7 @@ impl Loader {
         let axioms = self.axioms(&options.axioms)?;
         let qrels = self.qrels(&options.qrels, runs)?;
         let topics = self.topics(runs)?;
-        let mut collection = self.collection()?;
+        let mut collection = self.collection_for(runs)?;
         if let Some(name) = &options.vectors {
             self.claim(Path::new(name.trim_start_matches("hf:")))?;
             collection = collection.with_vectors(name, &*self.progress)?;
@@ -234,7 +290,7 @@ impl Loader {
             other_runs,
             form: options.form,
             unjudged_as_zero: options.unjudged_as_zero,
-            trust_topics: self.sources.trust_topics,
+            trust_topics: self.sources.trust_topics || are_logs(runs),
             ignore_identical_ids: self.sources.ignore_identical_ids,
             seed: options.seed,
             progress: Arc::clone(&self.progress),
@@ -290,6 +346,10 @@ impl Collection {
         self.use_vectors(Box::new(Vectors { name: name.to_owned(), embeddings }));
         Ok(self)
     }
+}
+
+fn are_logs(runs: &[Run]) -> bool {
+    !runs.is_empty() && runs.iter().all(|run| run.log.is_some())
 }
 
 /// Runs with one name are told apart by their paths, or failing that by number.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::collection::{Source, Word};
 use crate::data::Record;
 use crate::error::{Error, Result};
-use crate::text::{Lexicon, TermId, Token};
+use crate::text::{Lexicon, TermId, Token, words};
 
 /// The most distinct terms that a query may have.
 const TERM_LIMIT: usize = 2048;
@@ -40,6 +40,8 @@ pub struct Query {
     pub terms: Vec<QueryTerm>,
     /// The index in `terms` of each of its tokens.
     pub sequence: Vec<usize>,
+    /// Its words that give no term, each with its place among all its words.
+    pub stop_words: Vec<(usize, String)>,
     /// Those of its topic.
     pub fields: Record,
     /// Of the collection's documents, in words.
@@ -85,7 +87,17 @@ impl Query {
         }
         let terms: Vec<_> = terms.into_values().collect();
         let index = |token: &Token| terms.partition_point(|term| &term.term[..] < lexicon.string(token.term));
+        let (mut stop_words, mut spans) = (Vec::new(), tokens.iter().map(Token::span).peekable());
+        let mut place = 0;
+        words(text, |word| {
+            while spans.next_if(|span| span.end <= word.start).is_some() {}
+            if spans.peek().is_none_or(|span| span.start >= word.end) {
+                stop_words.push((place, text[word].to_owned()));
+            }
+            place += 1;
+        });
         Self {
+            stop_words,
             text: text.to_owned(),
             sequence: tokens.iter().map(index).collect(),
             terms,

@@ -49,7 +49,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = context.loader(args.sources.sources(), args.output.file(REPORT_ENDINGS)?)?;
+    let mut loader = context.loader(args.sources.sources(), args.output.files(REPORT_ENDINGS)?)?;
     let runs = loader.runs(&args.run)?;
     let study = context.study(&mut loader, &args.study.options(), &runs)?;
     let options = DiagnosisOptions {
@@ -58,7 +58,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         ties: args.ties,
         relevance_level: args.relevance.relevance_level,
         drop_importance: args.drop_importance,
-        examples: matches!(args.output.format(), Some(Format::Json | Format::Html)),
+        examples: args.output.formats().any(|format| matches!(format, Format::Json | Format::Html)),
     };
     args.output.report(&crate::diagnose(&study, &runs, &options)?, context)?;
     Ok(Outcome::Done)

@@ -29,10 +29,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let axioms = context.loader(Sources::default(), args.output.file(REPORT_ENDINGS)?)?.axioms(&args.names)?;
+    let axioms = context.loader(Sources::default(), args.output.files(REPORT_ENDINGS)?)?.axioms(&args.names)?;
     if args.test {
         context.invocation.typed.check_example_test()?;
-        let path = output::named(&args.output.output, &[])?;
+        let path = args.output.file(&[])?;
         let report = crate::test_examples(&axioms)?;
         output::stream(path, context, |out| {
             for failure in &report.failures {

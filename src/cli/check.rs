@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::options::{Relevance, SourceArgs, StudyArgs, choice, count, floor, share};
+use super::compare::ComparisonArgs;
+use super::options::{Relevance, SourceArgs, StudyArgs, choice, floor, share};
 use super::output::{GATE_FORMATS, Output};
 use super::{Context, Outcome};
 use crate::error::Result;
 use crate::report::Format;
 use crate::report::saving::GATE_ENDINGS;
-use crate::{Metric, Policy};
+use crate::{AcceptedChange, Metric, Policy, Thresholds};
 
 /// Did this release break something, and what? Needs no relevance judgments
 ///
@@ -17,7 +18,7 @@ use crate::{Metric, Policy};
 #[command(after_help = "Example:\n  exir check --baseline production.trec --run candidate.trec")]
 #[command(mut_arg("format", |arg| arg.value_parser(choice::<Format>(GATE_FORMATS))))]
 pub struct Args {
-    /// The run of the ranker in production
+    /// The run, or the log, of the ranker in production
     #[arg(long, value_name = "RUN")]
     baseline: Option<PathBuf>,
 
@@ -28,9 +29,24 @@ pub struct Args {
     #[command(flatten)]
     study: StudyArgs,
 
-    /// Documents per query; the top 10 is tested as well
-    #[arg(long, value_name = "N", default_value_t = Policy::default().depth, value_parser = count(Policy::DEPTHS), hide_short_help = true)]
-    depth: usize,
+    #[command(flatten)]
+    comparison: ComparisonArgs,
+
+    /// A ranker that says whether the results are better or worse: hf:MODEL, chat:URL and so on
+    #[arg(long, value_name = "SPEC")]
+    judge: Option<String>,
+
+    /// Production's model, such as hf:MODEL, to tell which of its settings broke
+    #[arg(long, value_name = "SPEC", hide_short_help = true)]
+    baseline_ranker: Option<String>,
+
+    /// A file of changes that were meant, in the lines that a failure prints
+    #[arg(long, value_name = "FILE", help_heading = "Policy")]
+    accept: Option<PathBuf>,
+
+    /// How large a change must be to fail, such as overlap=0.9: upended, many, overlap, missing, deleted, duplicates or judge
+    #[arg(long, value_name = "NAME=VALUE", value_parser = floor, help_heading = "Policy", hide_short_help = true)]
+    threshold: Vec<(String, f64)>,
 
     /// Axioms, families or checks that only warn
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Policy")]
@@ -71,14 +87,25 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = context.loader(args.sources.sources(), args.output.file(GATE_ENDINGS)?)?;
+    let mut loader = context.loader(args.sources.sources(), args.output.files(GATE_ENDINGS)?)?;
     if args.baseline.is_none() && !args.floor.is_empty() {
         loader.given.check_floors_alone()?;
     }
+    let mut thresholds = Thresholds::default();
+    args.threshold.iter().try_for_each(|(name, value)| thresholds.set(name, *value))?;
+    let accepted = args.accept.as_deref().map(|file| loader.claim(file).and_then(|()| AcceptedChange::read_all(file)));
+    let accepted = accepted.transpose()?.unwrap_or_default();
+    let judge = loader.rankers(args.judge.as_slice(), false)?.pop();
+    let baseline_ranker = loader.rankers(args.baseline_ranker.as_slice(), false)?.pop();
+    loader.comparing = args.baseline.is_some();
     let runs = loader.each_run(&args.baseline.iter().chain([&args.run]).cloned().collect::<Vec<_>>())?;
     let study = context.study(&mut loader, &args.study.options(), &runs)?;
     let policy = Policy {
-        depth: args.depth,
+        compare: args.comparison.options(&mut loader)?,
+        thresholds,
+        judge,
+        baseline_ranker,
+        accepted,
         alpha: args.alpha,
         min_effect: args.min_effect,
         metric: args.measure,

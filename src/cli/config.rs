@@ -23,7 +23,7 @@ use crate::io::toml_file;
 const NAME: &str = "exir.toml";
 /// Options that make up a policy. The command line overrules their items one by one, so that
 /// accepting one change does not drop the rest of the file's policy.
-const POLICY: [&[&str]; 2] = [&["allow", "warn", "deny"], &["floor"]];
+const POLICY: [&[&str]; 3] = [&["allow", "warn", "deny"], &["floor"], &["threshold"]];
 /// Options that name the files of a collection.
 const COLLECTION_FILES: [&str; 3] = ["docs", "topics", "qrels"];
 
@@ -173,7 +173,7 @@ impl Settings<'_> {
         let is_root = owner.get_name() == self.root.get_name();
         let tables: Vec<_> = match is_root {
             true => owner.get_subcommands().map(Command::get_name).collect(),
-            false => known.iter().copied().filter(|&option| option == "floor").collect(),
+            false => known.iter().copied().filter(|&option| ["floor", "threshold"].contains(&option)).collect(),
         };
         let mut entries = BTreeMap::new();
         for (key, value) in keys.keys().filter_map(|key| Some((key, values.get(&key.get_ref()[..])?))) {

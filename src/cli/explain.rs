@@ -93,7 +93,7 @@ fn method_names() -> PossibleValuesParser {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = context.loader(args.sources.sources(), args.output.file(REPORT_ENDINGS)?)?;
+    let mut loader = context.loader(args.sources.sources(), args.output.files(REPORT_ENDINGS)?)?;
     let mut options = ExplainOptions {
         query: args.query.clone(),
         docs: args.doc.iter().map(|doc| doc[..].into()).collect(),

@@ -11,6 +11,9 @@ use crate::ranker::RankerSpec;
 /// Options that change where or how a result is written, and not the result.
 const INCIDENTAL: &[&str] = &["--threads", "--output", "--format"];
 
+/// Options whose value is a ranker's spec.
+const RANKERS: &[&str] = &["--ranker", "--judge", "--baseline-ranker"];
+
 #[derive(Default)]
 pub struct Invocation {
     /// With the file's options added.
@@ -36,7 +39,7 @@ impl Word {
     /// The value without any secret.
     fn shown(&self) -> String {
         match self.option.as_deref() {
-            Some("--ranker") => RankerSpec::shown(&self.value),
+            Some(option) if RANKERS.contains(&option) => RankerSpec::shown(&self.value),
             _ if may_be_address(&self.value) && !PathBuf::from(&self.value).exists() => address::shown(&self.value),
             _ => self.value.clone(),
         }
@@ -79,7 +82,9 @@ impl Invocation {
 
     /// Whether a ranker is a program, whose arguments are stray words unless it is in quotes.
     pub fn names_a_program(&self) -> bool {
-        self.words().iter().any(|word| word.option.as_deref() == Some("--ranker") && word.value.contains("cmd:"))
+        self.words().iter().any(|word| {
+            word.option.as_deref().is_some_and(|option| RANKERS.contains(&option)) && word.value.contains("cmd:")
+        })
     }
 
     /// Places an error on the line of the settings file that holds its subject, if one does.

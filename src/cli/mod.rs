@@ -3,6 +3,7 @@
 mod axioms;
 mod catalog;
 mod check;
+mod compare;
 mod config;
 mod console;
 mod dataset;
@@ -52,6 +53,7 @@ struct Cli {
 enum Command {
     Axioms(axioms::Args),
     Explain(explain::Args),
+    Compare(compare::Args),
     Check(check::Args),
     Pairs(pairs::Args),
     Dataset(dataset::Args),
@@ -81,10 +83,11 @@ struct Context<'a> {
 
 impl Context<'_> {
     /// A loader of these sources, for a command that writes here.
-    fn loader(&self, sources: Sources, output: Option<&Path>) -> Result<Loader> {
+    fn loader(&self, sources: Sources, outputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Loader> {
         let mut loader = Loader::new(sources);
         (loader.given, loader.progress) = (self.invocation.typed.clone(), self.console.clone());
-        if let Some(output) = output.filter(|output| *output != Path::new("-")) {
+        for output in outputs.into_iter().filter(|output| output.as_ref() != Path::new("-")) {
+            let output = output.as_ref();
             loader.will_write(output)?;
             for folder in &self.invocation.collections {
                 loader.spare_collection(folder)?;
@@ -144,6 +147,7 @@ fn run_plain(arguments: Vec<OsString>, context: &Context) -> Result<Outcome> {
 fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
     match command {
         Command::Axioms(args) => axioms::run(&args, context),
+        Command::Compare(args) => compare::run(&args, context),
         Command::Check(args) => check::run(&args, context),
         Command::Pairs(args) => pairs::run(&args, context),
         Command::Dataset(args) => dataset::run(&args, context),

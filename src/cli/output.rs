@@ -27,44 +27,74 @@ pub struct Output {
     #[arg(long, value_parser = choice::<Format>(&["text", "json", "csv", "markdown", "html"]), help_heading = "Output")]
     pub format: Option<Format>,
 
-    /// Write to this file instead of standard output
+    /// Write to this file instead of standard output; repeat it for several formats
     #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub output: Option<PathBuf>,
+    output: Vec<PathBuf>,
 }
 
 impl Output {
-    /// The file to write, if its ending is one of these or --format overrules it.
+    /// The files to write, if their endings are among these or --format overrules that.
+    pub fn files(&self, endings: &[&str]) -> Result<&[PathBuf]> {
+        let own: Vec<_> = OWN_ENDINGS.split(' ').collect();
+        let endings = if self.format.is_some() && self.output.len() == 1 { &own } else { endings };
+        self.output.iter().try_for_each(|path| check_ending(path, endings))?;
+        if let Some(format) = self.format.filter(|&format| self.targets().all(|(_, other)| other != Some(format))) {
+            return Err(Error::usage(format!(
+                "no output is left for the format {}",
+                format!("{format:?}").to_lowercase()
+            ))
+            .advise("With several outputs, each file's ending gives its format. Add --output=- for standard output."));
+        }
+        Ok(&self.output)
+    }
+
+    /// The one file of a command that writes as it goes.
     pub fn file(&self, endings: &[&str]) -> Result<Option<&Path>> {
-        match self.format {
-            Some(_) => named(&self.output, &OWN_ENDINGS.split(' ').collect::<Vec<_>>()),
-            None => named(&self.output, endings),
+        match self.files(endings)? {
+            [_, _, ..] => Err(Error::usage("this command writes one output").advise("Give --output once.")),
+            files => Ok(files.first().map(PathBuf::as_path)),
         }
     }
 
-    /// The format asked for, or the one that the file's name suggests.
-    pub fn format(&self) -> Option<Format> {
-        self.format.or_else(|| Format::of_path(self.output.as_deref()?))
+    /// Each file, or standard output, with its format. --format overrules the name of a single file; among
+    /// several, it is for those whose name suggests none.
+    fn targets(&self) -> impl Iterator<Item = (Option<&Path>, Option<Format>)> {
+        let files = self.output.iter().map(|path| match self.output.len() {
+            1 => (Some(path.as_path()), self.format.or(Format::of_path(path))),
+            _ => (Some(path.as_path()), Format::of_path(path).or(self.format)),
+        });
+        files.chain(self.output.is_empty().then_some((None, self.format)))
+    }
+
+    /// The formats asked for, or that the files' names suggest.
+    pub fn formats(&self) -> impl Iterator<Item = Format> {
+        self.targets().filter_map(|(_, format)| format)
     }
 
     /// Writes a gate's report. If it goes to a file, the log still gets the verdict.
     pub fn gate(&self, report: &impl Report, summary: &[String], context: &Context) -> Result<()> {
         self.report(report, context)?;
-        if self.output.is_some() {
+        if !self.output.is_empty() {
             context.console.notes([summary.join(" ")]);
         }
         Ok(())
     }
 
+    /// Every format is made before any is written.
     pub fn report(&self, report: &impl Report, context: &Context) -> Result<()> {
         let mut style = TextStyle::default();
-        if self.output.is_none() {
+        if self.output.is_empty() {
             style.colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
             if io::stdout().is_terminal() {
                 style.width = textwrap::termwidth().clamp(60, style.width);
             }
         }
-        let text = report.render(self.format().unwrap_or(Format::Text), style)?;
-        stream(self.output.as_deref(), context, |out| Ok(out.write_all(text.as_bytes())?))
+        let render =
+            |(path, format): (_, Option<Format>)| Ok((path, report.render(format.unwrap_or(Format::Text), style)?));
+        for (path, text) in self.targets().map(render).collect::<Result<Vec<_>>>()? {
+            stream(path, context, |out| Ok(out.write_all(text.as_bytes())?))?;
+        }
+        Ok(())
     }
 }
 
@@ -79,6 +109,11 @@ pub struct RunOutput {
 impl RunOutput {
     pub fn file(&self) -> Result<Option<&Path>> {
         named(&self.output, RUN_ENDINGS)
+    }
+
+    /// The file for a log.
+    pub fn log_file(&self) -> Result<Option<&Path>> {
+        named(&self.output, &["jsonl", "ndjson", "json"])
     }
 
     pub fn write(&self, run: &Run, context: &Context) -> Result<()> {

@@ -48,7 +48,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let study = context.study(&mut loader, &args.study.options(), std::slice::from_ref(&run))?;
     let mut notes = Vec::new();
     output::stream(path, context, |out| {
-        let mut writer = PairWriter::new(args.output.format().unwrap_or(Format::Csv), out)?;
+        let mut writer = PairWriter::new(args.output.formats().next().unwrap_or(Format::Csv), out)?;
         let report = crate::pairs(&study, &run, &PairOptions { depth: args.depth, ties: args.ties }, |table| {
             writer.write(&table)
         })?;

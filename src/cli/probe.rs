@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let mut loader = context.loader(args.sources.sources(), args.output.file(GATE_ENDINGS)?)?;
+    let mut loader = context.loader(args.sources.sources(), args.output.files(GATE_ENDINGS)?)?;
     let rankers = loader.rankers(&args.ranker, args.resuming.resume)?;
     loader.claim(&args.dataset)?;
     let dataset = Dataset::read(&args.dataset)?;

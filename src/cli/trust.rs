@@ -12,15 +12,16 @@ use crate::ranker::{Kind, RankerSpec};
 pub fn check_found(command: &str, option: &str, value: &str, file: &Path) -> Result<()> {
     let is_download = |model: &str| !Path::new(model).is_dir();
     let named = match option {
-        "ranker" => match RankerSpec::parse(value)?.kind {
+        "ranker" | "judge" | "baseline-ranker" => match RankerSpec::parse(value)?.kind {
             Kind::Command(_) => "a program",
-            Kind::Service(_) => "an address",
+            Kind::Service(_) | Kind::Chat(_) => "an address",
             Kind::HuggingFace(model, _) if is_download(&model) => "a model to download",
             Kind::HuggingFace(..) | Kind::Lexical(_) | Kind::Own(_) => return Ok(()),
         },
         "vectors" if value.strip_prefix("hf:").is_some_and(is_download) => "a model to download",
         "index" if command == "index" => "an output",
         "index" if address::is_address(value) => "an address",
+        "endpoint" => "an address",
         "output" => "an output",
         "ca-cert" => "a certificate",
         "template" => "a request to send",

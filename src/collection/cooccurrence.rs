@@ -31,7 +31,7 @@ impl Cooccurrence {
         let cap = sampled.then(|| (documents_of(COMMON_TOKENS as f64) as usize).max(100));
         let mut counted = Self { ids: HashMap::default(), terms: Vec::new(), documents: Vec::new(), cap };
         let mut own_ids: Vec<Option<u32>> = Vec::new();
-        for (number, document) in (0..).zip(postings.documents(size)) {
+        for (number, document) in (0..).zip(postings.picked(size)) {
             let tokens = lexicon.analyse(&document?.text);
             own_ids.resize(lexicon.size(), None);
             let mut terms = Vec::new();

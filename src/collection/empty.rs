@@ -17,6 +17,7 @@ impl Default for NoDocuments {
             tokens: 0,
             tokens_per_word: 1.0,
             fields: BTreeSet::new(),
+            text_fields: Vec::new(),
             analyser: Arc::new(Analyser::of(Language::NONE)),
             analysis: "none".to_owned(),
             fingerprint: Fingerprint::default().to_string(),
@@ -40,6 +41,10 @@ impl Source for NoDocuments {
 
     fn passages(&self, ids: &[&DocId], _: &str, _: &mut Lexicon) -> Result<Vec<Option<Passage>>> {
         Ok(vec![None; ids.len()])
+    }
+
+    fn documents(&self, _: &[&DocId]) -> Result<Vec<Document>> {
+        Ok(Vec::new())
     }
 
     fn analyse(&self, texts: &[&str], _: &str, _: &mut Lexicon) -> Result<Vec<Vec<Token>>> {

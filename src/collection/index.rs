@@ -183,6 +183,7 @@ impl Index {
             tokens: manifest.tokens,
             tokens_per_word: 1.0,
             fields: manifest.fields,
+            text_fields: manifest.built_from.iter().flat_map(|from| from.fields.text.clone()).collect(),
             analysis: manifest.analyser.to_string(),
             analyser: Arc::new(manifest.analyser),
             fingerprint: manifest.fingerprint,
@@ -199,7 +200,7 @@ impl Index {
             .map_err(|error| error.in_file(&self.folder))
     }
 
-    fn address(&self, id: &str) -> Result<Option<DocAddress>> {
+    pub(super) fn address(&self, id: &str) -> Result<Option<DocAddress>> {
         let term = Term::from_field_text(self.fields.id, id);
         for (ordinal, segment) in (0..).zip(&self.segments) {
             if let Some(postings) = segment.ids.read_block_postings(&term, IndexRecordOption::Basic)? {
@@ -244,12 +245,16 @@ impl Source for Index {
         ids.iter().map(passage).collect()
     }
 
+    fn documents(&self, ids: &[&DocId]) -> Result<Vec<Document>> {
+        ids.iter().filter_map(|id| self.address(id).transpose()).map(|address| self.document(address?)).collect()
+    }
+
     fn analyse(&self, texts: &[&str], _query: &str, lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>> {
         Ok(texts.iter().map(|text| lexicon.analyse(text)).collect())
     }
 
     fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>> {
-        self.documents(size)
+        self.picked(size)
             .map(|document| document.map(|document| Passage { tokens: lexicon.analyse(&document.text), document }))
             .collect()
     }

@@ -8,17 +8,19 @@ mod empty;
 mod index;
 mod integrity;
 mod manifest;
+mod overlay;
 pub mod scoring;
 mod search;
 pub mod vectors;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::data::column_type::{ColumnType, TypeEvidence};
 use crate::data::record::Owner;
-use crate::data::{DocId, Document};
-use crate::error::Result;
+use crate::data::{DocId, Document, Run};
+use crate::error::{Error, Result};
+use crate::progress::Progress;
 use crate::text::{Analyser, AnalyserOptions, Lexicon, Token};
 use cluster::{Cluster, Server};
 use cooccurrence::Cooccurrence;
@@ -57,6 +59,8 @@ pub struct Summary {
     pub tokens_per_word: f64,
     /// The names of the documents' metadata fields.
     pub fields: BTreeSet<String>,
+    /// The fields whose texts were joined, if the user named them.
+    pub text_fields: Vec<String>,
     /// Splits and folds words; for an index, it is the whole analysis.
     pub analyser: Arc<Analyser>,
     /// The analysis, in words.
@@ -70,6 +74,12 @@ impl Summary {
     pub fn idf(&self, document_frequency: u64) -> f64 {
         let (all, holding) = (self.documents as f64, document_frequency as f64);
         ((all - holding + 0.5) / (holding + 0.5)).ln_1p()
+    }
+
+    /// The share of the documents that hold a term with this idf.
+    pub fn share_holding(&self, idf: f64) -> f64 {
+        let all = self.documents as f64;
+        (((all + 1.0) / idf.exp() - 0.5) / all).clamp(0.0, 1.0)
     }
 
     pub fn mean_length(&self) -> f64 {
@@ -91,7 +101,9 @@ pub trait Source: Send + Sync {
     /// The documents with these ids; `None` for one that is not there. Where a word has several
     /// terms, its token has the one that matches `query`.
     fn passages(&self, ids: &[&DocId], query: &str, lexicon: &mut Lexicon) -> Result<Vec<Option<Passage>>>;
-    /// Such tokens for texts that need not be in the collection.
+    /// Those of these documents that are there, in any order and unanalysed.
+    fn documents(&self, ids: &[&DocId]) -> Result<Vec<Document>>;
+    /// Tokens as for `passages`, of texts that need not be in the collection.
     fn analyse(&self, texts: &[&str], query: &str, lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>>;
     /// About this many documents, the same ones each time.
     fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>>;
@@ -111,8 +123,11 @@ pub trait Postings: Sync {
     /// How often a term occurs in the whole collection.
     fn collection_frequency(&self, term: &str) -> Result<u64>;
 
+    /// A number that rises with a document's place in the collection's files.
+    fn origin(&self, doc: &DocId) -> Result<Option<u64>>;
+
     /// About `size` documents, picked by the hash of their ids and given in its order.
-    fn documents(&self, size: u64) -> Box<dyn Iterator<Item = Result<Document>> + '_>;
+    fn picked(&self, size: u64) -> Box<dyn Iterator<Item = Result<Document>> + '_>;
 }
 
 /// A word as a source of similarity sees it.
@@ -145,6 +160,13 @@ pub struct Collection {
     vectors: Option<Arc<dyn Similarity>>,
     cooccurrence: Arc<OnceLock<Result<Cooccurrence>>>,
     lexicons: Arc<Mutex<Vec<Lexicon>>>,
+    of_hits: bool,
+}
+
+impl std::fmt::Debug for Collection {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Collection").field("documents", &self.summary().documents).finish_non_exhaustive()
+    }
 }
 
 impl From<Index> for Collection {
@@ -160,6 +182,23 @@ impl Collection {
         Index::in_memory(documents, &AnalyserOptions::default(), &()).map(Self::from)
     }
 
+    /// The documents as the hits of these logs show them, for want of the whole collection. Where two logs
+    /// show one, the earlier counts.
+    pub fn of_hits(logs: &[Run], analyser: &AnalyserOptions, progress: &dyn Progress) -> Result<Self> {
+        let hits = logs.iter().rev().filter_map(|run| run.log.as_ref()).flat_map(|log| &log.documents);
+        let documents: BTreeMap<_, _> = hits.collect();
+        if documents.is_empty() {
+            return Err(Error::input("no search of the log has a hit").advise("Check how the log was made."));
+        }
+        let index = Index::in_memory(documents.into_values().cloned(), analyser, progress)?;
+        Ok(Self { of_hits: true, ..index.into() })
+    }
+
+    /// Whether it holds only what some runs returned, so that nothing follows from what it lacks.
+    pub(crate) fn is_of_hits(&self) -> bool {
+        self.of_hits
+    }
+
     /// The text in one field of a server's index.
     pub fn on_server(server: Server, field: &str) -> Result<Self> {
         Cluster::open(server, field).map(Self::of_source)
@@ -171,7 +210,13 @@ impl Collection {
     }
 
     fn of_source(source: impl Source + 'static) -> Self {
-        Self { source: Arc::new(source), vectors: None, cooccurrence: Arc::default(), lexicons: Arc::default() }
+        Self {
+            source: Arc::new(source),
+            vectors: None,
+            cooccurrence: Arc::default(),
+            lexicons: Arc::default(),
+            of_hits: false,
+        }
     }
 
     pub(crate) fn postings(&self) -> Option<&dyn Postings> {

@@ -1,7 +1,8 @@
 //! What a local index does with its postings: above all, finding a query's best documents.
 
-use tantivy::DocAddress;
 use tantivy::postings::BlockSegmentPostings;
+use tantivy::schema::Value;
+use tantivy::{DocAddress, TantivyDocument};
 
 use super::index::Segment;
 use super::scoring::Scorer;
@@ -41,7 +42,13 @@ impl Postings for Index {
         Ok(total)
     }
 
-    fn documents(&self, size: u64) -> Box<dyn Iterator<Item = Result<Document>> + '_> {
+    fn origin(&self, doc: &DocId) -> Result<Option<u64>> {
+        let Some(address) = self.address(doc)? else { return Ok(None) };
+        let stored: TantivyDocument = self.segments[address.segment_ord as usize].store.get(address.doc_id)?;
+        Ok(stored.get_first(self.fields.origin).and_then(|origin| origin.as_u64()))
+    }
+
+    fn picked(&self, size: u64) -> Box<dyn Iterator<Item = Result<Document>> + '_> {
         let limit = (u64::MAX / self.summary().documents).saturating_mul(size.saturating_add(1));
         let mut picked = Vec::new();
         for (ordinal, segment) in (0..).zip(&self.segments) {

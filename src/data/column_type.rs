@@ -22,7 +22,7 @@ pub enum ColumnType {
 
 impl ColumnType {
     /// In the order of preference, for values that fit several.
-    const ALL: [Self; 4] = [Self::DecimalPoint, Self::DecimalComma, Self::Date, Self::Truth];
+    pub const ALL: [Self; 4] = [Self::DecimalPoint, Self::DecimalComma, Self::Date, Self::Truth];
 
     /// A value as a number: true is 1, a date is its year with a fraction, and a blank is NaN. `None` if it
     /// is not of this type.

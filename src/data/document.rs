@@ -35,6 +35,12 @@ impl Document {
         record::field(&self.metadata, name)
     }
 
+    /// Its text without the title that it starts with.
+    pub(crate) fn body(&self) -> &str {
+        let title = self.field("title").and_then(Value::as_str).unwrap_or_default();
+        self.text.strip_prefix(title).unwrap_or(&self.text).trim_start()
+    }
+
     /// A hash of all that it says. A number and its digits are the same, and so are a blank field and
     /// none, so the form of the file does not show.
     pub fn fingerprint(&self) -> Fingerprint {

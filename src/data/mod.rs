@@ -8,6 +8,7 @@ mod qrels;
 mod rank_scores;
 pub mod record;
 mod run;
+mod served;
 mod ties;
 mod topics;
 
@@ -17,4 +18,5 @@ pub use ids::{DocId, Fingerprint, QueryId};
 pub use qrels::{Grades, Qrels};
 pub use record::{Record, same_name};
 pub use run::{Entry, Repeat, Run, empty_run};
+pub use served::{Hits, Log};
 pub use topics::Topics;

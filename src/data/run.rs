@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::ids::{self, DocId, Fingerprint, QueryId};
-use super::{rank_scores, ties};
+use super::{Log, rank_scores, ties};
 use crate::error::{Error, Result, quote};
 
 /// One ranked document.
@@ -26,6 +26,10 @@ pub struct Run {
     /// False if there are only ranks, or scores that follow from them.
     pub(crate) scored: bool,
     pub(crate) rankings: Arc<BTreeMap<QueryId, Vec<Entry>>>,
+    /// The rankings that hold a document twice, as they were served.
+    pub(crate) repeating: Arc<BTreeMap<QueryId, Vec<Entry>>>,
+    /// What else its log says, if it is one.
+    pub(crate) log: Option<Arc<Log>>,
 }
 
 impl Run {
@@ -34,6 +38,17 @@ impl Run {
     /// As in a file, it is an error if there are none, if an id is empty or too long, if a score is
     /// not finite, or if a query has a document twice.
     pub fn new(name: &str, results: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>, f64)>) -> Result<Self> {
+        Self::with_repeats(name, results)?
+            .refusing_repeats()
+            .map_err(|error| error.at(format_args!("run {}", quote(name))))
+    }
+
+    /// As [`new`](Self::new), but a query may have a document twice. [`compare`](crate::compare()) and
+    /// [`check`](crate::check) report that; everything else sees its first place only.
+    pub fn with_repeats(
+        name: &str,
+        results: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>, f64)>,
+    ) -> Result<Self> {
         let in_run = |error: Error| error.at(format_args!("run {}", quote(name)));
         let mut scores = BTreeMap::<QueryId, Vec<(DocId, f64)>>::new();
         for (query, doc, score) in results {
@@ -44,12 +59,17 @@ impl Run {
         if scores.is_empty() {
             return Err(in_run(empty_run()));
         }
-        for (query, scored) in &scores {
-            if let Some(repeat) = Repeat::among(scored.iter().map(|(doc, _)| doc)) {
-                return Err(in_run(repeat.error(query, "")));
+        Ok(Self::sorted(name, scores).with_repeats_set_aside())
+    }
+
+    /// The run, unless a query has a document twice.
+    pub(crate) fn refusing_repeats(self) -> Result<Self> {
+        for (query, entries) in self.repeating.iter() {
+            if let Some(repeat) = Repeat::among(entries.iter().map(|entry| &entry.doc)) {
+                return Err(repeat.error(query, ""));
             }
         }
-        Ok(Self::sorted(name, scores))
+        Ok(self)
     }
 
     /// Each query's documents, best first.
@@ -64,31 +84,36 @@ impl Run {
 
     /// Orders documents as trec_eval does, and finds the ties. They must pass the checks of `new`.
     pub(crate) fn sorted(name: &str, scores: impl IntoIterator<Item = (QueryId, Vec<(DocId, f64)>)>) -> Self {
-        let rank = |scored: Vec<(DocId, f64)>| {
-            let mut entries: Vec<_> =
-                scored.into_iter().map(|(doc, score)| Entry { doc, score: score + 0.0, tier: 0 }).collect();
-            entries.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| b.doc.cmp(&a.doc)));
-            entries
-        };
-        let filled = scores.into_iter().filter(|(_, scored)| !scored.is_empty());
-        let mut rankings = filled.map(|(query, scored)| (query, rank(scored))).collect();
+        let sorted = scores.into_iter().map(|(query, mut scored)| {
+            scored.sort_by(|a, b| (b.1 + 0.0).total_cmp(&(a.1 + 0.0)).then_with(|| b.0.cmp(&a.0)));
+            (query, scored)
+        });
+        Self::in_order(name, sorted)
+    }
+
+    /// Takes lists whose scores do not rise, and leaves their ties in the order given.
+    pub(crate) fn in_order(name: &str, lists: impl IntoIterator<Item = (QueryId, Vec<(DocId, f64)>)>) -> Self {
+        let entry = |(doc, score): (DocId, f64)| Entry { doc, score: score + 0.0, tier: 0 };
+        let filled = lists.into_iter().filter(|(_, scored)| !scored.is_empty());
+        let mut rankings = filled.map(|(query, scored)| (query, scored.into_iter().map(entry).collect())).collect();
         ties::mark(&mut rankings);
-        Self { name: name.to_owned(), scored: !rank_scores::restate_ranks(&rankings), rankings: Arc::new(rankings) }
+        let scored = !rank_scores::restate_ranks(&rankings);
+        Self { name: name.to_owned(), scored, rankings: Arc::new(rankings), repeating: Arc::default(), log: None }
     }
 
     /// The run without the results whose id is their query's. BEIR drops them, since some of its
     /// collections hold the queries as documents.
     #[must_use]
     pub fn without_identical_ids(self) -> Self {
-        let others = Arc::unwrap_or_clone(self.rankings).into_iter().map(|(query, entries)| {
-            let others = entries
-                .into_iter()
-                .filter(|entry| *entry.doc != *query)
-                .map(|entry| (entry.doc, entry.score))
-                .collect();
-            (query, others)
+        let others = self.rankings.keys().map(|query| {
+            let others = self.served(query, usize::MAX).iter().filter(|entry| *entry.doc != **query);
+            (query.clone(), others.map(|entry| (entry.doc.clone(), entry.score)).collect())
         });
-        Self { scored: self.scored, ..Self::sorted(&self.name, others) }
+        Self {
+            scored: self.scored,
+            log: self.log.clone(),
+            ..Self::in_order(&self.name, others).with_repeats_set_aside()
+        }
     }
 
     /// A query's documents down to `depth`; none if the run does not answer it.
@@ -96,11 +121,27 @@ impl Run {
         self.rankings.get(query).map_or(&[], |entries| &entries[..depth.min(entries.len())])
     }
 
+    /// Whether it is the other in all but name, scale or depth: they never order two documents differently.
+    pub(crate) fn has_order_of(&self, other: &Self) -> bool {
+        let (mut agreeing, mut opposing) = (0, 0);
+        for (query, entries) in self.rankings.iter() {
+            let tiers: foldhash::HashMap<_, _> =
+                other.top(query, usize::MAX).iter().map(|entry| (&entry.doc, entry.tier)).collect();
+            let shared: Vec<_> =
+                entries.iter().filter_map(|entry| Some((entry.tier, *tiers.get(&entry.doc)?))).collect();
+            for step in shared.windows(2).filter(|step| step[0].0 != step[1].0) {
+                agreeing += usize::from(step[0].1 < step[1].1);
+                opposing += usize::from(step[0].1 > step[1].1);
+            }
+        }
+        (agreeing == 0) != (opposing == 0)
+    }
+
     /// A hash of the queries, documents and scores.
     pub fn fingerprint(&self) -> Fingerprint {
         let mut fingerprint = Fingerprint::default();
-        for (query, entries) in self.rankings.iter() {
-            for entry in entries {
+        for query in self.rankings.keys() {
+            for entry in self.served(query, usize::MAX) {
                 fingerprint.add(&[query.as_bytes(), entry.doc.as_bytes(), &entry.score.to_le_bytes()]);
             }
         }

@@ -50,6 +50,15 @@ impl Topics {
         self.fields.get(id)
     }
 
+    /// Adds other topics. A query that both have keeps its fields.
+    pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
+        other.iter().try_for_each(|(id, text)| self.insert(id, text))?;
+        for (id, fields) in other.with_fields() {
+            Arc::make_mut(&mut self.fields).entry(id.clone()).or_insert_with(|| fields.clone());
+        }
+        Ok(())
+    }
+
     /// Every topic that has fields, with them.
     pub(crate) fn with_fields(&self) -> impl Iterator<Item = (&QueryId, &Record)> {
         self.fields.iter()

@@ -218,11 +218,7 @@ fn sampled(run: &Run, query: &QueryId, seed: Seed) -> Run {
         .rankings
         .iter()
         .filter(|(other, _)| *other == query || seed.named("explain").named(other).rng().f64() < share);
-    Run {
-        name: run.name.clone(),
-        scored: run.scored,
-        rankings: Arc::new(kept.map(|(query, entries)| (query.clone(), entries.clone())).collect()),
-    }
+    Run { rankings: Arc::new(kept.map(|(query, entries)| (query.clone(), entries.clone())).collect()), ..run.clone() }
 }
 
 /// By slot: the document's rank when all are sorted by their summed margins. Equal ones share the best rank.

@@ -4,13 +4,16 @@ use serde::Serialize;
 
 use super::policy::Policy;
 use crate::axiom::{Candidates, CompiledAxioms, Level, Measured, Pair, Verdict};
-use crate::data::{DocId, Entry};
-use crate::pairs;
+use crate::data::{DocId, Entry, QueryId, Run};
+use crate::error::Result;
 use crate::pairs::agreement::FEW_PAIRS;
-use crate::pairs::evidence::{Violation, oriented};
+use crate::pairs::evidence::{Violation, oriented, rank_of};
+use crate::pairs::{self, PreparedAxioms};
 use crate::stats::Ratio;
 use crate::stats::significance::Test;
 
+/// How many flipped pairs a finding shows.
+const EXAMPLES: usize = 3;
 /// The place of a document that a run did not return: below all that it did.
 const ABSENT: u32 = u32::MAX;
 
@@ -171,15 +174,18 @@ impl AxiomTest {
 pub fn compare(
     compiled: &CompiledAxioms,
     depths: &[usize],
-    by_query: &[&[Vec<Tally>]],
+    by_query: &[(&QueryId, &[Vec<Tally>])],
     policy: &Policy,
     needed: usize,
 ) -> Vec<AxiomTest> {
     let (mut comparisons, mut tests) = (Vec::new(), Vec::new());
     for (axiom_at, axiom) in compiled.axioms.iter().enumerate() {
         for (depth_at, &depth) in depths.iter().enumerate() {
-            let tallies: Vec<_> =
-                by_query.iter().map(|tallies| &tallies[depth_at][axiom_at]).filter(|tally| tally.pairs > 0).collect();
+            let tallies: Vec<_> = by_query
+                .iter()
+                .map(|(_, tallies)| &tallies[depth_at][axiom_at])
+                .filter(|tally| tally.pairs > 0)
+                .collect();
             let before: Vec<_> = tallies.iter().map(|tally| tally.agreement(tally.baseline_lead)).collect();
             let after: Vec<_> = tallies.iter().map(|tally| tally.agreement(tally.candidate_lead)).collect();
             let [baseline, candidate] = [&before, &after].map(|rates| rates.iter().copied().sum::<Ratio>().value());
@@ -211,4 +217,34 @@ pub fn compare(
         comparison.fell = decision.is_some_and(|decision| decision.significant);
     }
     comparisons
+}
+
+/// For each axiom that fell, the test where it fell most, with its worst flipped pairs. The largest fall first.
+pub fn findings(
+    tests: &[AxiomTest],
+    prepared: &PreparedAxioms,
+    by_query: &[(&QueryId, &[Vec<Tally>])],
+    baseline: &Run,
+    candidate: &Run,
+) -> Result<Vec<AxiomTest>> {
+    let mut findings: Vec<_> = tests.iter().filter(|test| test.fell).cloned().collect();
+    findings.sort_by(|a, b| b.fall().total_cmp(&a.fall()));
+    let mut named = foldhash::HashSet::default();
+    findings.retain(|finding| named.insert(finding.axiom.clone()));
+    for finding in &mut findings {
+        let (depth, axiom) = (finding.depth_index, finding.axiom_index);
+        let mut worst: Vec<_> = by_query
+            .iter()
+            .filter_map(|(query, tallies)| Some((*query, tallies[depth][axiom].worst.as_ref()?)))
+            .collect();
+        worst.sort_by(|a, b| b.1.severity.total_cmp(&a.1.severity));
+        let flipped = |&(query, flip): &(&QueryId, &Flip)| {
+            Ok(Flipped {
+                pair: Violation::new(prepared, axiom, query, &flip.docs, candidate.top(query, usize::MAX))?,
+                baseline_ranks: flip.docs.each_ref().map(|doc| rank_of(baseline.top(query, usize::MAX), doc)),
+            })
+        };
+        finding.flips = worst.iter().take(EXAMPLES).map(flipped).collect::<Result<_>>()?;
+    }
+    Ok(findings)
 }

@@ -1,107 +1,59 @@
-//! The checks that need no axiom: lists that vanished, shrank, went flat or were upended.
+//! The checks that look at one query at a time: lists that vanished, shrank, went flat or were upended.
 
-use foldhash::HashMap;
-use serde::Serialize;
+use super::check::Check;
+use super::thresholds::Thresholds;
+use crate::compare::FIRST_PAGE;
+use crate::compare::alignment::Alignment;
+use crate::compare::difference::{CHANGED, Difference, overlap};
+use crate::data::{Entry, QueryId, Run};
 
-use super::policy::{Check, Policy};
-use crate::axiom::Level;
-use crate::data::{DocId, Entry, QueryId, Run};
-use crate::pairs::Study;
-use crate::stats::correlation::rank_biased_overlap;
+/// A list that only gained this many results was not upended, even if they stand first.
+const FEW_ARRIVALS: usize = 2;
+/// A shorter list could be flat, or in a given order, by chance.
+pub const TELLING_LENGTH: usize = 5;
+/// With this overlap, a list is another.
+const SAME: f64 = 0.98;
 
-/// The results on a first page.
-pub const FIRST_PAGE: usize = 10;
-/// A query is upended if the overlap of its top results falls below this, at this depth.
-pub const UPENDED: f64 = 0.5;
-const OVERLAP_DEPTH: usize = 20;
-/// A few queries can change a lot under any change; this share of them, and at least two, cannot.
-const MANY: f64 = 0.05;
-
-/// The outcome of a check that needs no axiom.
-#[derive(Debug, Clone, Serialize)]
-pub struct CheckOutcome {
-    /// Which check.
-    pub check: Check,
-    /// `None` if it found nothing.
-    pub level: Option<Level>,
-    /// What it found, in a sentence.
-    pub message: String,
-    /// The queries that it found.
-    pub queries: Vec<QueryId>,
+/// How many results a query had, without those since deleted, and how many it has.
+pub fn lengths(alignment: &Alignment, query: &QueryId, depth: usize) -> [usize; 2] {
+    let old = alignment.baseline.served.top(query, depth).iter();
+    let before = old.filter(|entry| !alignment.deleted.contains(alignment.baseline.shared_id(&entry.doc))).count();
+    [before, alignment.candidate.served.served(query, depth).len()]
 }
 
-/// How much a query's top results changed.
-#[derive(Debug, Clone, Serialize)]
-pub struct QueryChange {
-    /// The query's id.
-    pub query: QueryId,
-    /// Its text.
-    pub text: String,
-    /// Rank-biased overlap of the top 20; 1 for no change.
-    pub overlap: f64,
-    /// The measure before and after, if the query is judged.
-    pub effectiveness: Option<[f64; 2]>,
-}
-
-/// The queries that both runs answer, the most changed first.
-pub fn changes(study: &Study, baseline: &Run, candidate: &Run, policy: &Policy) -> Vec<QueryChange> {
-    let change = |(query, before): (&QueryId, &Vec<Entry>)| {
-        let after = candidate.rankings.get(query)?;
-        let grades = study.qrels.as_ref().and_then(|qrels| qrels.queries.get(query));
-        let depth = OVERLAP_DEPTH.min(policy.depth).min(before.len()).min(after.len());
-        Some(QueryChange {
-            query: query.clone(),
-            text: study.topics.get(query).unwrap_or_default().to_owned(),
-            overlap: rank_biased_overlap(&favouring(before, after), &favouring(after, before), depth),
-            effectiveness: grades.map(|grades| {
-                [before, after].map(|entries| policy.metric.score(entries, grades, policy.relevance_level))
-            }),
-        })
-    };
-    let mut changes: Vec<_> = baseline.rankings.iter().filter_map(change).collect();
-    changes.sort_by(|a, b| a.overlap.total_cmp(&b.overlap));
-    changes
-}
-
-/// A list with its ties in the other list's order, since their own order means nothing.
-fn favouring<'a>(entries: &'a [Entry], other: &[Entry]) -> Vec<&'a DocId> {
-    let tiers: HashMap<_, _> = other.iter().map(|entry| (&entry.doc, entry.tier)).collect();
-    let mut entries: Vec<_> = entries.iter().collect();
-    entries.sort_by_key(|entry| (entry.tier, tiers.get(&entry.doc).copied().unwrap_or(u32::MAX), &entry.doc));
-    entries.into_iter().map(|entry| &entry.doc).collect()
-}
-
-pub fn outcomes(baseline: &Run, candidate: &Run, changes: &[QueryChange], policy: &Policy) -> Vec<CheckOutcome> {
-    let all = baseline.rankings.len();
-    let by_lists = |test: &dyn Fn(&[Entry], &[Entry]) -> bool| -> Vec<QueryId> {
-        baseline
-            .rankings
-            .keys()
-            .filter(|query| test(baseline.top(query, policy.depth), candidate.top(query, policy.depth)))
-            .cloned()
-            .collect()
-    };
-    let collapsed = |before: &[Entry], after: &[Entry]| {
-        before.len() >= FIRST_PAGE.min(policy.depth) && after.len() < FIRST_PAGE && after.len() * 2 <= before.len()
-    };
+/// The checks that find something in this query.
+pub fn found(difference: &Difference, alignment: &Alignment, depth: usize, thresholds: &Thresholds) -> Vec<Check> {
+    let (query, Alignment { baseline, candidate, .. }) = (&difference.query, alignment);
+    let [before, after] = lengths(alignment, query, depth);
+    let collapsed = before >= FIRST_PAGE.min(depth) && (1..FIRST_PAGE).contains(&after) && after * 2 <= before;
     let flat = |entries: &[Entry]| entries.iter().all(|entry| entry.tier == 0);
-    let halved =
-        by_lists(&|before, after| !after.is_empty() && !collapsed(before, after) && after.len() * 2 < before.len());
-    let shorter = by_lists(&|before, after| {
-        !after.is_empty() && !collapsed(before, after) && after.len() * 10 < before.len() * 9
-    });
-    let upended: Vec<_> =
-        changes.iter().filter(|change| change.overlap < UPENDED).map(|change| change.query.clone()).collect();
-    let many = |queries: &[QueryId]| queries.len() >= 2 && queries.len() as f64 >= MANY * all as f64;
-    let outcome = |check: Check, grave: bool, queries: Vec<QueryId>| {
-        let level = policy.of_check(check).min(if grave { Level::Deny } else { Level::Warn });
-        CheckOutcome { check, level: (!queries.is_empty()).then_some(level), message: String::new(), queries }
-    };
-    vec![
-        outcome(Check::Vanished, true, by_lists(&|_, after| after.is_empty())),
-        outcome(Check::Collapsed, true, by_lists(&|before, after| !after.is_empty() && collapsed(before, after))),
-        outcome(Check::Shorter, many(&halved), shorter),
-        outcome(Check::Constant, true, by_lists(&|before, after| after.len() >= 5 && flat(after) && !flat(before))),
-        outcome(Check::Upended, many(&upended), upended),
-    ]
+    let [old, new] = [baseline, candidate].map(|release| release.served.top(query, depth));
+    let checks = [
+        (Check::Vanished, before > 0 && after == 0),
+        (Check::Collapsed, collapsed),
+        (Check::Shorter, after > 0 && !collapsed && after * 10 < before * 9),
+        (Check::Constant, new.len() >= TELLING_LENGTH && flat(new) && !flat(old)),
+        (
+            Check::Upended,
+            difference.overlap.is_some_and(|overlap| overlap < thresholds.upended) && !only_gained(difference),
+        ),
+        (Check::Duplicates, candidate.repeats(query).part > baseline.repeats(query).part),
+        (Check::Reranker, alignment.study.other_runs.iter().any(|first| fell_back(query, alignment, first))),
+    ];
+    checks.into_iter().filter(|(_, found)| *found).map(|(check, _)| check).collect()
+}
+
+/// Whether a query's list is now its first stage's, and was clearly not before.
+pub fn fell_back(query: &QueryId, alignment: &Alignment, first_stage: &Run) -> bool {
+    let [old, new, first] =
+        [alignment.baseline.served, alignment.candidate.served, first_stage].map(|run| run.top(query, usize::MAX));
+    new.len().min(first.len()) >= TELLING_LENGTH
+        && overlap(new, first) >= Some(SAME)
+        && overlap(old, first).is_some_and(|overlap| overlap < CHANGED)
+}
+
+fn only_gained(difference: &Difference) -> bool {
+    let in_order = difference.survivors().map(|(.., after)| after.tier).is_sorted();
+    let all_kept = difference.old().iter().all(|result| result.after.is_some());
+    all_kept && in_order && difference.after - difference.before <= FEW_ARRIVALS
 }

@@ -1,189 +1,179 @@
-//! The release gate: did the candidate break something that the baseline did right, and what?
+//! The release gate: a comparison of two runs, a policy, and the likely cause of a failure.
 
+mod accept;
 mod causes;
+mod check;
 mod drift;
 mod floors;
+mod judge;
 mod lists;
+mod outcomes;
 mod policy;
 mod result;
+mod thresholds;
+mod trace;
 mod verdict;
 
+use foldhash::HashSet;
+
 use crate::axiom::{Catalog, Description, Level};
-use crate::data::{QueryId, Run};
+use crate::compare::alignment::Alignment;
+use crate::compare::difference::Difference;
+use crate::compare::{self, Compared, FIRST_PAGE};
+use crate::data::Run;
 use crate::error::{Error, Result};
-use crate::pairs::agreement::{AxiomReport, Counts};
-use crate::pairs::evidence::{Violation, rank_of};
-use crate::pairs::{self, Coverage, PreparedAxioms, Provenance, RankedCandidates, SCHEMA, Study, Ties, docs};
+use crate::pairs::{self, PreparedAxioms, Study};
+use crate::stats::mean;
 use crate::stats::significance::{Standard, Test};
-use crate::stats::{Seed, mean};
-use causes::CauseFits;
-use drift::{RankPositions, Tally};
-use lists::FIRST_PAGE;
+use causes::QueryFits;
+use drift::RankPositions;
+use outcomes::Checks;
+use trace::Trace;
+use verdict::Needed;
 
+pub use accept::AcceptedChange;
 pub use causes::Cause;
+pub use check::Check;
 pub use drift::{AxiomTest, Flipped};
-pub use lists::{CheckOutcome, QueryChange};
-pub use policy::{Check, Policy};
+pub use judge::{JudgeVerdict, Judgement};
+pub use outcomes::CheckOutcome;
+pub use policy::Policy;
 pub use result::{Effectiveness, Gate};
-
-/// How many flipped pairs and changed queries a report shows.
-const EXAMPLES: usize = 3;
-const CHANGED: usize = 5;
-/// From this overlap up, a query counts as unchanged.
-const UNCHANGED: f64 = 0.999;
-
-/// What one query shows.
-#[derive(Default)]
-struct QueryResult {
-    baseline_coverage: Coverage,
-    candidate_coverage: Coverage,
-    /// By depth, then by axiom; empty unless both runs answer the query.
-    tallies: Vec<Vec<Tally>>,
-    cause_fits: CauseFits,
-    /// The candidate's own pairs, for floors.
-    counts: Option<Vec<Counts>>,
-}
+pub use thresholds::Thresholds;
 
 /// Judges a candidate against a baseline, against the policy's floors, or both. Too little evidence
 /// to tell is an error. The summary and the checks' messages are left empty.
 pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Policy) -> Result<Gate> {
     let catalog = Catalog::including(&study.axioms)?;
     policy.validate(&catalog)?;
-    let study = &policy.completing(study, &catalog);
     if baseline.is_none() && policy.floors.is_empty() {
         return Err(Error::usage("there is nothing to check the run against")
             .advise("Give --baseline=RUN, or a --floor such as LNC1=0.9."));
     }
     let runs: Vec<_> = baseline.into_iter().chain([candidate]).collect();
+    let study = policy.completing(study, &catalog);
+    // A release whose re-ranker is lost has its first stage's order.
+    let study = &if baseline.is_some() { runs.iter().fold(study, |study, run| study.not_reading(run)) } else { study };
     // The queries that were asked are the baseline's, if there is one.
     let asked = baseline.unwrap_or(candidate);
-    let prepared = PreparedAxioms::explaining(study, &runs)?;
-    let mut queries = pairs::check_topics(study, candidate)?;
-    if let Some(baseline) = baseline {
-        pairs::check_topics(study, baseline)?;
-    }
+    let mut gate = Gate::new(candidate, policy, compare::provenance(study, &runs, &policy.compare));
+    gate.queries = pairs::check_topics(study, candidate)?.len();
     if let Some(qrels) = &study.qrels {
+        pairs::check_topics(study, asked)?;
         pairs::check_judgments(qrels, asked)?;
-    }
-    queries.retain(|query| !policy.floors.is_empty() || asked.rankings.contains_key(*query));
-    let common = |query: &&QueryId| runs.iter().map(|run| run.top(query, policy.depth).len()).min();
-    let deepest = queries.iter().filter_map(common).max().unwrap_or(policy.depth);
-    let depths: Vec<_> = [FIRST_PAGE].into_iter().filter(|&page| page < deepest).chain([deepest]).collect();
-    study.progress.stage("Comparing pairs", Some(queries.len() as u64));
-    let results =
-        study.each_query(&queries, |query| compare_query(&prepared, query, baseline, candidate, &depths, policy))?;
-
-    let before = Coverage::sum(results.iter().map(|result| result.baseline_coverage.clone()));
-    let after = Coverage::sum(results.iter().map(|result| result.candidate_coverage.clone()));
-    let baseline_skipped = baseline.map(|baseline| before.check(study, baseline)).transpose()?;
-    // A candidate that ignores its queries is broken, not mismatched.
-    let skipped =
-        after.check(&Study { trust_topics: study.trust_topics || baseline.is_some(), ..study.clone() }, candidate)?;
-
-    let compared: Vec<_> =
-        queries.iter().copied().zip(&results).filter(|(_, result)| !result.tallies.is_empty()).collect();
-    let tested = prepared.compiled.axioms.iter().filter(|axiom| policy.of_axiom(axiom) != Level::Allow).count();
-    let needed = policy.standard().units_needed(tested * depths.len());
-    let by_query: Vec<_> = compared.iter().map(|(_, result)| &result.tallies[..]).collect();
-    let tests =
-        baseline.map_or_else(Vec::new, |_| drift::compare(&prepared.compiled, &depths, &by_query, policy, needed));
-    let mut findings: Vec<_> = tests.iter().filter(|test| test.fell).cloned().collect();
-    findings.sort_by(|a, b| b.fall().total_cmp(&a.fall()));
-    let mut named = foldhash::HashSet::default();
-    findings.retain(|finding| named.insert(finding.axiom.clone()));
-
-    for finding in &mut findings {
-        finding.flips = flips(&prepared, finding, &compared, asked, candidate)?;
+        gate.judged_not_asked = Some(qrels.queries.keys().filter(|query| !asked.rankings.contains_key(*query)).count());
     }
 
-    let changes = baseline.map_or_else(Vec::new, |baseline| lists::changes(study, baseline, candidate, policy));
-    let checks = baseline.map_or_else(Vec::new, |baseline| lists::outcomes(baseline, candidate, &changes, policy));
-    let counts: Vec<_> = results.iter().filter_map(|result| result.counts.clone()).collect();
-    let floors = floors::measure(
-        study,
-        candidate,
-        asked,
-        &AxiomReport::all(&prepared.compiled.axioms, &counts, Seed(study.seed)),
-        policy,
-    );
-    let mut gate = Gate {
-        schema: SCHEMA,
-        passed: false,
-        summary: Vec::new(),
-        baseline: baseline.map(|run| run.name.clone()),
-        candidate: candidate.name.clone(),
-        queries: if baseline.is_some() { compared.len() } else { queries.len() },
-        definitions: findings
-            .iter()
-            .map(|finding| Description::of(&prepared.compiled.axioms[finding.axiom_index]))
-            .collect(),
-        findings,
-        causes: Vec::new(),
-        checks,
-        effectiveness: baseline.and_then(|baseline| effectiveness(study, baseline, candidate, policy)),
-        judged_not_asked: study
-            .qrels
-            .as_ref()
-            .map(|qrels| qrels.queries.keys().filter(|query| !asked.rankings.contains_key(*query)).count()),
-        floors: floors.iter().flatten().cloned().collect(),
-        changed_queries: changes.iter().filter(|change| change.overlap < UNCHANGED).take(CHANGED).cloned().collect(),
-        tests,
-        alpha: policy.alpha,
-        min_effect: policy.min_effect,
-        skipped,
-        baseline_skipped,
-        unavailable: prepared.unavailable.clone(),
-        provenance: Provenance::new(study, &runs),
-        baseline_queries: asked.rankings.len(),
-    };
-    if gate.reordered() {
-        let fits: Vec<_> = compared.iter().map(|(query, result)| (*query, &result.cause_fits)).collect();
-        gate.causes = causes::likely(&fits, &changes);
+    let mut needed = Needed { queries: 0, pairs: false };
+    if let Some(baseline) = baseline {
+        needed = against(&mut gate, compare::align(study, baseline, candidate, &policy.compare)?, policy)?;
     }
-    verdict::decide(&mut gate, policy, needed, floors.into_iter().find_map(Result::err))?;
+    let mut unmeasured = None;
+    if !policy.floors.is_empty() {
+        // Beside a baseline, a candidate that ignores its queries is broken, not mismatched.
+        let study = &Study { trust_topics: study.trust_topics || baseline.is_some(), ..study.clone() };
+        let prepared = PreparedAxioms::explaining(study, &runs)?;
+        let (axioms, skipped) = floors::agreement(&prepared, candidate, policy.compare.depth)?;
+        let floors = floors::measure(study, candidate, asked, &axioms, policy);
+        (gate.skipped, gate.unavailable) = (skipped, prepared.unavailable);
+        gate.floors = floors.iter().flatten().cloned().collect();
+        unmeasured = floors.into_iter().find_map(Result::err);
+    }
+    verdict::decide(&mut gate, policy, &needed, unmeasured)?;
+    gate.accept.retain(|change| {
+        gate.checks.iter().any(|outcome| outcome.fails(&change.query))
+            || gate.findings.iter().any(|finding| finding.level == Level::Deny)
+    });
     Ok(gate)
 }
 
-fn compare_query(
-    prepared: &PreparedAxioms,
-    query: &QueryId,
-    baseline: Option<&Run>,
-    candidate: &Run,
-    depths: &[usize],
-    policy: &Policy,
-) -> Result<QueryResult> {
-    let before = baseline.map_or(&[][..], |baseline| baseline.top(query, usize::MAX));
-    let after = candidate.top(query, usize::MAX);
-    let common = before.len().min(after.len());
-    let depth = common.min(policy.depth);
-    // Floors are measured on the candidate's own top, which may be deeper than the common one.
-    let own = if policy.floors.is_empty() { &after[..depth] } else { candidate.top(query, policy.depth) };
-    let candidates = prepared.loader.load(query, docs(&before[..depth]).chain(docs(own)))?;
-    let measured = prepared.compiled.measure(&candidates)?;
-    let own = RankedCandidates::new(&candidates, own);
-    let mut result = QueryResult {
-        baseline_coverage: Coverage::of(
-            prepared.study,
-            query,
-            &candidates,
-            &RankedCandidates::new(&candidates, &before[..depth]),
-        ),
-        candidate_coverage: Coverage::of(prepared.study, query, &candidates, &own),
-        ..QueryResult::default()
+/// Fills in all that a baseline shows.
+fn against(gate: &mut Gate, mut alignment: Alignment, policy: &Policy) -> Result<Needed> {
+    let (baseline, candidate, depth) = (alignment.baseline.served, alignment.candidate.served, policy.compare.depth);
+    let thresholds = if alignment.churn.rechunked { policy.thresholds.for_other_chunks() } else { policy.thresholds };
+    let still_holds = |change: &&AcceptedChange| {
+        let difference = Difference::new(&alignment, &change.query, depth);
+        difference.before + difference.after > 0
+            && change.covers(&lists::found(&difference, &alignment, depth, &thresholds), candidate)
     };
-    if common > 0 {
-        let [before, after] = [before, after].map(|entries| RankPositions::new(&candidates, &entries[..common]));
-        result.tallies = depths.iter().map(|&top| drift::tallies(&measured, &before, &after, top.min(depth))).collect();
-        result.cause_fits = CauseFits::of(&candidates, &before, &after, depth);
+    alignment.ignored =
+        policy.accepted.iter().filter(still_holds).map(|change| change.query.clone()).collect::<HashSet<_>>();
+    let (alignment, study) = (&alignment, &alignment.study);
+
+    let prepared = PreparedAxioms::explaining(study, &[baseline, candidate])?;
+    let [old, new] = [&alignment.baseline.run, &alignment.candidate.run];
+    let deepest = old.rankings.keys().map(|query| old.top(query, depth).len().min(new.top(query, depth).len())).max();
+    let deepest = deepest.unwrap_or(depth);
+    let depths: Vec<_> = [FIRST_PAGE].into_iter().filter(|&page| page < deepest).chain([deepest]).collect();
+    let (compared, inspected) = Compared::new(alignment, &prepared, &policy.compare, |difference, measured| {
+        let found = lists::found(difference, alignment, depth, &thresholds);
+        let [before, after] = [old, new].map(|run| run.top(&difference.query, usize::MAX));
+        let (common, top) = (before.len().min(after.len()), difference.before.min(difference.after));
+        let [before, after] =
+            [before, after].map(|entries| RankPositions::new(measured.candidates, &entries[..common]));
+        let tallies =
+            depths.iter().filter(|_| top > 0).map(|&depth| drift::tallies(measured, &before, &after, depth.min(top)));
+        let fits = QueryFits::of(measured.candidates, &before, &after, top);
+        (found, (tallies.collect::<Vec<_>>(), fits))
+    })?;
+    let (found, (tallies, fits)): (Vec<_>, (Vec<_>, Vec<_>)) = inspected.into_iter().unzip();
+
+    let tested = prepared.compiled.axioms.iter().filter(|axiom| policy.of_axiom(axiom) != Level::Allow).count();
+    let needed = Needed {
+        queries: policy.standard().units_needed(tested * depths.len()),
+        pairs: study.collection.summary().tokens > 0 || !study.collection.is_of_hits(),
+    };
+    let by_query =
+        compared.differences.iter().map(|difference| &difference.query).zip(tallies.iter().map(Vec::as_slice));
+    let by_query: Vec<_> = by_query.filter(|(_, tallies)| !tallies.is_empty()).collect();
+    gate.tests = drift::compare(&prepared.compiled, &depths, &by_query, policy, needed.queries);
+    gate.findings = drift::findings(&gate.tests, &prepared, &by_query, old, new)?;
+    gate.definitions =
+        gate.findings.iter().map(|finding| Description::of(&prepared.compiled.axioms[finding.axiom_index])).collect();
+
+    let trace = Trace::of(&compared.differences, baseline.scored && candidate.scored);
+    let fell_by_default = |test: &AxiomTest| {
+        let fails = prepared.compiled.axioms[test.axiom_index].check == Level::Deny;
+        let sure = test.p.map_or(!test.too_few, |p| p < policy.alpha);
+        fails && sure && test.fall() >= Policy::default().min_effect
+    };
+    let axioms_fell = !alignment.churn.rechunked && gate.tests.iter().any(fell_by_default);
+    gate.checks =
+        Checks { axioms_fell, alignment, compared: &compared, found: &found, trace: &trace, thresholds, policy }
+            .outcomes();
+    if gate.changed_materially() {
+        gate.causes = causes::likely(alignment, &compared, &fits, &gate.checks, policy.baseline_ranker.as_ref())?;
     }
-    if !policy.floors.is_empty() {
-        let mut ranks = pairs::sampled_pairs(own.entries.len(), Seed(prepared.study.seed).named(query).named("pairs"));
-        own.retain_labelled(&mut ranks, Ties::Drop);
-        let documents = own.slots_of(&ranks);
-        result.counts =
-            Some(Counts::of(&measured.judge(&documents), &documents, &vec![f64::NAN; candidates.documents.len()]));
+    let judged =
+        |judge| judge::judge(judge, alignment, Standard { alpha: policy.alpha, least_effect: thresholds.judge });
+    gate.judge = policy.judge.as_ref().map(judged).transpose()?;
+    gate.effectiveness = effectiveness(study, baseline, candidate, policy);
+
+    let changed =
+        compared.differences.iter().zip(&found).filter(|(difference, found)| difference.moved() || !found.is_empty());
+    let line = |(difference, found): (&Difference, &Vec<Check>)| {
+        AcceptedChange::new(
+            &difference.query,
+            study.topics.get(&difference.query).unwrap_or_default(),
+            found,
+            candidate,
+        )
+    };
+    gate.accept = changed.map(line).collect();
+    gate.accepted = alignment.ignored.len();
+    gate.queries = compared.shared_queries();
+    gate.baseline = Some(baseline.name.clone());
+    gate.baseline_queries = baseline.rankings.len();
+    gate.thresholds = thresholds;
+    (gate.skipped, gate.baseline_skipped) = (compared.skipped, Some(compared.baseline_skipped));
+    (gate.changes, gate.unavailable) = (compared.changes, prepared.unavailable);
+    for change in gate.changes.changed_queries.iter_mut().chain(&mut gate.changes.vanished_queries) {
+        let grades = study.qrels.as_ref().and_then(|qrels| qrels.queries.get(&change.query));
+        let score =
+            |run: &Run, grades| policy.metric.score(run.top(&change.query, usize::MAX), grades, policy.relevance_level);
+        change.effectiveness = grades.map(|grades| [score(baseline, grades), score(candidate, grades)]);
     }
-    Ok(result)
+    Ok(needed)
 }
 
 fn effectiveness(study: &Study, baseline: &Run, candidate: &Run, policy: &Policy) -> Option<Effectiveness> {
@@ -201,27 +191,4 @@ fn effectiveness(study: &Study, baseline: &Run, candidate: &Run, policy: &Policy
         p: decision.map(|decision| decision.p),
         significant: decision.is_some_and(|decision| decision.significant),
     })
-}
-
-/// A finding's worst flipped pairs, each from another query.
-fn flips(
-    prepared: &PreparedAxioms,
-    finding: &AxiomTest,
-    compared: &[(&QueryId, &QueryResult)],
-    baseline: &Run,
-    candidate: &Run,
-) -> Result<Vec<Flipped>> {
-    let (depth, axiom) = (finding.depth_index, finding.axiom_index);
-    let mut worst: Vec<_> = compared
-        .iter()
-        .filter_map(|(query, result)| Some((*query, result.tallies[depth][axiom].worst.as_ref()?)))
-        .collect();
-    worst.sort_by(|a, b| b.1.severity.total_cmp(&a.1.severity));
-    let flipped = |&(query, flip): &(&QueryId, &drift::Flip)| {
-        Ok(Flipped {
-            pair: Violation::new(prepared, axiom, query, &flip.docs, candidate.top(query, usize::MAX))?,
-            baseline_ranks: flip.docs.each_ref().map(|doc| rank_of(baseline.top(query, usize::MAX), doc)),
-        })
-    };
-    worst.iter().take(EXAMPLES).map(flipped).collect()
 }

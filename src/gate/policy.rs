@@ -1,58 +1,33 @@
 //! What fails a release, what only warns, and what is let pass.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use serde::Serialize;
-
+use super::accept::AcceptedChange;
+use super::check::Check;
+use super::thresholds::Thresholds;
 use crate::axiom::{Axiom, Catalog, Level};
+use crate::compare::CompareOptions;
 use crate::data::same_name;
 use crate::error::{Error, Result, check_finite, check_range, quote};
 use crate::metrics::Metric;
 use crate::pairs::Study;
+use crate::ranker::RankerSpec;
 use crate::stats::significance::Standard;
-
-/// A check that needs no axiom.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[serde(into = "&str")]
-pub enum Check {
-    /// A query has no results any more.
-    Vanished,
-    /// A list shrank by half or more, to less than a page.
-    Collapsed,
-    /// Lists lost a tenth or more.
-    Shorter,
-    /// All of a list has one score.
-    Constant,
-    /// The top results are mostly others.
-    Upended,
-    /// The measure fell significantly.
-    Effectiveness,
-}
-
-impl Check {
-    /// Every check.
-    pub const ALL: [Self; 6] =
-        [Self::Vanished, Self::Collapsed, Self::Shorter, Self::Constant, Self::Upended, Self::Effectiveness];
-
-    /// Its name in a policy.
-    pub fn id(self) -> &'static str {
-        ["vanished", "collapsed", "shorter", "constant", "upended", "effectiveness"][self as usize]
-    }
-}
-
-impl From<Check> for &str {
-    fn from(check: Check) -> Self {
-        check.id()
-    }
-}
 
 /// How a release is judged.
 #[derive(Debug, Clone)]
 pub struct Policy {
-    /// Documents per query. The first page is tested as well.
-    pub depth: usize,
+    /// How the runs are compared. Axioms are tested at its depth, and on the first page.
+    pub compare: CompareOptions,
+    /// How large a change must be to fail.
+    pub thresholds: Thresholds,
+    /// A ranker that says whether the results are better or worse. It must be part of neither release.
+    pub judge: Option<RankerSpec>,
+    /// Production's ranker, whose broken forms are held against the candidate's scores.
+    pub baseline_ranker: Option<RankerSpec>,
+    /// Changes that were meant.
+    pub accepted: Vec<AcceptedChange>,
     /// The chance of failing a sound release on the axioms, over all tests together.
     pub alpha: f64,
     /// The smallest fall in agreement that counts.
@@ -74,7 +49,11 @@ pub struct Policy {
 impl Default for Policy {
     fn default() -> Self {
         Self {
-            depth: 100,
+            compare: CompareOptions::default(),
+            thresholds: Thresholds::default(),
+            judge: None,
+            baseline_ranker: None,
+            accepted: Vec::new(),
             alpha: 0.05,
             min_effect: 0.1,
             metric: Metric::NDCG_10,
@@ -88,9 +67,6 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// The depths that are accepted.
-    pub const DEPTHS: RangeInclusive<usize> = 2..=1000;
-
     fn levels(&self) -> impl Iterator<Item = (&str, Level)> {
         let lists = [(&self.allow, Level::Allow), (&self.warn, Level::Warn), (&self.deny, Level::Deny)];
         lists.into_iter().flat_map(|(names, level)| names.iter().map(move |name| (name.trim(), level)))
@@ -98,7 +74,8 @@ impl Policy {
 
     /// Fails on a number out of range, a name that the catalog lacks, or one with two levels.
     pub(super) fn validate(&self, catalog: &Catalog) -> Result<()> {
-        check_range("depth", self.depth, Self::DEPTHS)?;
+        check_range("depth", self.compare.depth, CompareOptions::DEPTHS)?;
+        self.thresholds.validate()?;
         check_range("alpha", self.alpha, 0.0..=1.0)?;
         check_range("min-effect", self.min_effect, 0.0..=1.0)?;
         check_finite("relevance-level", self.relevance_level)?;
@@ -157,7 +134,9 @@ impl Policy {
         self.named(&axiom.name).or(by_group).unwrap_or(axiom.check)
     }
 
+    /// Who lets lists be upended lets them drift too, unless they say otherwise.
     pub(super) fn of_check(&self, check: Check) -> Level {
-        self.named(check.id()).unwrap_or_default()
+        let as_upended = self.named(Check::Upended.id()).filter(|_| matches!(check, Check::Drift | Check::Group));
+        self.named(check.id()).or(as_upended).unwrap_or_default()
     }
 }

@@ -2,13 +2,19 @@
 
 use serde::Serialize;
 
+use super::accept::AcceptedChange;
 use super::causes::Cause;
+use super::check::Check;
 use super::drift::AxiomTest;
-use super::lists::{CheckOutcome, QueryChange};
-use super::policy::Check;
-use crate::axiom::{Description, Level};
+use super::judge::{JudgeVerdict, Judgement};
+use super::outcomes::CheckOutcome;
+use super::policy::Policy;
+use super::thresholds::Thresholds;
+use crate::axiom::Description;
+use crate::compare::result::Changes;
+use crate::data::Run;
 use crate::metrics::Floor;
-use crate::pairs::{Provenance, Skipped, Unavailable};
+use crate::pairs::{Provenance, SCHEMA, Skipped, Unavailable};
 
 /// What `exir check` reports. It serialises to the JSON report.
 #[derive(Debug, Clone, Serialize)]
@@ -38,14 +44,23 @@ pub struct Gate {
     pub judged_not_asked: Option<usize>,
     /// Each floor, and whether it is met.
     pub floors: Vec<Floor>,
-    /// The queries that changed most.
-    pub changed_queries: Vec<QueryChange>,
+    /// What the judge says, if there is one.
+    pub judge: Option<Judgement>,
+    /// What changed, as a comparison reports it.
+    #[serde(flatten)]
+    pub changes: Changes,
+    /// The queries that were left out, since their change is accepted.
+    pub accepted: usize,
+    /// What to accept, if the changes that fail the release were meant.
+    pub accept: Vec<AcceptedChange>,
     /// Every axiom at every depth.
     pub tests: Vec<AxiomTest>,
     /// The policy's level of significance.
     pub alpha: f64,
     /// The smallest fall that counted.
     pub min_effect: f64,
+    /// The limits of the other checks.
+    pub thresholds: Thresholds,
     /// What was left out of the candidate.
     pub skipped: Skipped,
     /// What was left out of the baseline.
@@ -62,15 +77,50 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// Whether the order itself changed enough to look for a cause.
-    pub fn reordered(&self) -> bool {
-        let upended = |outcome: &CheckOutcome| outcome.check == Check::Upended && outcome.level == Some(Level::Deny);
-        !self.findings.is_empty() || self.checks.iter().any(upended)
+    /// A gate that has found nothing yet.
+    pub(super) fn new(candidate: &Run, policy: &Policy, provenance: Provenance) -> Self {
+        Self {
+            schema: SCHEMA,
+            passed: false,
+            summary: Vec::new(),
+            baseline: None,
+            candidate: candidate.name.clone(),
+            queries: 0,
+            findings: Vec::new(),
+            causes: Vec::new(),
+            checks: Vec::new(),
+            effectiveness: None,
+            judged_not_asked: None,
+            floors: Vec::new(),
+            judge: None,
+            changes: Changes::default(),
+            accepted: 0,
+            accept: Vec::new(),
+            tests: Vec::new(),
+            alpha: policy.alpha,
+            min_effect: policy.min_effect,
+            thresholds: policy.thresholds,
+            skipped: Skipped::default(),
+            baseline_skipped: None,
+            unavailable: Vec::new(),
+            definitions: Vec::new(),
+            provenance,
+            baseline_queries: candidate.rankings.len(),
+        }
     }
 
-    /// Whether the judgments show the candidate to be significantly better.
+    /// Whether the results changed enough to look for a cause.
+    pub fn changed_materially(&self) -> bool {
+        let of_results = |outcome: &&CheckOutcome| !matches!(outcome.check, Check::Effectiveness | Check::Judge);
+        !self.findings.is_empty() || self.checks.iter().filter(of_results).any(|outcome| outcome.grave)
+    }
+
+    /// Whether the candidate is significantly better: by the judgments or, where they cannot tell, by the judge.
     pub fn improved(&self) -> bool {
-        self.effectiveness.as_ref().is_some_and(|found| found.significant && found.candidate > found.baseline)
+        match self.effectiveness.as_ref().filter(|found| found.significant) {
+            Some(found) => found.candidate > found.baseline,
+            None => self.judge.as_ref().is_some_and(|judge| judge.verdict == JudgeVerdict::Better),
+        }
     }
 }
 

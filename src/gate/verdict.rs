@@ -1,63 +1,73 @@
 //! Weighs the evidence into a pass or a failure.
 
-use super::policy::{Check, Policy};
+use super::check::Check;
+use super::judge::JudgeVerdict;
+use super::policy::Policy;
 use super::{CheckOutcome, Gate};
 use crate::axiom::Level;
 use crate::error::{Error, Result};
 use crate::pairs::agreement::FEW_PAIRS;
 
+/// What a verdict needs before it can be a pass.
+pub struct Needed {
+    pub queries: usize,
+    /// Whether there are texts, and so axioms must decide enough pairs.
+    pub pairs: bool,
+}
+
 /// Sets `passed`. `unmeasured` is the error of a floor that could not be checked.
-pub fn decide(gate: &mut Gate, policy: &Policy, needed: usize, unmeasured: Option<Error>) -> Result<()> {
-    let lost = |outcome: &CheckOutcome| matches!(outcome.check, Check::Vanished | Check::Collapsed);
+pub fn decide(gate: &mut Gate, policy: &Policy, needed: &Needed, unmeasured: Option<Error>) -> Result<()> {
     if let Some(found) = &gate.effectiveness {
-        let level =
-            (found.significant && found.candidate < found.baseline).then(|| policy.of_check(Check::Effectiveness));
-        gate.checks.push(CheckOutcome {
-            check: Check::Effectiveness,
-            level,
-            message: String::new(),
-            queries: Vec::new(),
-        });
+        let fell = found.significant && found.candidate < found.baseline;
+        gate.checks.push(CheckOutcome::new(Check::Effectiveness, false, fell, policy));
     }
+    if let Some(found) = &gate.judge {
+        let worse = found.verdict == JudgeVerdict::Worse;
+        gate.checks.push(CheckOutcome::new(Check::Judge, worse, worse && !gate.improved(), policy));
+    }
+    // An axiom describes a ranker and does not grade it, so better results outweigh drift.
     if gate.improved() {
-        // An axiom describes a ranker and does not grade it, so better results outweigh drift.
-        for finding in &mut gate.findings {
-            finding.level = finding.level.min(Level::Warn);
-        }
-        let drift = gate.checks.iter_mut().filter(|outcome| !lost(outcome));
-        for outcome in drift {
+        for outcome in gate.checks.iter_mut().filter(|outcome| outcome.excusable) {
             outcome.level = outcome.level.map(|level| level.min(Level::Warn));
         }
     }
+    // The axioms read whole parents, and so cannot see what other chunks change.
+    if gate.improved() || gate.changes.churn.rechunked {
+        for finding in &mut gate.findings {
+            finding.level = finding.level.min(Level::Warn);
+        }
+    }
     let denied: Vec<_> = gate.checks.iter().filter(|outcome| outcome.level == Some(Level::Deny)).collect();
-    let breached: Vec<_> = gate.floors.iter().filter(|floor| !floor.passed).collect();
-    if breached.is_empty() && !denied.iter().any(|outcome| lost(outcome)) {
+    let is_loss =
+        |outcome: &&CheckOutcome| matches!(outcome.check, Check::Vanished | Check::Collapsed | Check::Deleted);
+    let breached = gate.floors.iter().any(|floor| !floor.passed);
+    if !breached && !denied.iter().any(is_loss) {
         if let Some(error) = unmeasured {
             return Err(error);
         }
         enough_evidence(gate, needed, !denied.is_empty())?;
     }
-    gate.passed =
-        denied.is_empty() && breached.is_empty() && gate.findings.iter().all(|finding| finding.level != Level::Deny);
+    gate.passed = denied.is_empty() && !breached && gate.findings.iter().all(|finding| finding.level != Level::Deny);
     Ok(())
 }
 
-fn enough_evidence(gate: &Gate, needed: usize, failed: bool) -> Result<()> {
+fn enough_evidence(gate: &Gate, needed: &Needed, failed: bool) -> Result<()> {
+    let least = needed.queries;
     if gate.baseline.is_none() {
         return Ok(());
     }
-    if gate.queries < needed {
+    if gate.queries < least {
         return Err(Error::too_little(format!(
-            "too few queries to tell: the runs share {} and at least {needed} are needed",
+            "too few queries to tell: the runs share {} and at least {least} are needed",
             gate.queries
         ))
         .advise("Add queries to both runs. They need no judgments; 50 to 100 from a log do well."));
     }
     let counting: Vec<_> = gate.tests.iter().filter(|test| test.level != Level::Allow).collect();
-    if !failed && !counting.is_empty() && counting.iter().all(|test| test.too_few) {
+    if needed.pairs && !failed && !counting.is_empty() && counting.iter().all(|test| test.too_few) {
         let (pairs, queries) = counting.iter().map(|test| (test.pairs, test.queries)).max().unwrap_or_default();
         return Err(Error::too_little(format!(
-            "too few pairs to tell: an axiom must decide at least {FEW_PAIRS} pairs in {needed} queries, and the best decides {pairs} in {queries}"
+            "too few pairs to tell: an axiom must decide at least {FEW_PAIRS} pairs in {least} queries, and the best decides {pairs} in {queries}"
         ))
         .advise("Use deeper runs or more queries."));
     }

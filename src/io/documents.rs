@@ -90,9 +90,46 @@ fn from_record(mut record: Record, id: Role, text_fields: &[String]) -> Result<O
                 .advise("Name the text's field with --text-field.")
         })?;
     }
-    let main = parts.last().map(|(name, _)| (*name).to_owned());
+    // One of several named fields stays a field, so that it can be told from the others.
+    let main = parts.last().filter(|_| text_fields.len() <= 1).map(|(name, _)| (*name).to_owned());
     record.retain(|name, _| *name != id_name && Some(name) != main.as_ref());
     Ok(Some(Document { id, text, metadata: record }))
+}
+
+/// The name of a hit's id field, and its id. `field` names it, but a hit that lacks that one may have a usual one.
+pub fn id_of(hit: &Record, field: Option<&str>) -> Result<(String, DocId)> {
+    let name = [field.unwrap_or_default()];
+    let named = Role { names: &[&name], ..ID };
+    let role = if field.is_some() && (named.find(hit)?.is_some() || ID.find(hit)?.is_none()) { named } else { ID };
+    Ok((role.require(hit)?.0.to_owned(), DocId::from(&*role.id(hit)?)))
+}
+
+/// The document that a search's hit shows. An engine leaves out an empty field, so any may be missing.
+/// Without a usual text field, its text is all of its fields that hold words.
+pub fn from_hit(mut hit: Record, fields: &DocumentFields) -> Result<Document> {
+    let (name, id) = id_of(&hit, fields.id.as_deref())?;
+    hit.retain(|key, _| *key != name && !key.starts_with('_'));
+    if fields.text.is_empty() && TEXT.find(&hit)?.is_some_and(|(_, text)| text.is_string()) {
+        hit.retain(|key, _| !record::same_name(key, "id"));
+        hit.insert("id".to_owned(), (*id).into());
+        let document = from_record(hit, Role { names: &[&["id"]], ..ID }, &[])?;
+        return Ok(document.unwrap_or_else(|| Document::new(&id, "")));
+    }
+    let has_words = |value: &&Value| {
+        let values = value.as_array().map_or(std::slice::from_ref(*value), Vec::as_slice);
+        values.iter().filter_map(Value::as_str).any(|text| text.contains(char::is_alphabetic) && !text.contains("://"))
+    };
+    let parts: Vec<_> = match &fields.text[..] {
+        [] => hit.values().filter(has_words).collect(),
+        named => named.iter().filter_map(|name| record::field(&hit, name)).collect(),
+    };
+    let mut text = String::new();
+    for part in parts {
+        append(&mut text, part).map_err(|()| {
+            Error::input("a text field holds an object, not text").advise("Name the text's fields with --text-field.")
+        })?;
+    }
+    Ok(Document { id, text, metadata: hit })
 }
 
 fn append(text: &mut String, value: &Value) -> Result<(), ()> {

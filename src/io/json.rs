@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::source::{HEAD, Lines};
 use crate::data::Record;
 use crate::error::{Error, Result};
+use crate::message::acts;
 
 /// Receives each record with its line, or its number in an array.
 pub type Sink<'a> = &'a mut dyn FnMut(u64, Record) -> Result<()>;
@@ -77,6 +78,22 @@ pub fn nested(lines: Lines, sink: &mut dyn FnMut(&str, &str, f64) -> Result<()>)
     let mut json = serde_json::Deserializer::from_reader(reader);
     let read = (&mut state).deserialize(&mut json).and_then(|()| json.end());
     read.map_err(|error| state.failure.unwrap_or_else(|| broken(&error)).at_line(&path, error.line() as u64))
+}
+
+/// A value as one line of JSON in which no string can act: these marks, and the characters that move a
+/// cursor or reorder a line, are written as escapes.
+pub fn inert(value: &impl serde::Serialize, marks: &str) -> String {
+    let (mut line, mut in_string, mut escaped) = (String::new(), false, false);
+    for c in serde_json::to_string(value).unwrap_or_default().chars() {
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        if in_string && (marks.contains(c) || acts(c)) {
+            line += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            line.push(c);
+        }
+    }
+    line
 }
 
 /// A JSON parser's complaint, without its line: the caller knows the line in the file.

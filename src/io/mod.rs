@@ -6,6 +6,7 @@ pub mod documents;
 pub mod http;
 pub mod json;
 pub mod layout;
+pub mod log;
 mod markup;
 mod number;
 pub mod output;
@@ -26,5 +27,6 @@ mod topics;
 pub mod vectors;
 
 pub use documents::DocumentFields;
+pub use run::RunOptions;
 pub use run_order::Order;
 pub use topics::TopicFields;

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use super::json;
+use super::documents::DocumentFields;
 use super::number::Numbers;
 use super::records::{self, Cells, Shape};
 use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
 use super::run_order::{self, Columns, Order, Row, Rows};
 use super::source::Source;
+use super::{json, log};
 use crate::data::{Entry, Record, Run, empty_run, ids, record};
 use crate::error::{Error, Result, quote};
 
@@ -20,13 +21,39 @@ const SYSTEM: Role = Role {
     option: None,
 };
 
+/// How to read a run.
+#[derive(Debug, Clone, Default)]
+pub struct RunOptions {
+    /// What orders it, if the file leaves that open.
+    pub order: Option<Order>,
+    /// Where a log's hits keep their ids and texts.
+    pub fields: DocumentFields,
+    /// Whether a query may have a document twice, as for [`Run::with_repeats`].
+    pub repeats: bool,
+}
+
 impl Run {
     /// Reads a run in any of the forms that the manual lists.
     pub fn read(path: &Path, order: Option<Order>) -> Result<Self> {
-        Self::parse(Source::open(path)?, path, order)
+        Self::read_with(path, &RunOptions { order, ..RunOptions::default() })
     }
 
-    pub(crate) fn parse(source: Source, path: &Path, order: Option<Order>) -> Result<Self> {
+    /// The same, with more options.
+    pub fn read_with(path: &Path, options: &RunOptions) -> Result<Self> {
+        Self::parse(Source::open(path)?, path, options)
+    }
+
+    pub(crate) fn parse(source: Source, path: &Path, options: &RunOptions) -> Result<Self> {
+        match source {
+            Source::Text(lines) if log::starts(lines.head()) => {
+                let run = log::read(lines, &name(path, None), &options.fields)?;
+                if options.repeats { Ok(run) } else { run.refusing_repeats().map_err(|error| error.in_file(path)) }
+            }
+            source => Self::of_rows(source, path, options),
+        }
+    }
+
+    fn of_rows(source: Source, path: &Path, options: &RunOptions) -> Result<Self> {
         let mut reader = Reader::default();
         let has = |cells: &[&str], role: Role| cells.iter().any(|cell| role.accepts(cell));
         match Shape::of(source, path, Cells::Words, &|cells| has(cells, QUERY) && has(cells, DOCUMENT)) {
@@ -40,7 +67,10 @@ impl Run {
             return Err(empty_run().in_file(path));
         };
         reader.scores.finish().map_err(|error| error.in_file(path))?;
-        let order = run_order::settle(&mut reader.rows, columns, order, path)?;
+        if !options.repeats {
+            run_order::refuse_repeats(&reader.rows, path)?;
+        }
+        let order = run_order::settle(&mut reader.rows, columns, options.order, path)?;
         let score = |row: &Row| match order {
             Order::Score => row.score,
             Order::Distance => -row.score,
@@ -51,6 +81,7 @@ impl Run {
             .into_iter()
             .map(|(query, rows)| (query, rows.iter().map(|row| (row.doc.clone(), score(row))).collect()));
         let run = Self::sorted(&name(path, reader.tag), scores);
+        let run = if options.repeats { run.with_repeats_set_aside() } else { run };
         Ok(Self { scored: run.scored && order != Order::Rank, ..run })
     }
 

@@ -50,7 +50,6 @@ pub fn judgments_given() -> Error {
 
 /// The order to use: the one asked for, or the only one that fits the file.
 pub fn settle(rows: &mut Rows, columns: Columns, asked: Option<Order>, path: &Path) -> Result<Order> {
-    refuse_repeats(rows, path)?;
     if asked.is_none() {
         refuse_second_lists(rows, path)?;
     }
@@ -72,7 +71,7 @@ pub fn settle(rows: &mut Rows, columns: Columns, asked: Option<Order>, path: &Pa
     Ok(order)
 }
 
-fn refuse_repeats(rows: &Rows, path: &Path) -> Result<()> {
+pub fn refuse_repeats(rows: &Rows, path: &Path) -> Result<()> {
     for (query, rows) in rows {
         if let Some(repeat) = Repeat::among(rows.iter().map(|row| &row.doc)) {
             return Err(match rows[repeat.first].line {
@@ -91,11 +90,7 @@ fn refuse_second_lists(rows: &Rows, path: &Path) -> Result<()> {
     for (query, rows) in rows {
         let lists: Vec<_> = rows.chunk_by(|above, below| below.rank == above.rank + 1.0).collect();
         let starts_at_the_top = |list: &&&[Row]| list.len() > 1 && list[0].rank <= 1.0;
-        if let Some(second) = lists
-            .iter()
-            .filter(starts_at_the_top)
-            .find(|list| list[0].rank == rows[0].rank && list[0].doc != rows[0].doc)
-        {
+        if let Some(second) = lists.iter().skip(1).filter(starts_at_the_top).find(|list| list[0].rank == rows[0].rank) {
             return Err(Error::input(format!(
                 "the ranks of query {} start again here, as if the file held two systems",
                 quote(query)

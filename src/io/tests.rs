@@ -21,7 +21,7 @@ fn source(bytes: impl Into<Vec<u8>>) -> Result<Source> {
 }
 
 fn run(bytes: impl Into<Vec<u8>>, order: Option<Order>) -> Result<Run> {
-    Run::parse(source(bytes)?, Path::new("file"), order)
+    Run::parse(source(bytes)?, Path::new("file"), &super::RunOptions { order, ..Default::default() })
 }
 
 fn qrels(bytes: impl Into<Vec<u8>>) -> Result<Qrels> {

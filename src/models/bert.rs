@@ -1,4 +1,4 @@
-//! BERT's encoder, for one unpadded sequence, so that a score never depends on its batch.
+//! BERT's encoder, for one sequence, so that a score never depends on its batch.
 
 use candle_core::{D, Device, Module, Result, Tensor};
 use candle_nn::{Embedding, LayerNorm, Linear, VarBuilder, embedding, layer_norm, linear};
@@ -64,7 +64,8 @@ impl Bert {
     }
 
     /// The last layer's vector of each token, or of the first alone, which saves most of that layer.
-    pub fn forward(&self, tokens: &[u32], segments: &[u32], first_only: bool) -> Result<Tensor> {
+    /// Only the first `visible` tokens are attended to.
+    pub fn forward(&self, tokens: &[u32], segments: &[u32], visible: usize, first_only: bool) -> Result<Tensor> {
         let positions: Vec<_> = (0..tokens.len() as u32).collect();
         let look_up = |table: usize, ids: &[u32]| self.embeddings[table].forward(&Tensor::new(ids, &Device::Cpu)?);
         let mut states =
@@ -79,7 +80,8 @@ impl Bert {
                     .transpose(0, 1)?
                     .contiguous()
             };
-            let (query, key, value) = (by_head(0, &asking)?, by_head(1, &states)?, by_head(2, &states)?);
+            let seen = states.narrow(0, 0, visible)?;
+            let (query, key, value) = (by_head(0, &asking)?, by_head(1, &seen)?, by_head(2, &seen)?);
             let scale = (query.dim(D::Minus1)? as f64).sqrt();
             let attention = candle_nn::ops::softmax_last_dim(&(query / scale)?.matmul(&key.t()?)?)?;
             let context = attention.matmul(&value)?.transpose(0, 1)?.reshape(asking.shape())?;

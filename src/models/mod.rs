@@ -7,7 +7,8 @@ mod reader;
 mod settings;
 mod table;
 
-pub use ranker::ModelRanker;
+pub use ranker::{ModelRanker, Padding};
+pub use settings::{Pooling, normalise};
 pub use table::EmbeddingTable;
 
 impl From<candle_core::Error> for crate::error::Error {

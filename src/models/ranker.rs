@@ -27,6 +27,14 @@ enum Head {
     Bi(Pooling),
 }
 
+/// Padding tokens after a text, up to a length.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Padding {
+    pub length: usize,
+    /// The other tokens attend to them, as they do without an attention mask.
+    pub attended: bool,
+}
+
 pub struct ModelRanker {
     bert: Bert,
     queries: Reader,
@@ -92,18 +100,12 @@ impl ModelRanker {
     }
 
     fn states(&self, encoded: &Encoding, first_only: bool) -> Result<Tensor> {
-        Ok(self.bert.forward(encoded.get_ids(), encoded.get_type_ids(), first_only)?)
+        Ok(self.bert.forward(encoded.get_ids(), encoded.get_type_ids(), encoded.len(), first_only)?)
     }
 
     fn vector(&self, encoded: &Encoding, pooling: &Pooling) -> Result<Vec<f32>> {
         let mut vector: Vec<f32> = self.states(encoded, pooling.first_token)?.mean(0)?.to_vec1()?;
-        if pooling.normalised {
-            normalise(&mut vector);
-        }
-        vector.truncate(pooling.dimensions);
-        if pooling.cosine {
-            normalise(&mut vector);
-        }
+        pooling.finish(&mut vector);
         Ok(vector)
     }
 
@@ -141,6 +143,29 @@ impl ModelRanker {
         }
     }
 
+    /// How it pools, if it is a bi-encoder.
+    pub fn pooling(&self) -> Option<Pooling> {
+        match self.head {
+            Head::Bi(pooling) => Some(pooling),
+            Head::Cross(..) => None,
+        }
+    }
+
+    /// What it puts before a query, and before a document.
+    pub fn prompts(&self) -> [&str; 2] {
+        [&self.queries.prompt, &self.documents.prompt]
+    }
+
+    /// The last layer's vector of each token of a text that already has its prompt.
+    pub fn token_vectors(&self, text: &str, is_query: bool, padding: Option<Padding>) -> Result<Vec<Vec<f32>>> {
+        let reader = if is_query { &self.queries } else { &self.documents };
+        let mut tokens = reader.encode_as_it_is(text, None)?.get_ids().to_vec();
+        let own = tokens.len();
+        tokens.resize(padding.map_or(0, |padding| padding.length.min(reader.max_length)).max(own), reader.padding());
+        let attended = if padding.is_some_and(|padding| padding.attended) { tokens.len() } else { own };
+        Ok(self.bert.forward(&tokens, &vec![0; tokens.len()], attended, false)?.to_vec2()?)
+    }
+
     /// How many of the texts are longer than the model reads.
     pub fn too_long(&self, query: &str, texts: &[&str]) -> usize {
         let overflows = |encoded: Encoding| !encoded.get_overflowing().is_empty();
@@ -150,12 +175,5 @@ impl ModelRanker {
     /// Covers the model's files, its prompts, and the code that runs it.
     pub fn identity(&self) -> String {
         self.identity.clone()
-    }
-}
-
-fn normalise(vector: &mut [f32]) {
-    let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
-    for x in vector.iter_mut() {
-        *x /= length;
     }
 }

@@ -8,7 +8,9 @@ use crate::error::{Error, Result};
 
 pub struct Reader {
     tokenizer: Tokenizer,
-    prompt: String,
+    pub prompt: String,
+    /// In tokens.
+    pub max_length: usize,
 }
 
 fn failed(error: tokenizers::Error) -> Error {
@@ -30,12 +32,21 @@ impl Reader {
         let direction = if from_left { TruncationDirection::Left } else { TruncationDirection::Right };
         let truncation = TruncationParams { max_length: input.max_length, direction, ..TruncationParams::default() };
         tokenizer.with_truncation(Some(truncation)).map_err(failed)?;
-        Ok(Self { tokenizer, prompt: input.prompt.clone() })
+        Ok(Self { tokenizer, prompt: input.prompt.clone(), max_length: input.max_length })
     }
 
     /// The tokens of a text, and of the one that it is paired with.
     pub fn encode(&self, text: &str, second: Option<&str>) -> Result<Encoding> {
-        let text = format!("{}{}", self.prompt, text.trim());
+        self.encode_as_it_is(&format!("{}{}", self.prompt, text.trim()), second)
+    }
+
+    /// The token that pads a text.
+    pub fn padding(&self) -> u32 {
+        self.tokenizer.token_to_id("[PAD]").unwrap_or(0)
+    }
+
+    /// As `encode`, without the prompt.
+    pub fn encode_as_it_is(&self, text: &str, second: Option<&str>) -> Result<Encoding> {
         match second {
             Some(second) => self.tokenizer.encode_fast((text, second.trim()), true),
             None => self.tokenizer.encode_fast(text, true),

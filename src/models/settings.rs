@@ -53,6 +53,7 @@ pub struct Input {
     pub max_length: usize,
 }
 
+#[derive(Clone, Copy)]
 pub struct Pooling {
     pub first_token: bool,
     /// The vector has length 1 before it is cut to its `dimensions`.
@@ -127,7 +128,26 @@ fn known(files: &mut Files, file: &str, keys: &[&str]) -> Result<Value> {
     }
 }
 
+/// Gives a vector length 1.
+pub fn normalise(vector: &mut [f32]) {
+    let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
+    for x in vector.iter_mut() {
+        *x /= length;
+    }
+}
+
 impl Pooling {
+    /// Makes a pooled vector ready for a dot product.
+    pub fn finish(&self, vector: &mut Vec<f32>) {
+        if self.normalised {
+            normalise(vector);
+        }
+        vector.truncate(self.dimensions);
+        if self.cosine {
+            normalise(vector);
+        }
+    }
+
     /// How a sentence-transformers model makes one vector of many, and compares two.
     fn read(files: &mut Files, scoring: &Value) -> Result<Self> {
         let modules = files.json("modules.json")?;

@@ -48,14 +48,10 @@ impl Coverage {
         let matching = documents.iter().filter(|document| document.matched > 0).count();
         let comparable = !documents.is_empty() && !candidates.query.terms.is_empty();
 
-        // What a document drawn at random would hold; this undoes the formula for idf.
-        let size = study.collection.summary().documents as f64;
-        let chances: Vec<_> = candidates
-            .query
-            .terms
-            .iter()
-            .map(|term| (((size + 1.0) / term.idf.exp() - 0.5) / size).clamp(0.0, 1.0))
-            .collect();
+        // What a document drawn at random would hold.
+        let summary = study.collection.summary();
+        let size = summary.documents as f64;
+        let chances: Vec<_> = candidates.query.terms.iter().map(|term| summary.share_holding(term.idf)).collect();
         let expected: f64 =
             candidates.query.terms.iter().zip(&chances).map(|(term, chance)| term.weight * chance).sum();
         let misses_by_chance: f64 = chances.iter().map(|chance| 1.0 - chance).product();

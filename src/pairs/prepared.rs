@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use serde::Serialize;
 
 use super::loader::CandidateLoader;
@@ -72,7 +71,7 @@ impl<'a> PreparedAxioms<'a> {
     /// As `new`, where no axiom may read one of these runs.
     pub fn explaining(study: &'a Study, runs: &[&Run]) -> Result<Self> {
         let prepared = Self::new(study)?;
-        let is_read = |run: &Run| study.other_runs.iter().any(|other| same_order(run, other));
+        let is_read = |run: &Run| study.other_runs.iter().any(|other| run.has_order_of(other));
         if let Some(run) = runs.iter().find(|run| prepared.compiled.needs.other_runs && is_read(run)) {
             let cause = format!("ORIG would read the order of {}, which is the run being explained", quote(&run.name));
             return Err(Error::usage(cause).advise("Give --orig a different run."));
@@ -154,18 +153,4 @@ fn lacks(study: &Study, axiom: &Axiom) -> Result<Option<Lack>> {
         (needs.other_runs && study.other_runs.is_empty(), Lack::OtherRuns),
     ];
     Ok(missing.into_iter().find(|(missing, _)| *missing).map(|(_, lack)| lack))
-}
-
-/// Whether one run is the other in all but name, scale or depth: they never order two documents differently.
-fn same_order(run: &Run, other: &Run) -> bool {
-    let (mut agreeing, mut opposing) = (0, 0);
-    for (query, entries) in run.rankings.iter() {
-        let tiers: HashMap<_, _> = other.top(query, usize::MAX).iter().map(|entry| (&entry.doc, entry.tier)).collect();
-        let shared: Vec<_> = entries.iter().filter_map(|entry| Some((entry.tier, *tiers.get(&entry.doc)?))).collect();
-        for step in shared.windows(2).filter(|step| step[0].0 != step[1].0) {
-            agreeing += usize::from(step[0].1 < step[1].1);
-            opposing += usize::from(step[0].1 > step[1].1);
-        }
-    }
-    (agreeing == 0) != (opposing == 0)
 }

@@ -76,6 +76,10 @@ impl Provenance {
         provenance
     }
 
+    pub(crate) fn add(&mut self, role: &str, fingerprint: &dyn ToString) {
+        self.inputs.push(input(role, fingerprint));
+    }
+
     pub(crate) fn of_collection(collection: Option<&Collection>) -> Self {
         let summary = collection.map(Collection::summary);
         let stop_words = summary.filter(|summary| summary.analyser.has_own_stop_words()).map(|summary| {

@@ -67,6 +67,22 @@ impl Study {
         Ok(Self { features: Some(features.clone()), ..Self::new(&Collection::empty(), &topics, axioms) })
     }
 
+    /// A study of logs alone, with the topics that they ask and the documents as their hits show them.
+    pub fn of_logs(logs: &[Run], axioms: Vec<Arc<Axiom>>) -> Result<Self> {
+        let mut topics = Topics::default();
+        logs.iter().filter_map(|run| run.log.as_ref()).try_for_each(|log| topics.merge(&log.topics))?;
+        let collection = Collection::of_hits(logs, &Default::default(), &())?;
+        Ok(Self { trust_topics: true, ..Self::new(&collection, &topics, axioms) })
+    }
+
+    /// The study without the axioms that would read this run's order from one of its other runs.
+    pub(crate) fn not_reading(mut self, run: &Run) -> Self {
+        if self.other_runs.iter().any(|other| run.has_order_of(other)) {
+            self.axioms.retain(|axiom| !axiom.needs(self.form).other_runs);
+        }
+        self
+    }
+
     /// The study with the axioms that `default` names if it has none, and with ORIG if nothing else reads its other runs.
     pub(crate) fn with_default_axioms(&self, default: &str) -> Result<Self> {
         let mut study = self.clone();

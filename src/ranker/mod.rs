@@ -1,7 +1,11 @@
 //! Rankers: anything that scores a query's candidates.
 
+mod broken;
 mod cache;
+mod chat;
 mod command;
+#[cfg(feature = "models")]
+mod encoder;
 mod lexical;
 #[cfg(feature = "models")]
 mod model;
@@ -10,6 +14,7 @@ mod scoring;
 mod service;
 mod spec;
 
+pub use broken::{Breakable, Broken, Input, Pool};
 pub use command::stop_all;
 pub use lexical::{Lexical, QueryStatistics, Statistics};
 pub use repeatability::Repeatability;

@@ -12,7 +12,7 @@ use crate::io::http::{Client, Connection, Credentials, JSON};
 pub const KEY: &str = "EXIR_API_KEY";
 
 /// The model's name follows the address, as in `https://host/v2/rerank#model=NAME`.
-fn split(spec: &str) -> (&str, Option<&str>) {
+pub fn split(spec: &str) -> (&str, Option<&str>) {
     spec.split_once('#').map_or((spec, None), |(address, model)| (address, Some(model.trim_start_matches("model="))))
 }
 

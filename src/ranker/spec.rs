@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Candidate, Lexical, Ranker, Scoring, Statistics, command, service, without_models};
+use super::{Candidate, Lexical, Ranker, Scoring, Statistics, chat, command, service, without_models};
 use crate::collection::scoring::Formula;
 use crate::error::{Error, Result};
 use crate::io::address;
@@ -36,6 +36,7 @@ pub enum Kind {
     Lexical(Formula),
     Command(Vec<String>),
     Service(String),
+    Chat(String),
     Own(Arc<dyn Ranker>),
     #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a model reads the prompts"))]
     /// A model's name or folder, and the prompts that the user gave for it.
@@ -71,7 +72,8 @@ impl RankerSpec {
         Self { name, kind, connection: Connection::default(), resume: false }
     }
 
-    /// Parses `SPEC` or `NAME=SPEC`, where a spec is `bm25`, `ql`, `hf:MODEL`, `cmd:PROGRAM ARGS` or a service's address.
+    /// Parses `SPEC` or `NAME=SPEC`, where a spec is `bm25`, `ql`, `hf:MODEL`, `cmd:PROGRAM ARGS`, `chat:URL`
+    /// or a service's address.
     pub fn parse(text: &str) -> Result<Self> {
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c));
         let (name, text) = match text.split_once('=') {
@@ -82,6 +84,7 @@ impl RankerSpec {
         let usual = match &kind {
             Kind::Command(words) => format!("cmd:{}", Path::new(&words[0]).file_name().unwrap_or_default().display()),
             Kind::Service(address) => service::name(address),
+            Kind::Chat(address) => format!("chat:{}", service::name(address)),
             Kind::Lexical(_) | Kind::HuggingFace(..) | Kind::Own(_) => text.to_owned(),
         };
         Ok(Self::of(name.map_or(usual, String::from), kind))
@@ -102,13 +105,13 @@ impl RankerSpec {
         match &self.kind {
             Kind::Command(words) => command::files(words),
             Kind::HuggingFace(folder, _) => vec![folder.into()],
-            Kind::Lexical(_) | Kind::Service(_) | Kind::Own(_) => Vec::new(),
+            Kind::Lexical(_) | Kind::Service(_) | Kind::Chat(_) | Kind::Own(_) => Vec::new(),
         }
     }
 
     /// Whether it runs outside exir, and so can change unseen.
     pub(crate) fn is_external(&self) -> bool {
-        matches!(self.kind, Kind::Command(_) | Kind::Service(_))
+        matches!(self.kind, Kind::Command(_) | Kind::Service(_) | Kind::Chat(_))
     }
 
     /// Starts the ranker. Only BM25 and query likelihood read `statistics`.
@@ -119,6 +122,7 @@ impl RankerSpec {
             Kind::Lexical(formula) => Arc::new(Lexical { formula: *formula, statistics }),
             Kind::Command(words) => Arc::new(command::Program::start(words, connection.timeout)?),
             Kind::Service(address) => Arc::new(service::Service::new(address, connection)?),
+            Kind::Chat(address) => Arc::new(chat::Chat::new(address, connection)?),
             #[cfg(feature = "models")]
             Kind::HuggingFace(model, Prompts { query, document }) => {
                 Arc::new(crate::models::ModelRanker::load(model, query.as_deref(), document.as_deref(), progress)?)
@@ -135,6 +139,13 @@ impl Kind {
         if address::is_address(text) {
             address::parse(text, service::KEY)?;
             Ok(Self::Service(text.to_owned()))
+        } else if let Some(address) = text.strip_prefix("chat:") {
+            if !address::is_address(address) {
+                return Err(Error::usage("chat: needs the address of an OpenAI-compatible service")
+                    .advise("Write it like 'chat:http://localhost:8080/v1#model=NAME'."));
+            }
+            address::parse(address, service::KEY)?;
+            Ok(Self::Chat(address.to_owned()))
         } else if let Some(command) = text.strip_prefix("cmd:") {
             match shlex::split(command).filter(|words| !words.is_empty()) {
                 Some(words) if !words[0].contains(['=', ' ']) || Path::new(&words[0]).is_file() => Ok(Self::Command(words)),
@@ -147,7 +158,7 @@ impl Kind {
         } else {
             // A mistyped command or address can hold a secret too, so only a bare word is repeated.
             let word = Some(text).filter(|text| text.len() <= 12 && text.chars().all(char::is_alphanumeric));
-            let advice = "Use bm25, ql, hf:MODEL, 'cmd:PROGRAM ARGS' or the address of a /rerank service.";
+            let advice = "Use bm25, ql, hf:MODEL, 'cmd:PROGRAM ARGS', chat:URL or the address of a /rerank service.";
             Formula::parse(text)?
                 .map(Self::Lexical)
                 .ok_or_else(|| Error::unknown("ranker", word.unwrap_or("…"), []).advise(advice))

@@ -1,13 +1,18 @@
 //! Lays out the gate's verdict.
 
 use super::cases::{Case, Status};
-use super::notes::{self, left_out};
-use super::page::{Block, Page, Span, Table, Tone, decimal, exact, p_value, signed};
+use super::page::{Block, Page, Span, Table, Tone, decimal, exact, p_value};
+use super::terminal::inert;
 use super::wording::{counted, listed, number};
-use super::{Layout, summary};
+use super::{Layout, changes, notes, summary};
 use crate::axiom::{Form, Level};
-use crate::gate::{AxiomTest, Cause, CheckOutcome, Flipped, Gate};
+use crate::gate::{AcceptedChange, AxiomTest, Cause, CheckOutcome, Flipped, Gate};
 use crate::message::Message;
+
+/// A failure shows this many signals.
+const SIGNALS: usize = 5;
+/// With more changed queries than this, a new baseline is easier than a line for each.
+const ACCEPT_LINES: usize = 25;
 
 impl Layout for Gate {
     const TEMPLATE: &str = "check.html";
@@ -17,17 +22,21 @@ impl Layout for Gate {
         let verdict = if self.passed { Tone::Good } else { Tone::Bad }.of(summary::gate::verdict(self));
         let rest = [vec![summary::gate::subject(self)], summary::gate::reasons(self)].concat();
         page.0.push(Block::Paragraph(vec![verdict, rest.join(" ").into()]));
-        if let Some(cause) = self.cause() {
-            page.paragraph(Tone::Strong.of(cause));
+        for (at, cause) in self.causes().into_iter().enumerate() {
+            page.paragraph(if at == 0 { Tone::Strong.of(cause) } else { cause.into() });
         }
-        self.evidence(&mut page);
+        self.checks(&mut page);
+        super::floors(&self.floors, &mut page);
+        changes::lists(&self.changes, self.effectiveness.as_ref().map(|found| &found.measure[..]), &mut page);
+        changes::signals(&self.changes, SIGNALS, &mut page);
+        changes::groups(&self.changes, true, &mut page);
+        self.axioms(&mut page);
         if let Some(finding) = self.findings.iter().find(|finding| !finding.flips.is_empty()) {
             page.heading("Pairs that flipped");
             for example in &finding.flips {
                 flipped(example, &mut page);
             }
         }
-        self.changed(&mut page);
         self.how_to_accept(&mut page);
         page.heading("Notes");
         page.list(self.notes());
@@ -67,7 +76,7 @@ impl Layout for Gate {
                 [case.group.into(), name.into()]
                     .into_iter()
                     .chain(numbers.map(exact))
-                    .chain([status.into(), (&case.message).into()]),
+                    .chain([status.into(), inert(&case.message).into()]),
             );
         }
         table
@@ -78,7 +87,7 @@ impl Layout for Gate {
             level.map_or(Status::Passed, |level| [Status::Skipped, Status::Warned, Status::Failed][level as usize])
         };
         let passed = |passed: bool| if passed { Status::Passed } else { Status::Failed };
-        let message = self.summary.iter().cloned().chain(self.cause()).collect::<Vec<_>>().join(" ");
+        let message = self.summary.iter().cloned().chain(self.causes()).collect::<Vec<_>>().join(" ");
         let mut cases = vec![Case { group: "verdict", name: "check".to_owned(), status: passed(self.passed), message }];
         cases.extend(self.checks.iter().map(|outcome| Case {
             group: "checks",
@@ -112,22 +121,24 @@ impl Layout for Gate {
 }
 
 impl Gate {
-    fn cause(&self) -> Option<String> {
-        match &self.causes[..] {
-            [] => (!self.passed && self.reordered()).then(|| "No known cause fits this change.".to_owned()),
-            [first, others @ ..] => {
-                let stated = |label: &str, cause: &Cause| {
-                    let queries = counted(self.queries, "query");
-                    format!("{label} ({}): {} It fits {} of {queries}.", cause.id, cause.message, number(cause.queries))
-                };
-                let first = stated(if self.passed { "What changed" } else { "Likely cause" }, first);
-                let others = others.iter().map(|cause| stated("Also fits", cause));
-                Some([first].into_iter().chain(others).collect::<Vec<_>>().join(" "))
-            }
+    /// A paragraph for each cause.
+    fn causes(&self) -> Vec<String> {
+        if self.causes.is_empty() && !self.passed && self.changed_materially() {
+            return vec!["No known cause fits this change.".to_owned()];
         }
+        let stated = |(at, cause): (usize, &Cause)| {
+            let label = match at {
+                0 if self.passed => "What changed",
+                0 => "Likely cause",
+                _ => "Also fits",
+            };
+            let queries = counted(self.queries + self.changes.vanished + self.changes.appeared, "query");
+            format!("{label} ({}): {} It fits {} of {queries}.", cause.id, cause.message, number(cause.queries))
+        };
+        self.causes.iter().enumerate().map(stated).collect()
     }
 
-    fn evidence(&self, page: &mut Page) {
+    fn checks(&self, page: &mut Page) {
         let found: Vec<_> = self
             .checks
             .iter()
@@ -141,7 +152,9 @@ impl Gate {
             }
             page.table(table);
         }
-        super::floors(&self.floors, page);
+    }
+
+    fn axioms(&self, page: &mut Page) {
         if !self.findings.is_empty() {
             page.heading("Axioms that fell");
             let mut table =
@@ -165,41 +178,42 @@ impl Gate {
         }
     }
 
-    fn changed(&self, page: &mut Page) {
-        if self.changed_queries.is_empty() {
-            return;
-        }
-        page.heading("Queries that changed most");
-        let measure = self.effectiveness.as_ref().map_or_else(|| ">".to_owned(), |found| format!(">{}", found.measure));
-        let mut table = Table::new(&["Query", ">Overlap", &measure, "Text"]);
-        for change in &self.changed_queries {
-            let moved = signed(change.effectiveness.map(|[before, after]| after - before), 2);
-            table.row([(&*change.query).into(), decimal(Some(change.overlap), 2), moved, (&change.text).into()]);
-        }
-        page.table(table);
-    }
-
     fn how_to_accept(&self, page: &mut Page) {
         let checks =
             self.checks.iter().filter(|outcome| outcome.level == Some(Level::Deny)).map(|outcome| outcome.check.id());
         let axioms =
             self.findings.iter().filter(|finding| finding.level == Level::Deny).map(|finding| &finding.axiom[..]);
         let names: Vec<_> = axioms.chain(checks).collect();
-        if !names.is_empty() {
-            page.heading("If this was meant");
-            page.paragraph("Drift is a change of behaviour, not proof of harm. To accept it, make this run the new baseline, or lower these to warnings, here or under [check] in exir.toml:");
-            page.0.push(Block::Code(vec![format!("--warn {}", names.join(","))]));
+        if names.is_empty() {
+            return;
         }
+        page.heading("If this was meant");
+        if (1..=ACCEPT_LINES).contains(&self.accept.len()) {
+            page.paragraph(
+                "To accept these changes and no others, add their lines to a file, and pass it with --accept:",
+            );
+            page.0.push(Block::Code(self.accept.iter().map(AcceptedChange::line).collect()));
+        } else if !self.accept.is_empty() {
+            page.paragraph(format!(
+                "To accept the changes to {} one by one, the JSON report has their lines under accept.",
+                counted(self.accept.len(), "query")
+            ));
+        }
+        page.paragraph("To accept the whole release, make this run the new baseline. For a standing rule, lower these to warnings, here or under [check] in exir.toml:");
+        page.0.push(Block::Code(vec![format!("--warn {}", names.join(","))]));
     }
 
     fn notes(&self) -> Vec<String> {
-        let sides = [("Candidate", Some(&self.skipped)), ("Baseline", self.baseline_skipped.as_ref())];
-        let mut notes: Vec<_> = sides
-            .into_iter()
-            .flat_map(|(side, skipped)| {
-                skipped.into_iter().flat_map(left_out).map(move |note| format!("{side}. {note}"))
-            })
-            .collect();
+        let mut notes = changes::notes(&self.changes);
+        if self.changes.churn.rechunked {
+            notes.push(
+                "Other chunks give other scores, so twice the usual movement passes, and axioms only warn.".to_owned(),
+            );
+        }
+        if self.judge.is_some() {
+            notes.push("The judge's scores are model-labelled, not judgments. It reads only text, and knows nothing of popularity, price or stock.".to_owned());
+        }
+        notes.extend(notes::of_both_runs(&self.skipped, self.baseline_skipped.as_ref()));
         let tested: Vec<&AxiomTest> = self.tests.iter().filter(|test| test.p.is_some()).collect();
         if let Some(largest) = tested.iter().max_by(|a, b| a.fall().total_cmp(&b.fall())) {
             let largest = (self.findings.is_empty() && largest.fall() >= 0.005).then(|| {
@@ -231,7 +245,7 @@ impl Gate {
         if self.provenance.form == Form::Strict {
             notes.push(super::STRICT_FORM.to_owned());
         }
-        notes.push(format!("Analyser: {}. Axioms: {} form.", self.provenance.analyser, self.provenance.form.name()));
+        notes.push(notes::of_analysis(&self.provenance));
         notes
     }
 }
@@ -241,7 +255,8 @@ fn level(level: Level) -> Span {
 }
 
 fn with_queries(outcome: &CheckOutcome) -> String {
-    let ids: Vec<_> = outcome.queries.iter().take(5).map(|query| &**query).collect();
+    let ids: Vec<_> =
+        outcome.queries.iter().zip(&outcome.texts).take(3).map(|(id, text)| changes::query(id, text)).collect();
     let more = if outcome.queries.len() > ids.len() { ", …" } else { "" };
     if ids.is_empty() {
         outcome.message.clone()

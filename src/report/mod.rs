@@ -2,7 +2,9 @@
 
 mod cases;
 pub mod catalog;
+mod changes;
 mod check;
+mod comparison;
 mod csv;
 pub mod diagnosis;
 mod explain;
@@ -86,7 +88,8 @@ impl Default for TextStyle {
     }
 }
 
-/// A result that can be shown: a [`Diagnosis`](crate::Diagnosis), a [`Gate`](crate::Gate), an
+/// A result that can be shown: a [`Diagnosis`](crate::Diagnosis), a [`RunComparison`](crate::RunComparison),
+/// a [`Gate`](crate::Gate), an
 /// [`Explanation`](crate::Explanation), a [`Probing`](crate::Probing) or a part of the catalogue.
 pub trait Report {
     /// The report in a format. Only text has a style.

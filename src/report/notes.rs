@@ -6,10 +6,12 @@ use crate::dataset::DatasetReport;
 use crate::dataset::export::Triples;
 use crate::message::Message;
 use crate::pairs::verdicts::PairReport;
-use crate::pairs::{Skipped, Ties, Unavailable};
+use crate::pairs::{Provenance, Skipped, Ties, Unavailable};
 use crate::progress::Notice;
 use crate::rerank::{Effect, Reranked};
-use crate::search::SearchReport;
+use crate::search::{SearchLog, SearchReport};
+
+pub const FROM_HITS: &str = "Texts and statistics come from the logged hits alone, not from the whole collection.";
 
 /// What was left out of a result, in sentences.
 pub fn left_out(skipped: &Skipped) -> Vec<String> {
@@ -28,6 +30,16 @@ pub fn left_out(skipped: &Skipped) -> Vec<String> {
     let unmatched = (unmatched > 0)
         .then(|| format!("{} had only stop words or matched no ranked document.", counted(unmatched, "query")));
     (!parts.is_empty()).then(|| format!("Left out: {}.", listed(parts))).into_iter().chain(unmatched).collect()
+}
+
+/// The same for a candidate and its baseline.
+pub fn of_both_runs(candidate: &Skipped, baseline: Option<&Skipped>) -> Vec<String> {
+    let of = |side: &'static str, skipped| left_out(skipped).into_iter().map(move |note| format!("{side}. {note}"));
+    of("Candidate", candidate).chain(baseline.into_iter().flat_map(|baseline| of("Baseline", baseline))).collect()
+}
+
+pub fn of_analysis(provenance: &Provenance) -> String {
+    format!("Analyser: {}. Axioms: {} form.", provenance.analyser, provenance.form.name())
 }
 
 /// A sentence for each thing that axioms lack.
@@ -85,6 +97,11 @@ pub fn of_search(report: &SearchReport) -> Vec<Message> {
     notes
 }
 
+pub fn of_log(log: &SearchLog) -> Vec<Message> {
+    let unanswered = log.searches.iter().filter(|search| search.hits.is_empty()).count();
+    (unanswered > 0).then(|| format!("No results for {}.", counted(unanswered, "topic")).into()).into_iter().collect()
+}
+
 pub fn of_dataset(report: &DatasetReport) -> Vec<Message> {
     let mut notes = unavailable(&report.unavailable);
     let counts = listed(report.counts.iter().map(|(name, &count)| format!("{name} {}", number(count))));
@@ -139,6 +156,7 @@ impl Notice<'_> {
             Self::LanguageOverruled { detected, asked } => {
                 format!("{}, but are stemmed as {asked}, as asked.", look(detected)).into()
             }
+            Self::FromHits => FROM_HITS.into(),
             Self::IndexAnalyser(analyser) => format!("Using the index's analyser: {analyser}.").into(),
             Self::JudgmentsChosen(file) => {
                 format!("Using the judgments in {}, the split that holds the run's queries.", file.display()).into()

@@ -62,13 +62,16 @@ pub struct Table {
     /// Each column's heading, and whether it holds numbers.
     pub columns: Vec<(String, bool)>,
     pub rows: Vec<Vec<Span>>,
+    /// Where room is short its texts are cut, so that each row stays one line.
+    #[serde(skip)]
+    pub one_line_rows: bool,
 }
 
 impl Table {
     /// A table whose columns hold text, or numbers if their heading starts with `>`.
     pub fn new(headings: &[&str]) -> Self {
         let column = |heading: &&str| (heading.trim_start_matches('>').to_owned(), heading.starts_with('>'));
-        Self { columns: headings.iter().map(column).collect(), rows: Vec::new() }
+        Self { columns: headings.iter().map(column).collect(), ..Self::default() }
     }
 
     /// Adds a column of numbers under a heading that may be a user's text.

@@ -8,15 +8,13 @@ use unicode_width::UnicodeWidthStr;
 
 use super::page::{Block, Page, Span, Table, Tone};
 use crate::error::Result;
+use crate::message::acts;
 
 /// A weight below this share of the largest is not marked in text.
 pub const FAINT_WEIGHT: f64 = 0.15;
 
 /// Text with its control characters spelled out, so that it cannot move the cursor or reorder a line.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| {
-        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
-    };
     if !text.contains(acts) {
         return text.into();
     }
@@ -104,6 +102,15 @@ pub fn write(page: &Page, width: usize, out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
+/// The text in at most `width` columns.
+fn cut(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    let mut starts = text.char_indices().map(|(end, _)| text[..end].trim_end()).rev();
+    format!("{}…", starts.find(|start| start.width() < width).unwrap_or_default())
+}
+
 /// Lays a table out in `width` columns. A last column of text wraps; other columns that do not fit
 /// go on in a further table that repeats the first.
 fn table(table: &Table, width: usize) -> String {
@@ -112,7 +119,17 @@ fn table(table: &Table, width: usize) -> String {
     let mut widths: Vec<_> = (0..headings.len())
         .map(|column| rows().map(|row| plain(&row[column].text).width()).max().unwrap_or(0))
         .collect();
-    if let (Some((last, others)), Some((_, false))) = (widths.split_last_mut(), table.columns.last()) {
+    if table.one_line_rows {
+        let is_text = |column: &usize| !table.columns[*column].1;
+        while widths.iter().map(|width| width + 2).sum::<usize>() > width + 2
+            && let Some(widest) = (0..widths.len())
+                .filter(is_text)
+                .max_by_key(|&column| widths[column])
+                .filter(|&column| widths[column] > 8)
+        {
+            widths[widest] -= 1;
+        }
+    } else if let (Some((last, others)), Some((_, false))) = (widths.split_last_mut(), table.columns.last()) {
         *last = (*last).min(width.saturating_sub(others.iter().map(|width| width + 2).sum()).max(30));
     }
     let mut parts: Vec<Vec<usize>> = vec![vec![0]];
@@ -132,6 +149,7 @@ fn table(table: &Table, width: usize) -> String {
         let mut indent = 0;
         for &column in part {
             let (text, tone) = (plain(&row[column].text), row[column].tone);
+            let text = if table.one_line_rows { cut(&text, widths[column]).into() } else { text };
             let padding = " ".repeat(widths[column].saturating_sub(text.width()));
             line += &match table.columns[column].1 {
                 true => format!("{padding}{}  ", paint(tone, &text)),

@@ -1,5 +1,7 @@
 //! Numbers and lists as sentences have them.
 
+pub use crate::message::percent;
+
 /// `12,345`.
 pub fn number(count: impl TryInto<u64>) -> String {
     let digits = count.try_into().unwrap_or(u64::MAX).to_string();
@@ -13,15 +15,6 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
         (one, _) if one == "1" => format!("1 {noun}"),
         (many, Some(stem)) => format!("{many} {stem}ies"),
         (many, None) => format!("{many} {noun}s"),
-    }
-}
-
-/// `69%`. Only all is `100%` and only none is `0%`.
-pub fn percent(rate: f64) -> String {
-    match rate {
-        _ if rate > 0.0 && rate < 0.005 => "<1%".to_owned(),
-        _ if (0.995..1.0).contains(&rate) => ">99%".to_owned(),
-        _ => format!("{:.0}%", rate * 100.0),
     }
 }
 

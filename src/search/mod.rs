@@ -1,7 +1,9 @@
 //! Makes a run: by searching a local index, or by scoring candidates with any ranker.
 
+mod endpoint;
 mod server;
 
+pub use endpoint::{EndpointOptions, SearchLog, by_endpoint};
 pub use server::{ServerSearchOptions, by_template};
 
 use std::ops::RangeInclusive;
@@ -143,7 +145,7 @@ fn score_all(study: &Study, scoring: &mut Scoring, depth: usize) -> Result<Run> 
                 .advise("Re-rank a --run instead.")
             },
         )?;
-    let documents = postings.documents(u64::MAX).collect::<Result<Vec<_>>>()?;
+    let documents = postings.picked(u64::MAX).collect::<Result<Vec<_>>>()?;
     let mut run = Run::sorted(
         &scoring.name.clone(),
         scored(study, study.topics.iter().map(|(query, _)| (query, &documents[..])).collect(), scoring)?,

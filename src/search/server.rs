@@ -1,7 +1,5 @@
 //! Makes a run with a team's own query on their server.
 
-use std::sync::Arc;
-
 use super::{RESCORED_DEPTH, SearchOptions, SearchReport};
 use crate::collection::cluster::{Hit, Server, Template};
 use crate::data::{DocId, Run, Topics};
@@ -46,14 +44,8 @@ pub fn by_template(
     let follows_scores =
         |hits: &Vec<Hit>| hits.iter().all(|hit| hit.score.is_some()) && hits.is_sorted_by(|a, b| a.score >= b.score);
     let scored = rankings.iter().all(follows_scores);
-    let mut run =
-        Run::sorted("server", queries.iter().cloned().zip(rankings.iter().map(|hits| falling_scores(hits, scored))));
-    // Results that tie in every way keep their equal scores, and stand in the server's order.
-    for (query, hits) in queries.iter().zip(rankings) {
-        for (entry, hit) in Arc::make_mut(&mut run.rankings).get_mut(query).into_iter().flatten().zip(hits) {
-            entry.doc = hit.doc;
-        }
-    }
+    let run =
+        Run::in_order("server", queries.iter().cloned().zip(rankings.iter().map(|hits| falling_scores(hits, scored))));
     Ok(SearchReport { ranks_only: !scored, ..SearchReport::new(run, queries.len(), options.ignore_identical_ids)? })
 }
 

@@ -1,7 +1,7 @@
 //! The one rule behind every claim: a test over independent units, which are queries wherever there
 //! are several; a correction for all that was looked at; and a least effect.
 
-use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
+use statrs::distribution::{Binomial, ContinuousCDF, Discrete, DiscreteCDF, FisherSnedecor, Hypergeometric, StudentsT};
 
 use super::{Ratio, mean, randomisation};
 
@@ -56,6 +56,22 @@ impl Test {
         let distribution = Binomial::new(chance, chances.len() as u64).ok()?;
         let p = (count as u64).checked_sub(1).map_or(1.0, |fewer| distribution.sf(fewer));
         Some(Self { effect: count as f64 / chances.len() as f64 - chance, p })
+    }
+
+    /// Fisher's exact one-sided test that, among `all` units, the `marked` ones and the `members` of a class
+    /// have more than chance in common. The effect is the class's share of the marked, less its share of all.
+    pub fn of_overlap(both: usize, marked: usize, members: usize, all: usize) -> Option<Self> {
+        let distribution =
+            Hypergeometric::new(all as u64, members as u64, marked as u64).ok().filter(|_| marked > 0)?;
+        // The terms are summed from their logarithms, since the binomial coefficients overflow.
+        let p: f64 = (both..=marked.min(members)).map(|count| distribution.ln_pmf(count as u64).exp()).sum();
+        Some(Self { effect: both as f64 / marked as f64 - members as f64 / all as f64, p: p.min(1.0) })
+    }
+
+    /// The one-sided F-test that one sum of squares exceeds another with as many degrees of freedom.
+    pub fn of_variances(larger: f64, smaller: f64, freedom: usize) -> Option<Self> {
+        let distribution = FisherSnedecor::new(freedom as f64, freedom as f64).ok().filter(|_| larger > 0.0)?;
+        Some(Self { effect: larger - smaller, p: distribution.cdf(smaller / larger) })
     }
 
     /// The one-sided test that the effect is negative.

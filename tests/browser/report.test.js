@@ -98,6 +98,13 @@ test("a failed check opens the pairs that flipped", () =>
     await opensViolation(page, "STEM-MATCH");
   }));
 
+test("a comparison has both lists side by side", () =>
+  withReport(["compare", "--baseline", "runs/bm25.trec", "--run", hostileRun], async (page) => {
+    const lists = page.locator("table", { hasText: "Before" });
+    assert.equal(await lists.count(), 5);
+    assert.equal(await lists.first().locator("tbody tr").count(), 10);
+  }));
+
 test("a probe opens its worst violations", () => {
   execFileSync(exir, ["dataset", "mine", "--cap", "5", "--output", "mined.jsonl"], { cwd: folder, stdio: "ignore" });
   return withReport(["probe", "mined.jsonl", "--ranker", "bm25"], (page) => opensViolation(page, "DIV"));

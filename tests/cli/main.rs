@@ -1,17 +1,21 @@
 //! Drives the real binary. Tests marked `ignore` need the shared data or a download; `.ci/run` runs them.
 
 mod axioms;
+mod catalogue;
 mod check;
 mod claims;
 mod cluster;
+mod compare;
 mod datasets;
 mod explain;
 mod faults;
 mod harness;
 mod index;
 mod inputs;
+mod judge;
 mod leaks;
 mod limits;
+mod logs;
 mod manual;
 mod misreads;
 mod mock;
@@ -19,6 +23,8 @@ mod own_axioms;
 mod rankers;
 mod real_cluster;
 mod real_data;
+mod releases;
 mod settings;
 mod snapshots;
 mod stored;
+mod vectors;

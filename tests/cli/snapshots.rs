@@ -8,6 +8,7 @@ const REPORTS: &[(&str, &str)] = &[
     ("axioms", "axioms --run minilm --qrels --depth 4 --axioms TFC1,DIV,RAREST"),
     ("axioms_of_two_runs", "axioms --run bm25 minilm --depth 3 --axioms DIV"),
     ("check", "check --baseline bm25 --run bm25-no-stemmer --qrels --axioms STEM-MATCH,LNC1 --floor LNC1=0.9"),
+    ("compare", "compare --baseline bm25 --run minilm --axioms DIV,RAREST"),
     ("explain_ranking", "explain --run minilm --query 1 --depth 4"),
     ("explain_document", "explain --run minilm --query 1 --doc d013 --depth 10"),
     ("explain_pair", "explain --run minilm --query 1 --doc d013 --doc d230 --depth 10"),

@@ -23,7 +23,7 @@ use statistics::Shards;
 use terms::Analysed;
 
 pub use server::Server;
-pub use template::{Hit, Template};
+pub use template::{Hit, PLACEHOLDER, Template};
 
 /// Documents in one request.
 const BATCH: usize = 200;
@@ -67,6 +67,7 @@ impl Cluster {
             tokens: statistics.tokens,
             tokens_per_word: 1.0,
             fields: mapping.others.clone(),
+            text_fields: vec![field.to_owned()],
             analyser: Arc::new(Analyser::of(Language::NONE)),
             analysis: format!(
                 "the server's, for the field {field} ({}{})",
@@ -227,6 +228,10 @@ impl Source for Cluster {
         }
         let query = self.query(query)?;
         Ok(ids.iter().map(|&id| found.get(id).map(|fetched| self.passage(fetched, &query, lexicon))).collect())
+    }
+
+    fn documents(&self, ids: &[&DocId]) -> Result<Vec<Document>> {
+        Ok(ids.chunks(BATCH).map(|batch| self.with_ids(batch)).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn analyse(&self, texts: &[&str], query: &str, lexicon: &mut Lexicon) -> Result<Vec<Vec<Token>>> {

@@ -10,10 +10,11 @@ use crate::error::{Error, Result};
 use crate::io::json;
 use crate::io::source::Lines;
 
-const PLACEHOLDER: &str = "{{query}}";
+pub const PLACEHOLDER: &str = "{{query}}";
 const ADVICE: &str = "Write a search's body with \"{{query}}\" as a whole value, as in {\"query\": {\"match\": {\"text\": \"{{query}}\"}}}.";
 
 /// A search's body, with `"{{query}}"` wherever the topic's text goes.
+#[derive(Clone)]
 pub struct Template(Value);
 
 /// A result of a search.
@@ -34,7 +35,7 @@ impl Template {
     }
 
     /// Fails unless `"{{query}}"` stands in the body as a whole value, and nowhere else.
-    pub fn new(mut body: Value) -> Result<Self> {
+    pub fn new(body: Value) -> Result<Self> {
         let filled = fill(&body, "");
         let spliced = filled.to_string().contains(PLACEHOLDER);
         if spliced || filled == body || !body.is_object() {
@@ -45,18 +46,23 @@ impl Template {
             };
             return Err(Error::input(cause).advise(ADVICE));
         }
-        // A run starts at the first result, and needs each one's id.
-        if let Some(fields) = body.as_object_mut() {
-            fields.retain(|key, _| !["from", "search_after", "stored_fields"].contains(&&key[..]));
-        }
         Ok(Self(body))
+    }
+
+    /// The body for a topic's text.
+    pub(crate) fn filled(&self, text: &str) -> Value {
+        fill(&self.0, text)
     }
 
     /// Each text's `depth` best documents, in one request.
     pub(crate) fn search(&self, server: &Server, texts: &[&str], depth: usize) -> Result<Vec<Vec<Hit>>> {
         let mut lines = String::new();
         for text in texts {
-            let mut body = fill(&self.0, text);
+            let mut body = self.filled(text);
+            // A run starts at the first result, and needs each one's id.
+            if let Some(fields) = body.as_object_mut() {
+                fields.retain(|key, _| !["from", "search_after", "stored_fields"].contains(&&key[..]));
+            }
             (body["size"], body["_source"], body["fields"]) =
                 (depth.into(), false.into(), json!(server.id_field.as_slice()));
             lines += &format!("{{}}\n{body}\n");

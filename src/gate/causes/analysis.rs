@@ -1,12 +1,19 @@
 //! The stemmer is lost, at indexing or at query time.
 
-use super::bm25::{Bm25, Fault, KnownCause, USUAL_FIT};
+use super::KnownCause;
+use super::bm25::{Bm25, Fault};
 
-pub const CAUSE: KnownCause = KnownCause {
-    id: "analysis",
-    least_fit: USUAL_FIT,
-    faults: &[Fault {
-        message: "Words no longer match their other inflections. Check the stemmer, at indexing and at query time.",
-        scorer: Bm25 { stems: false, ..Bm25::SOUND },
-    }],
-};
+const UNSTEMMED: &str =
+    "Words no longer match their other inflections. Check the stemmer, at indexing and at query time.";
+
+pub struct Analysis;
+
+impl KnownCause for Analysis {
+    fn id(&self) -> &'static str {
+        "analysis"
+    }
+
+    fn faults(&self) -> &'static [Fault] {
+        const { &[Fault::new(UNSTEMMED, Bm25 { stems: false, ..Bm25::SOUND })] }
+    }
+}

@@ -1,40 +1,130 @@
-//! Names the likely cause of a change.
-//!
-//! One fault lowers many axioms, so their pattern is a poor guide. Instead each known fault is put
-//! into a plain BM25, which says which documents that fault would raise and which it would sink. A
-//! cause fits if those are the documents that did move, beyond what the baseline's order and sound
-//! BM25 already predict. Only the direction of moves is compared, so the ranker need not be BM25.
+//! Names the likely cause of a change. Each cause is one file, and is named only on its own evidence.
 
 mod analysis;
+mod attribute;
 mod bm25;
+mod chunking;
+mod dimensions;
+mod documents_missing;
+mod duplicates;
+mod encoder;
+mod evidence;
+mod field;
+mod filter;
+mod forms;
+mod fusion;
 mod idf;
 mod length;
+mod misaligned;
+mod normalisation;
+mod operator;
+mod partial_update;
+mod pooling;
+mod prompt;
+mod quantisation;
+mod query_class;
 mod query_terms;
+mod recall;
+mod reranker;
 mod reversed;
 mod term_frequency;
 mod truncation;
 
-use foldhash::HashSet;
 use serde::Serialize;
 
-use super::drift::RankPositions;
-use super::lists::{QueryChange, UPENDED};
-use crate::axiom::Candidates;
-use crate::data::QueryId;
-use crate::stats::correlation::{pearson, ranks, residual};
+use super::CheckOutcome;
+use crate::compare::Compared;
+use crate::compare::alignment::Alignment;
+use crate::error::Result;
+use crate::ranker::RankerSpec;
 use crate::stats::significance::{Standard, Test};
-use bm25::{Bm25, Fault, KnownCause};
-use reversed::Reversal;
+use bm25::Fault;
+use evidence::Evidence;
+use forms::Form;
 
-/// A further fault is named if it fits nearly as well as the first.
+pub use evidence::QueryFits;
+
+/// A further cause is named if it fits nearly as well as the first.
 const NEARLY: f64 = 0.95;
 
-/// Every cause that a broken BM25 can stand for. Of two that fit equally well, the earlier is named first.
-const CAUSES: &[KnownCause] =
-    &[idf::CAUSE, length::CAUSE, term_frequency::CAUSE, query_terms::CAUSE, truncation::CAUSE, analysis::CAUSE];
+/// Of two that fit equally well, the earlier is named first.
+const CAUSES: &[&dyn KnownCause] = &[
+    &duplicates::Duplicates,
+    &reversed::Reversed,
+    &reranker::Reranker,
+    &chunking::Chunking,
+    &misaligned::Misaligned,
+    &operator::Operator,
+    &filter::Filter,
+    &field::Field,
+    &attribute::Attribute,
+    &query_class::QueryClass,
+    &fusion::Fusion,
+    &idf::Idf,
+    &length::Length,
+    &term_frequency::TermFrequency,
+    &query_terms::QueryTerms,
+    &truncation::Truncation,
+    &analysis::Analysis,
+    &normalisation::Normalisation,
+    &quantisation::Quantisation,
+    &pooling::Pooling,
+    &prompt::Prompt,
+    &dimensions::Dimensions,
+    &documents_missing::DocumentsMissing,
+    &recall::Recall,
+    &partial_update::PartialUpdate,
+    &encoder::Encoder,
+];
 
-fn faults() -> impl Iterator<Item = (&'static KnownCause, &'static Fault)> {
-    CAUSES.iter().flat_map(|cause| cause.faults.iter().map(move |fault| (cause, fault)))
+/// A way in which releases break. It has at least one of three kinds of evidence.
+trait KnownCause: Sync {
+    /// What reports call it.
+    fn id(&self) -> &'static str;
+
+    /// Its trace in the two runs. `None` if it lacks what it needs, or the trace is not there.
+    fn examine(&self, _evidence: &Evidence) -> Option<Suspect> {
+        None
+    }
+
+    /// The broken BM25s that stand for it.
+    fn faults(&self) -> &'static [Fault] {
+        &[]
+    }
+
+    /// The broken forms of production's own ranker that stand for it.
+    fn forms(&self) -> &'static [Form] {
+        &[]
+    }
+}
+
+/// How much a suspect says. One is named only if none of an earlier kind is, apart from `Separate`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    /// It can hold beside any other cause.
+    Separate,
+    /// A mechanism that the results themselves show.
+    #[default]
+    Mechanism,
+    /// A likeness to a broken BM25, or a pattern that several mechanisms leave.
+    Pattern,
+    /// What is left to say when nothing else fits.
+    Remainder,
+}
+
+/// A cause whose trace was found, before it is tested.
+#[derive(Debug, Clone, Default)]
+struct Suspect {
+    /// What went wrong, the evidence in numbers, and what to check.
+    message: String,
+    fit: f64,
+    /// The chance of such a trace without the cause, corrected for all that this cause looked at.
+    p: f64,
+    queries: usize,
+    standing: Standing,
+    field: Option<String>,
+    value: Option<String>,
+    class: Option<String>,
 }
 
 /// A likely cause.
@@ -42,87 +132,81 @@ fn faults() -> impl Iterator<Item = (&'static KnownCause, &'static Fault)> {
 pub struct Cause {
     /// Its name, such as `length`.
     pub id: &'static str,
-    /// What went wrong, and what to check.
-    pub message: &'static str,
+    /// What went wrong, the evidence in numbers, and what to check.
+    pub message: String,
     /// From 0 to 1: how well it accounts for the change.
     pub fit: f64,
     /// The queries that it fits, each taken alone.
     pub queries: usize,
-    /// Of a test over queries, corrected for all the causes tried.
+    /// Of its test, corrected for its own variants and for the other causes whose trace was found.
     pub p: f64,
+    /// The field that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// That field's value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// The class of queries that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
 }
 
-/// What one query says about each cause.
-#[derive(Debug, Clone, Default)]
-pub struct CauseFits {
-    /// For each fault, the partial correlation; `None` if the query did not change.
-    fits: Option<Vec<f64>>,
-    reversal: Reversal,
-}
+/// The causes that fit, the likeliest first. `fits` has an entry for each of the differences.
+pub fn likely(
+    alignment: &Alignment,
+    compared: &Compared,
+    fits: &[QueryFits],
+    checks: &[CheckOutcome],
+    ranker: Option<&RankerSpec>,
+) -> Result<Vec<Cause>> {
+    let evidence = Evidence::new(alignment, compared, fits, checks);
+    let of_forms = ranker.map(|ranker| forms::suspects(ranker, &evidence)).transpose()?.unwrap_or_default();
+    let mut suspects: Vec<_> =
+        CAUSES.iter().filter_map(|cause| Some((cause.id(), cause.examine(&evidence)?))).collect();
+    suspects.extend(bm25::suspects(&evidence));
+    suspects.extend(of_forms);
 
-impl CauseFits {
-    /// The candidates are both runs' top `depth`.
-    pub fn of(candidates: &Candidates, baseline: &RankPositions, candidate: &RankPositions, depth: usize) -> Self {
-        if candidates.query.terms.is_empty() || candidates.documents.len() < 5 {
-            return Self::default();
-        }
-        let [before, after] = [baseline, candidate].map(RankPositions::scores);
-        let sound = Bm25::SOUND.scores(candidates);
-        let known = residual(&ranks(&before), &[]);
-        let known = [&known[..], &residual(&ranks(&sound), &[&known])];
-        let moves = residual(&ranks(&after), &known);
-        let fit =
-            |fault: &Fault| pearson(&moves, &residual(&ranks(&fault.scorer.scores(candidates)), &known)).unwrap_or(0.0);
-        Self {
-            fits: (before != after).then(|| faults().map(|(_, fault)| fit(fault)).collect()),
-            reversal: Reversal::of(baseline, candidate, &sound, depth),
-        }
-    }
-}
-
-/// The causes that fit, the likeliest first. Each is tested on its own evidence.
-pub fn likely(by_query: &[(&QueryId, &CauseFits)], changes: &[QueryChange]) -> Vec<Cause> {
-    let upended: HashSet<_> =
-        changes.iter().filter(|change| change.overlap < UPENDED).map(|change| &change.query).collect();
-    let suspects: Vec<_> =
-        by_query.iter().filter(|(query, _)| upended.contains(query)).map(|(_, found)| &found.reversal).collect();
-    let reversed = suspects.iter().filter(|reversal| reversal.found).count();
-
-    // Every fault would fit a reversed list, or none, so those say nothing about the other causes.
-    let others = by_query.iter().filter(|(query, found)| !(found.reversal.found && upended.contains(query)));
-    let others: Vec<_> = others.filter_map(|(_, found)| found.fits.as_ref()).collect();
-    let fits = |fault: usize| others.iter().map(|fits| fits[fault]).collect::<Vec<_>>();
-    let mut tests: Vec<_> = (0..faults().count()).map(|fault| Test::student(&fits(fault))).collect();
-    tests.push(reversed::test(&suspects, by_query.len()));
-    let mut decisions = Standard::with_least_effect(0.0).decide_all(&tests);
-    let reversal = decisions.pop().flatten().filter(|decision| decision.is_gain());
-
-    let mut fitting = Vec::new();
-    for (at, ((&KnownCause { id, least_fit, .. }, fault), decision)) in faults().zip(decisions).enumerate() {
-        if let Some(decision) = decision.filter(|decision| decision.is_gain() && decision.effect >= least_fit) {
-            let queries = fits(at).iter().filter(|&&fit| fit >= least_fit).count();
-            fitting.push(Cause { id, message: fault.message, fit: decision.effect, queries, p: decision.p });
-        }
-    }
-    fitting.sort_by(|a, b| b.fit.total_cmp(&a.fit));
-    let mut causes: Vec<Cause> = Vec::new();
-    for cause in fitting {
-        if causes.iter().all(|earlier| earlier.id != cause.id && cause.fit >= NEARLY * earlier.fit) {
-            causes.push(cause);
-        }
-    }
-    if let Some(decision) = reversal {
-        let place = causes.iter().take_while(|cause| cause.queries > reversed).count();
-        causes.insert(
-            place,
-            Cause {
-                id: reversed::ID,
-                message: reversed::MESSAGE,
-                fit: decision.effect,
-                queries: reversed,
-                p: decision.p,
-            },
+    let tests: Vec<_> = suspects.iter().map(|(_, suspect)| Some(Test { effect: suspect.fit, p: suspect.p })).collect();
+    let decisions = Standard::with_least_effect(0.0).decide_all(&tests);
+    let mut found = Vec::new();
+    for ((id, suspect), decision) in suspects.into_iter().zip(decisions) {
+        found.extend(
+            decision.filter(|decision| decision.is_gain()).map(|decision| (id, Suspect { p: decision.p, ..suspect })),
         );
     }
-    causes
+    found.sort_by(|a, b| a.1.standing.cmp(&b.1.standing).then(b.1.fit.total_cmp(&a.1.fit)));
+    let named = chosen(found, evidence.moved);
+    let cause = |(id, Suspect { message, fit, queries, p, field, value, class, .. })| Cause {
+        id,
+        message,
+        fit,
+        queries,
+        p,
+        field,
+        value,
+        class,
+    };
+    Ok(named.into_iter().map(cause).collect())
+}
+
+/// The best and those nearly as good, and each separate one, which goes first if it fits more queries.
+/// `found` is in order of standing and fit.
+fn chosen(found: Vec<(&'static str, Suspect)>, moved: usize) -> Vec<(&'static str, Suspect)> {
+    let (separate, rivals): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|(_, suspect)| suspect.standing == Standing::Separate);
+    let accounts_for_most = separate.iter().any(|(_, suspect)| 2 * suspect.queries > moved);
+    let mut named = Vec::<(&str, Suspect)>::new();
+    for (id, suspect) in rivals {
+        let rivals = |(other, best): &(&str, Suspect)| {
+            *other != id && best.standing == suspect.standing && suspect.fit >= NEARLY * best.fit
+        };
+        if named.iter().all(rivals) && !(accounts_for_most && suspect.standing == Standing::Remainder) {
+            named.push((id, suspect));
+        }
+    }
+    for (id, suspect) in separate {
+        let place = named.iter().take_while(|(_, other)| other.queries > suspect.queries).count();
+        named.insert(place, (id, suspect));
+    }
+    named
 }

@@ -2,14 +2,18 @@
 
 use foldhash::HashSet;
 
+use super::evidence::{Evidence, percent};
+use super::{KnownCause, Standing, Suspect};
+use crate::compare::FIRST_PAGE;
+use crate::compare::difference::Difference;
 use crate::gate::drift::RankPositions;
-use crate::gate::lists::FIRST_PAGE;
 use crate::stats::correlation::{chance_of_spearman, spearman};
+use crate::stats::mean;
 use crate::stats::significance::Test;
 
-pub const ID: &str = "reversed";
-pub const MESSAGE: &str =
-    "The order is upside down. Check the direction of the sort, and whether scores are distances.";
+const MESSAGE: &str = "The order is upside down. Check the direction of the sort, and whether scores are distances.";
+/// Results are the farthest if they hold less than this share of the query's words that random ones would.
+const OF_CHANCE: f64 = 0.7;
 /// A list is upside down if it correlates with what it should be below this.
 const UPSIDE_DOWN: f64 = -0.7;
 
@@ -52,14 +56,57 @@ impl Reversal {
     }
 }
 
-/// Tests the upended `suspects` among so many `queries`. Many short lists that look reversed are
-/// evidence, and so is a single long one. The effect is the share of suspects that do.
-pub fn test(suspects: &[&Reversal], queries: usize) -> Option<Test> {
-    let found = suspects.iter().filter(|reversal| reversal.found).count();
-    let many = Test::of_count(found, &suspects.iter().map(|reversal| reversal.by_chance).collect::<Vec<_>>())?;
-    let clearest = suspects.iter().filter_map(|reversal| reversal.as_clearly_by_chance).fold(1.0, f64::min);
-    Some(Test {
-        effect: found as f64 / suspects.len() as f64,
-        p: (2.0 * many.p.min(clearest * queries as f64)).min(1.0),
+pub struct Reversed;
+
+impl KnownCause for Reversed {
+    fn id(&self) -> &'static str {
+        "reversed"
+    }
+
+    fn examine(&self, evidence: &Evidence) -> Option<Suspect> {
+        farthest_first(evidence).or_else(|| upside_down(evidence))
+    }
+}
+
+/// Many short lists that look reversed are evidence, and so is a single long one.
+fn upside_down(evidence: &Evidence) -> Option<Suspect> {
+    let suspects = || evidence.upended.iter().map(|(_, reversal)| reversal);
+    let (queries, upended) = (suspects().filter(|reversal| reversal.found).count(), evidence.upended.len());
+    let many = Test::of_count(queries, &suspects().map(|reversal| reversal.by_chance).collect::<Vec<_>>())?;
+    let clearest = suspects().filter_map(|reversal| reversal.as_clearly_by_chance).fold(1.0, f64::min);
+    let p = 2.0 * many.p.min(clearest * evidence.compared.differences.len() as f64);
+    // It stands beside other causes, so a false one is not hidden by a true one, and it is held to more.
+    (p < 0.005).then(|| Suspect {
+        message: format!(
+            "{MESSAGE} Of the {upended} upended lists, {queries} run against their old order or against BM25."
+        ),
+        fit: queries as f64 / upended as f64,
+        p,
+        queries,
+        standing: Standing::Separate,
+        ..Suspect::default()
+    })
+}
+
+/// From the far end of a large collection, the results are new ones that share less with the query than any would.
+fn farthest_first(evidence: &Evidence) -> Option<Suspect> {
+    let coverage = |each: &Difference| {
+        let new = each.results.iter().filter(|result| result.after.is_some());
+        Some((mean(new.filter_map(|result| Some(result.text.as_ref()?.coverage)))?, each.coverage_by_chance))
+    };
+    let all_new = evidence.compared.differences.iter().filter(|each| each.overlap == Some(0.0));
+    let (found, by_chance): (Vec<_>, Vec<_>) = all_new.filter_map(coverage).unzip();
+    let test = Test::paired(&found.iter().zip(&by_chance).map(|(found, chance)| found - chance).collect::<Vec<_>>())?;
+    let (queries, share) = (found.len(), mean(found)? / mean(by_chance)?);
+    (share < OF_CHANCE && 2 * queries > evidence.upended.len()).then(|| Suspect {
+        message: format!(
+            "{MESSAGE} The results are all new, and hold {} of the query's words that documents drawn at random would.",
+            percent(share)
+        ),
+        fit: queries as f64 / evidence.upended.len().max(queries) as f64,
+        p: test.p,
+        queries,
+        standing: Standing::Separate,
+        ..Suspect::default()
     })
 }

@@ -1,5 +1,6 @@
 //! The few sentences that answer each question. They are made from a result, and nothing reads them back.
 
+pub mod comparison;
 pub mod diagnosis;
 pub mod explanation;
 pub mod gate;
