@@ -11,7 +11,7 @@ use crate::axiom::{Axiom, Catalog};
 use crate::collection::cluster::Server;
 use crate::collection::vectors::{Embeddings, VectorFile, Vectors};
 use crate::collection::{Collection, Index, Source};
-use crate::data::{Qrels, Run, Topics, same_name};
+use crate::data::{Log, Qrels, Run, Topics, same_name};
 use crate::error::{Error, Result, quote};
 use crate::io::layout::{self, Part};
 use crate::io::output::protect;
@@ -111,7 +111,11 @@ impl Loader {
         };
         let mut runs = files.par_iter().map(read).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
         rename_clashes(&mut runs, &files);
-        Ok(runs)
+        let has_ids = |log: &Arc<Log>| log.topics.iter().any(|(id, text)| **id != *text);
+        match runs.iter().filter_map(|run| run.log.clone()).find(has_ids) {
+            Some(log) => runs.into_iter().map(|run| run.named_by(&log.topics)).collect(),
+            None => Ok(runs),
+        }
     }
 
     /// Reads exactly one run from each path.

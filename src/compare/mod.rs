@@ -70,8 +70,9 @@ pub struct Compared {
     pub fields: Fields,
     /// Untested, in the order of each query's leans.
     pub signals: Vec<Signal>,
-    /// What the documents that left have in common, tested over documents alone.
+    /// What the documents that left, and those that arrived, have in common, tested over documents alone.
     pub traits_of_left: Vec<Shared>,
+    pub traits_of_arrived: Vec<Shared>,
     pub baseline_skipped: Skipped,
     pub skipped: Skipped,
 }
@@ -111,7 +112,7 @@ pub fn align<'a>(
     }
     if let Some((old, new)) = baseline.log.as_ref().zip(candidate.log.as_ref()) {
         let shared = old.topics.iter().filter(|(query, _)| new.topics.get(query).is_some()).count();
-        if 2 * shared < old.topics.iter().len() {
+        if 2 * shared < old.topics.iter().len().min(new.topics.iter().len()) {
             let cause = format!(
                 "the logs ask different queries: only {shared} of the baseline's {} are in both",
                 old.topics.iter().len()
@@ -184,6 +185,7 @@ impl Compared {
             fields,
             signals,
             traits_of_left: Vec::new(),
+            traits_of_arrived: Vec::new(),
             baseline_skipped,
             skipped,
         };
@@ -238,7 +240,7 @@ impl Compared {
             vanished_queries: vanished.iter().take(SHOWN).map(|each| QueryChange::new(each, alignment)).collect(),
             from_hits: study.collection.is_of_hits(),
         };
-        self.traits_of_left = of_left;
+        (self.traits_of_left, self.traits_of_arrived) = (of_left, of_arrived);
         Ok(())
     }
 }

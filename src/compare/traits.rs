@@ -23,7 +23,7 @@ const SHOWN: usize = 3;
 pub struct Shared {
     /// `None` for a part of the collection.
     pub field: Option<String>,
-    /// A value, or words such as `not en`, `up to 1999` or `the last 20%`.
+    /// A value, or words such as `not en`, `1999 or less` or `the last 20%`.
     pub value: String,
     /// The share of those documents that has it.
     pub share: f64,
@@ -165,14 +165,14 @@ impl<'a> Movement<'a> {
             traits.push(Trait { field: field.clone(), value: "missing".to_owned(), holders: blank, picked_from: 1 });
             let Some([low, high]) = self.range(&values) else { continue };
             for (words, end, range) in
-                [("up to", high, f64::NEG_INFINITY..=high.1), ("from", low, low.1..=f64::INFINITY)]
+                [("or less", high, f64::NEG_INFINITY..=high.1), ("or more", low, low.1..=f64::INFINITY)]
             {
                 let written = documents[end.0].field(&attribute.name).map(record::text).unwrap_or_default();
                 let holders =
                     values.iter().filter(|(_, value)| range.contains(value)).map(|(doc, _)| doc.clone()).collect();
                 traits.push(Trait {
                     field: field.clone(),
-                    value: format!("{words} {written}"),
+                    value: format!("{written} {words}"),
                     holders,
                     picked_from: self.moved(),
                 });

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::{DocId, Document, Entry, QueryId, Run, Topics};
+use crate::error::Result;
 
 /// One search's documents, best first, each with its score if it has one.
 pub type Hits = Vec<(DocId, Option<f64>)>;
@@ -48,6 +49,27 @@ impl Run {
     /// A query's results down to `depth`, with any repeats.
     pub(crate) fn served(&self, query: &str, depth: usize) -> &[Entry] {
         self.repeating.get(query).map_or_else(|| self.top(query, depth), |entries| &entries[..depth.min(entries.len())])
+    }
+
+    /// The log with each query that only its text names under the id that these topics give that text.
+    pub(crate) fn named_by(self, topics: &Topics) -> Result<Self> {
+        let Some(log) = self.log.as_ref().filter(|log| log.topics.iter().all(|(id, text)| **id == *text)) else {
+            return Ok(self);
+        };
+        let ids: BTreeMap<_, _> = topics.iter().map(|(id, text)| (text, id)).collect();
+        let id = |query: &QueryId| ids.get(&**query).copied().unwrap_or(query).clone();
+        let mut renamed = Topics::default();
+        for (query, text) in log.topics.iter() {
+            renamed.insert(&id(query), text)?;
+            for (name, value) in log.topics.fields(query).into_iter().flatten() {
+                renamed.set_field(&id(query), name, value.clone())?;
+            }
+        }
+        let rename = |lists: &BTreeMap<QueryId, Vec<Entry>>| {
+            Arc::new(lists.iter().map(|(query, list)| (id(query), list.clone())).collect())
+        };
+        let log = Some(Arc::new(Log { topics: renamed, documents: log.documents.clone() }));
+        Ok(Self { rankings: rename(&self.rankings), repeating: rename(&self.repeating), log, ..self })
     }
 
     /// The run under other ids. A result that gets none, or the id of one above it, is dropped.

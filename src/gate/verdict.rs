@@ -56,7 +56,7 @@ fn enough_evidence(gate: &Gate, needed: &Needed, failed: bool) -> Result<()> {
     if gate.baseline.is_none() {
         return Ok(());
     }
-    if gate.queries < least {
+    if gate.queries + gate.accepted < least {
         return Err(Error::too_little(format!(
             "too few queries to tell: the runs share {} and at least {least} are needed",
             gate.queries
@@ -64,7 +64,8 @@ fn enough_evidence(gate: &Gate, needed: &Needed, failed: bool) -> Result<()> {
         .advise("Add queries to both runs. They need no judgments; 50 to 100 from a log do well."));
     }
     let counting: Vec<_> = gate.tests.iter().filter(|test| test.level != Level::Allow).collect();
-    if needed.pairs && !failed && !counting.is_empty() && counting.iter().all(|test| test.too_few) {
+    if needed.pairs && gate.accepted == 0 && !failed && !counting.is_empty() && counting.iter().all(|test| test.too_few)
+    {
         let (pairs, queries) = counting.iter().map(|test| (test.pairs, test.queries)).max().unwrap_or_default();
         return Err(Error::too_little(format!(
             "too few pairs to tell: an axiom must decide at least {FEW_PAIRS} pairs in {least} queries, and the best decides {pairs} in {queries}"

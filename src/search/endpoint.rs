@@ -18,6 +18,8 @@ use crate::progress::Progress;
 const KEY: &str = "EXIR_API_KEY";
 /// The largest answer to one search, in bytes.
 const ANSWER_LIMIT: u64 = 64 << 20;
+/// If this many answers in a row from the start have no list of hits, it is somewhere else.
+const TRIES: usize = 20;
 /// Where the usual services put their hits. The empty path is the answer itself.
 const USUAL_PATHS: [&str; 9] =
     ["", "hits", "hits.hits", "results", "response.docs", "root.children", "items", "documents", "data"];
@@ -60,13 +62,34 @@ pub fn by_endpoint(topics: &Topics, options: &EndpointOptions, progress: &dyn Pr
     check_range("depth", options.depth.unwrap_or(1), SearchOptions::DEPTHS)?;
     let client = client(options)?;
     progress.stage("Searching", Some(topics.iter().len() as u64));
-    let mut searches = Vec::new();
-    for (id, text) in topics.iter() {
+    let (mut searches, mut found_a_list) = (Vec::new(), false);
+    for (number, (id, text)) in (1..).zip(topics.iter()) {
         progress.check_cancelled()?;
-        let hits = ask(&client, text, options)
-            .map_err(|error| error.in_part(format_args!("the search for query {}, {}", quote(id), quote(text))))?;
+        let in_search =
+            |error: Error| error.in_part(format_args!("the search for query {}, {}", quote(id), quote(text)));
+        let answer = ask(&client, text, options).map_err(|error| match number {
+            1 => in_search(error),
+            _ => in_search(error)
+                .advise("It answered the queries before this one. Mend the service, or leave this topic out."),
+        })?;
+        // Many services leave the list out when nothing matches.
+        let hits = hits(&answer, options).map_err(in_search)?;
+        found_a_list |= hits.is_some();
+        if !found_a_list && number == topics.iter().len().min(TRIES) {
+            let place = options
+                .hits
+                .as_deref()
+                .map_or_else(|| "in a usual place".to_owned(), |path| format!("at {}", quote(path)));
+            let error = client.error(&format!("the answer has no list of hits {place}: {answer}"));
+            return Err(in_search(error).advise("Give the path to the list with --hits, as in --hits=data.products."));
+        }
         let fields = topics.fields(id).cloned().unwrap_or_default();
-        searches.push(Search { id: Some(id.to_string()), query: text.to_owned(), fields, hits });
+        searches.push(Search {
+            id: Some(id.to_string()),
+            query: text.to_owned(),
+            fields,
+            hits: hits.unwrap_or_default(),
+        });
         progress.advance(1);
     }
     Ok(SearchLog { searches, notes: Vec::new() })
@@ -95,23 +118,21 @@ fn client(options: &EndpointOptions) -> Result<Client> {
     )
 }
 
-fn ask(client: &Client, text: &str, options: &EndpointOptions) -> Result<Vec<Record>> {
+fn ask(client: &Client, text: &str, options: &EndpointOptions) -> Result<Value> {
     let address = options.address.replace(PLACEHOLDER, &utf8_percent_encode(text, NON_ALPHANUMERIC).to_string());
     let body = options.template.as_ref().map(|template| template.filled(text).to_string());
     let response = client.send(&address, body.as_deref().map(|body| (JSON, body)))?;
-    let answer = client.json(response, ANSWER_LIMIT)?;
+    client.json(response, ANSWER_LIMIT)
+}
+
+/// `None` if the answer has no list of hits.
+fn hits(answer: &Value, options: &EndpointOptions) -> Result<Option<Vec<Record>>> {
     let hits = match &options.hits {
-        Some(path) => list_at(&answer, path),
-        None => USUAL_PATHS.iter().find_map(|path| list_at(&answer, path)),
+        Some(path) => list_at(answer, path),
+        None => USUAL_PATHS.iter().find_map(|path| list_at(answer, path)),
     };
-    let Some(hits) = hits else {
-        let place =
-            options.hits.as_deref().map_or_else(|| "in a usual place".to_owned(), |path| format!("at {}", quote(path)));
-        let error = client.error(&format!("the answer has no list of hits {place}: {answer}"));
-        return Err(error.advise("Give the path to the list with --hits, as in --hits=data.products."));
-    };
-    let kept = hits.iter().take(options.depth.unwrap_or(usize::MAX));
-    kept.map(|hit| logged(hit, options.id_field.as_deref())).collect()
+    let kept = hits.map(|hits| hits.iter().take(options.depth.unwrap_or(usize::MAX)));
+    kept.map(|hits| hits.map(|hit| logged(hit, options.id_field.as_deref())).collect()).transpose()
 }
 
 /// The list at a path of keys and positions, with dots between them.

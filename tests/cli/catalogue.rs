@@ -216,9 +216,18 @@ fn releases(catalogue: &Catalogue, sound: &Engine) -> Vec<(String, Engine)> {
         ("attribute votes".into(), Engine { score: |sum, item| sum * number(item, "votes").sqrt(), ..sound.clone() }),
         ("attribute year".into(), Engine { score: |sum, item| number(item, "year") + sum / 1e4, ..sound.clone() }),
         ("attribute price".into(), Engine { score: |_, item| -number(item, "price"), ..sound.clone() }),
-        ("filter lang de".into(), Engine { keeps: |item| item["lang"] != "de", ..sound.clone() }),
-        ("filter lang not en".into(), Engine { keeps: |item| item["lang"] == "en", ..sound.clone() }),
-        ("filter year up to 199".into(), Engine { keeps: |item| number(item, "year") >= 2000.0, ..sound.clone() }),
+        (
+            "attribute lang fr".into(),
+            Engine {
+                score: |sum, item| {
+                    sum * (10.0 + number(item, "votes")).log10() * if item["lang"] == "fr" { 4.0 } else { 1.0 }
+                },
+                ..sound.clone()
+            },
+        ),
+        ("filter lang fr".into(), Engine { keeps: |item| item["lang"] != "fr", ..sound.clone() }),
+        ("filter lang".into(), Engine { keeps: |item| item["lang"] == "en", ..sound.clone() }),
+        ("filter year 199".into(), Engine { keeps: |item| number(item, "year") >= 2000.0, ..sound.clone() }),
         ("operator".into(), Engine { all_terms: !sound.all_terms, ..sound.clone() }),
         ("query-class digits".into(), Engine { terms: without_digits, ..sound.clone() }),
         ("query-class capitals".into(), Engine { terms: cased, ..sound.clone() }),
@@ -302,13 +311,43 @@ fn a_fault_shows_through_churn_and_deleting_much_of_the_catalogue_fails() {
         let compare = CompareOptions { baseline_collection: both.then(|| old.collection()), ..Default::default() };
         check(&new.collection(), &topics, &runs, &Policy { compare, ..Default::default() })
     };
-    let filtered = Engine { keeps: |item| item["lang"] != "de", ..shop.engine(false) };
-    assert_eq!(first_cause(&gate(&new, &filtered, true)), "filter lang de");
+    let filtered = Engine { keeps: |item| item["lang"] != "fr", ..shop.engine(false) };
+    assert_eq!(first_cause(&gate(&new, &filtered, true)), "filter lang fr");
     let fewer = Catalogue { items: old.items[..1400].to_vec(), ..old.clone() };
     for both in [true, false] {
         let gate = gate(&fewer, &shop.engine(false), both);
         assert_eq!((gate.passed, &first_cause(&gate)[..]), (false, "documents-missing"));
     }
+}
+
+#[test]
+fn a_lost_filter_and_a_pinned_document_are_not_taken_for_a_boost() {
+    let shop = Catalogue::shop(5);
+    let (collection, topics, sound) = (shop.collection(), shop.topics(100, 5), shop.engine(false));
+    let [filtered, all] =
+        shop.search([&Engine { keeps: |item| item["lang"] != "fr", ..sound.clone() }, &sound], &topics);
+    let cause = |baseline: &Run, candidate: Run| {
+        first_cause(&check(&collection, &topics, &[baseline.clone(), candidate], &Policy::default()))
+    };
+    assert_eq!(cause(&filtered, all.clone()), "filter lang fr");
+    let [english] = shop.search([&Engine { keeps: |item| item["lang"] == "en", ..sound.clone() }], &topics);
+    assert_eq!(cause(&all, english), "filter lang not en");
+
+    let results = |depth| {
+        all.rankings()
+            .keys()
+            .flat_map(|query| all.top(query, depth).iter().map(move |entry| (query, &*entry.doc, entry.score)))
+            .collect::<Vec<_>>()
+    };
+    let pins = all.rankings().keys().map(|query| (query, "1999", 1e3));
+    assert_eq!(cause(&all, Run::with_repeats("pinned", results(9).into_iter().chain(pins)).unwrap()), "pinned");
+    let one_list =
+        all.rankings().keys().flat_map(|query| (0..10).map(move |doc| (query, doc.to_string(), f64::from(doc))));
+    assert_eq!(cause(&all, Run::new("one list", one_list).unwrap()), "pinned");
+    let lists = all.rankings().iter().enumerate().flat_map(|(at, (query, entries))| {
+        entries.iter().skip(usize::from(at % 2 == 0)).map(move |entry| (query, &entry.doc, entry.score))
+    });
+    assert_eq!(cause(&all, Run::new("first skipped", lists).unwrap()), "");
 }
 
 #[test]

@@ -218,6 +218,9 @@ fn an_accepted_change_passes_and_another_change_to_that_query_fails_again() {
     folder.write_run("more", [&results[..2], &results[150..]].concat());
     assert_eq!([&check("other")["passed"], &check("more")["passed"]], [false, false]);
     assert_eq!(items(&check("more")["accept"]).len(), 1);
+    let all = folder.json(&format!("check {BASELINE} --run runs/bm25.trec"));
+    write_lines(&folder, "accepted", items(&all["accept"]).to_vec());
+    assert_eq!((&check("runs/bm25.trec")["passed"], &check("runs/bm25.trec")["accepted"]), (&true.into(), &32.into()));
     folder.write("accepted", lines[0].replace("\"version\":1", "\"version\":2"));
     folder.refuses(&format!("check {BASELINE} --run meant --accept accepted"), &["line 1", "version 2"]);
 }

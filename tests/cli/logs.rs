@@ -115,7 +115,23 @@ fn from_a_service_to_a_failing_check_takes_three_commands() {
     ));
     let report = folder.json("check --baseline old.jsonl --run new.jsonl");
     assert_eq!((&report["passed"], &report["causes"][0]["id"]), (&false.into(), &"analysis".into()));
+    write_log(&folder, "by-hand.jsonl", "bm25", |query, hits| json!({"query": query, "hits": hits}));
+    assert_eq!(folder.json("compare --baseline by-hand.jsonl --run old.jsonl")["overlap"], 1.0);
     assert!(staging.requests()[0].body.contains("\"from\":0") && !folder.read("new.jsonl").contains("_index"));
+}
+
+#[test]
+fn an_answer_without_a_list_has_no_results_if_others_have_one() {
+    let folder = Folder::empty();
+    folder.write("topics.tsv", "1\ta\n2\tb\n3\tc\n");
+    let service = Mock::start(|_, number| {
+        (200, [json!({"total": 0}), json!({"results": [7]}), json!({"results": null})][number].clone())
+    });
+    let log = folder.ok(&format!("search --endpoint '{}/?q={{{{query}}}}'", service.address));
+    assert_eq!(
+        log.lines().map(|line| items(&line.parse::<Value>().unwrap()["hits"]).len()).collect::<Vec<_>>(),
+        [0, 1, 0]
+    );
 }
 
 #[test]

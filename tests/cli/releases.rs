@@ -123,5 +123,6 @@ fn a_comparison_says_what_a_reranker_does_to_its_first_stage() {
         Folder::shared("dl19").json("compare --baseline runs/colbert.trec.gz --run runs/colbert-rankgpt4o.trec.gz");
     let rarest = named(&report["signals"], "RAREST");
     assert_near(&report["flipped"], 0.13, 0.02);
-    assert_near(&rarest["toward"], 0.65, 0.05);
+    // Counted apart, from `exir pairs`. Pooled over pairs it would be 0.64.
+    assert_near(&rarest["toward"], 0.539, 0.002);
 }

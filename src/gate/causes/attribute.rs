@@ -1,11 +1,14 @@
 //! A number, a date or a facet counts for more or less, or sorts the list.
 
 use super::evidence::{Evidence, percent};
-use super::{KnownCause, Suspect};
+use super::{KnownCause, Standing, Suspect, pinned};
 use crate::compare::signals::SignalKind;
 
 /// If only its weight changed, no pair can flip the other way. Its correlates reach about 0.6.
 const LEAST_FIT: f64 = 0.75;
+/// It is enough that it decides most flips, if no more than a few strays go the other way.
+const MOST: f64 = 0.5;
+const STRAYS: f64 = 0.01;
 
 pub struct Attribute;
 
@@ -15,10 +18,13 @@ impl KnownCause for Attribute {
     }
 
     fn examine(&self, evidence: &Evidence) -> Option<Suspect> {
-        // A filter on an attribute flips pairs with it too.
-        let pull = evidence
-            .strongest(&[SignalKind::Attribute, SignalKind::Facet])
-            .filter(|_| !evidence.trace.only_removed())?;
+        // A filter, added or lost, flips pairs with its attribute too, but scores nothing anew.
+        let nothing_rescored = evidence.trace.scores_kept() && evidence.trace.flipped.part == 0.0;
+        if nothing_rescored || pinned::everywhere(evidence).is_some() {
+            return None;
+        }
+        let pull = evidence.strongest(&[SignalKind::Attribute, SignalKind::Facet])?;
+        let against = pull.share - pull.net.abs();
         let (name, signal) = (&pull.signal.name, pull.signal);
         let winner = match (signal.kind, pull.net > 0.0) {
             (SignalKind::Facet, true) => "has it",
@@ -26,12 +32,13 @@ impl KnownCause for Attribute {
             (_, true) => "has the higher value",
             (_, false) => "has the lower value",
         };
-        (pull.net.abs() >= LEAST_FIT).then(|| Suspect {
+        (pull.net.abs() >= LEAST_FIT || pull.share >= MOST && against <= STRAYS).then(|| Suspect {
     message: format!("The weight of {name} changed: in {} of the flipped pairs, the new winner {winner}. Check boosts, function scores and the sort.", percent(pull.share)),
     fit: pull.net.abs(),
     p: pull.p,
     queries: pull.queries,
-    field: signal.field.clone(),
+    standing: if evidence.trace.only_removed() { Standing::Pattern } else { Standing::Mechanism },
+ field: signal.field.clone(),
     value: signal.value.clone(),
     ..Suspect::default()
 })

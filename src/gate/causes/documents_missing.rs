@@ -51,10 +51,10 @@ fn unindexed(evidence: &Evidence) -> Option<Suspect> {
         (_, Some(share)) if share >= EVERYWHERE => {
             (share, format!("a document that one list lost is lost by {} of its other lists", percent(share)))
         }
-        (_, None) if !losses.grow_with_rank => (
+        (_, None) if losses.level => (
             EVERYWHERE,
             format!(
-                "as often from the top ranks ({}) as from the last ({})",
+                "about as often from the top ranks ({}) as from the last ({})",
                 percent(losses.from_top),
                 percent(losses.from_bottom)
             ),

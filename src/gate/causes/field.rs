@@ -1,7 +1,7 @@
 //! A text field counts for more or less, or not at all.
 
 use super::evidence::{Evidence, percent};
-use super::{KnownCause, Suspect};
+use super::{KnownCause, Suspect, pinned};
 use crate::compare::difference::{Difference, Outcome};
 use crate::compare::signals::SignalKind;
 use crate::stats::Ratio;
@@ -33,7 +33,9 @@ impl KnownCause for Field {
 
 /// The flipped pairs go with the field's match score.
 fn by_flips(evidence: &Evidence) -> Option<Suspect> {
-    let pull = evidence.strongest(&[SignalKind::Field]).filter(|pull| pull.net.abs() >= LEAST_PULL)?;
+    let pull = evidence
+        .strongest(&[SignalKind::Field])
+        .filter(|pull| pull.net.abs() >= LEAST_PULL && pinned::everywhere(evidence).is_none())?;
     // If the flips go with the match in the whole text as strongly, that is not about one field.
     let whole = evidence.strongest(&[SignalKind::Text]).map_or(0.0, |whole| whole.net * pull.net.signum());
     let (weight, matches) = if pull.net > 0.0 { ("more", "better") } else { ("less", "worse") };

@@ -19,6 +19,7 @@ mod misaligned;
 mod normalisation;
 mod operator;
 mod partial_update;
+mod pinned;
 mod pooling;
 mod prompt;
 mod quantisation;
@@ -51,6 +52,7 @@ const NEARLY: f64 = 0.95;
 const CAUSES: &[&dyn KnownCause] = &[
     &duplicates::Duplicates,
     &reversed::Reversed,
+    &pinned::Pinned,
     &reranker::Reranker,
     &chunking::Chunking,
     &misaligned::Misaligned,

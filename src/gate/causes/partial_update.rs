@@ -53,9 +53,12 @@ impl KnownCause for PartialUpdate {
     }
 }
 
+/// A score that another result had is only a new order.
 fn rescored_materially(each: &Difference) -> bool {
+    let is_new = |score: f64| each.old().iter().all(|result| result.before.is_none_or(|place| place.score != score));
     let ends = [each.old().first(), each.old().last()].map(|end| Some(end?.before?.score));
     let range = ends[0].zip(ends[1]).map_or(0.0, |(top, bottom)| top - bottom);
-    each.survivors()
-        .any(|(result, before, after)| result.rescored() && (after.score - before.score).abs() >= MATERIAL * range)
+    each.survivors().any(|(result, before, after)| {
+        result.rescored() && (after.score - before.score).abs() >= MATERIAL * range && is_new(after.score)
+    })
 }

@@ -57,6 +57,8 @@ pub(super) struct Losses {
     pub from_top: f64,
     pub from_bottom: f64,
     pub grow_with_rank: bool,
+    /// Neither third loses much more than the other.
+    pub level: bool,
     /// If the scores changed too, a fault in the scoring may be what lost them.
     pub standing: Standing,
 }
@@ -92,6 +94,7 @@ impl Losses {
             from_top,
             standing: if evidence.trace.scores_kept() { Standing::Pattern } else { Standing::Remainder },
             from_bottom,
+            level: from_top.max(from_bottom) < GROWTH * from_top.min(from_bottom),
             grow_with_rank: grows && from_bottom >= GROWTH * from_top,
         })
     }

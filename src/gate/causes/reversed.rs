@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::evidence::{Evidence, percent};
-use super::{KnownCause, Standing, Suspect};
+use super::{KnownCause, Standing, Suspect, pinned};
 use crate::compare::FIRST_PAGE;
 use crate::compare::difference::Difference;
 use crate::gate::drift::RankPositions;
@@ -98,7 +98,7 @@ fn farthest_first(evidence: &Evidence) -> Option<Suspect> {
     let (found, by_chance): (Vec<_>, Vec<_>) = all_new.filter_map(coverage).unzip();
     let test = Test::paired(&found.iter().zip(&by_chance).map(|(found, chance)| found - chance).collect::<Vec<_>>())?;
     let (queries, share) = (found.len(), mean(found)? / mean(by_chance)?);
-    (share < OF_CHANCE && 2 * queries > evidence.upended.len()).then(|| Suspect {
+    (share < OF_CHANCE && !pinned::is_one_list(evidence) && 2 * queries > evidence.upended.len()).then(|| Suspect {
         message: format!(
             "{MESSAGE} The results are all new, and hold {} of the query's words that documents drawn at random would.",
             percent(share)

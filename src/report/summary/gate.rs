@@ -120,7 +120,8 @@ fn of_all_queries(gate: &Gate, outcome: &CheckOutcome) -> String {
 
 fn judgement(found: &Judgement) -> String {
     let (judge, difference) = (&found.ranker, found.difference.unwrap_or(0.0));
-    let interval = found.interval.map(|[low, high]| format!(", from {low:+.2} to {high:+.2}")).unwrap_or_default();
+    let interval =
+        found.interval.map(|[low, high]| format!(", 95% interval {low:+.2} to {high:+.2}")).unwrap_or_default();
     let verdict = match (found.verdict, &found.own_order) {
         (_, Some(run)) => {
             return format!("The judge, {judge}, cannot tell which is better: {run} has the judge's own order.");
