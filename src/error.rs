@@ -70,7 +70,7 @@ impl Error {
     );
 
     /// An unknown name, with the nearest valid one as advice.
-    pub(crate) fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
         let error = Self::new(ErrorKind::UnknownName, format!("unknown {what} {}", quote(name)));
         match nearest(name, valid) {
             Some(near) => error.advise(format!("Did you mean {}?", quote(near))),
@@ -106,6 +106,13 @@ impl Error {
         self
     }
 
+    /// A panic of exir's own, from what it was raised with.
+    pub fn of_panic(panic: &(dyn std::any::Any + Send)) -> Self {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Self::internal(format!("exir failed through a fault of its own: {}", cause.unwrap_or("a panic")))
+            .advise("Please report it, with what you ran.")
+    }
+
     /// Adds to the cause which part of its place it is about.
     pub(crate) fn in_part(mut self, part: impl fmt::Display) -> Self {
         self.0.cause = std::mem::take(&mut self.0.cause).then(format!(", in {part}"));
@@ -118,10 +125,10 @@ impl Error {
         self.at(path.display())
     }
 
-    /// Names the file and line, unless a place is already known.
+    /// Names the file and line, unless a place is already known. Line 0 is none.
     #[must_use]
     pub fn at_line(self, path: &Path, line: u64) -> Self {
-        self.at(format_args!("{}, line {line}", path.display()))
+        if line == 0 { self.in_file(path) } else { self.at(format_args!("{}, line {line}", path.display())) }
     }
 
     /// What kind of thing went wrong.

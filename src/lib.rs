@@ -93,6 +93,7 @@ pub use fidelity::Protocol;
 pub use gate::{AcceptedChange, Gate, Policy, Thresholds};
 pub use io::http::Connection;
 pub use io::log::Search;
+pub use io::table::{Cell, Table};
 pub use io::text_pairs::TextPair;
 pub use io::{DocumentFields, Order, RunOptions, TopicFields};
 pub use message::{Message, Spelling};

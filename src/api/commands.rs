@@ -24,7 +24,7 @@ use crate::pairs::Study;
 use crate::pairs::verdicts::{self, PairOptions, PairReport, PairTable};
 use crate::probe::{ProbeOptions, Probing};
 use crate::progress::Progress;
-use crate::ranker;
+use crate::ranker::{self, RankerSpec};
 use crate::report::catalog::Listing;
 use crate::report::{notes, summary};
 use crate::rerank::{RerankOptions, Reranked};
@@ -94,6 +94,17 @@ pub fn rerank(study: &Study, run: &Run, options: &RerankOptions) -> Result<Reran
 pub fn search(study: &Study, options: &SearchOptions) -> Result<SearchReport> {
     let report = crate::search::search(study, options)?;
     Ok(SearchReport { notes: notes::of_search(&report), ..report })
+}
+
+/// A ranker's scores for the top of each run, for [`Study::with_measures`].
+pub fn measure(study: &Study, ranker: &RankerSpec, runs: &[Run], depth: usize) -> Result<Vec<Run>> {
+    let options = |run: &Run| SearchOptions {
+        ranker: ranker.clone(),
+        run: Some(run.clone()),
+        exhaustive: false,
+        depth: Some(depth),
+    };
+    runs.iter().map(|run| Ok(crate::search::search(study, &options(run))?.run.named(&ranker.name))).collect()
 }
 
 /// `exir search --template`: makes a run with your own query on a server. It needs no collection.

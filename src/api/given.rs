@@ -109,6 +109,15 @@ impl GivenOptions {
         self.refuse(&["format"], "with --test, which prints text")
     }
 
+    /// The options that make a collection have had their effect.
+    pub(super) fn spend_on_documents(&mut self) {
+        self.0.retain(|option| option != "docs" && !ANALYSER.contains(&&option[..]) && !FIELDS.contains(&&option[..]));
+    }
+
+    pub(super) fn check_loaded_collection(&self) -> Result<()> {
+        self.refuse(&[ANALYSER, &["docs", "index", "field"]].concat(), "on a collection that is indexed already")
+    }
+
     pub(super) fn check_stored_index(&self) -> Result<()> {
         self.refuse(FIELDS, "on an index that is built already")
     }

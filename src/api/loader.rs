@@ -16,6 +16,7 @@ use crate::error::{Error, Result, quote};
 use crate::io::layout::{self, Part};
 use crate::io::output::protect;
 use crate::io::scratch::Scratch;
+use crate::io::table::Table;
 use crate::io::{RunOptions, address, source};
 use crate::pairs::Study;
 use crate::progress::{Notice, Progress};
@@ -23,6 +24,7 @@ use crate::ranker::RankerSpec;
 use crate::text::{Analyser, Language, StopWords};
 
 /// Reads one command's inputs, and refuses one that its output would replace.
+#[derive(Clone)]
 pub struct Loader {
     /// Where they are.
     pub sources: Sources,
@@ -32,6 +34,7 @@ pub struct Loader {
     pub progress: Arc<dyn Progress>,
     /// The runs are to be compared, so a result that repeats is a finding, and a log needs no texts.
     pub comparing: bool,
+    inputs: Vec<PathBuf>,
     outputs: Vec<PathBuf>,
     piped: bool,
 }
@@ -44,6 +47,7 @@ impl Loader {
             given: GivenOptions::default(),
             progress: Arc::new(()),
             comparing: false,
+            inputs: Vec::new(),
             outputs: Vec::new(),
             piped: false,
         }
@@ -61,6 +65,7 @@ impl Loader {
                 .advise("Name each file once.")
                 .in_file(output));
         }
+        self.inputs.iter().try_for_each(|input| protect(output, input))?;
         self.outputs.push(output.to_owned());
         self.spare_collection(&self.folder())?;
         self.spare_collection(Path::new("."))
@@ -82,7 +87,9 @@ impl Loader {
                 Error::usage("two inputs are both standard input").advise("Give one as a file, or as <(command).")
             );
         }
-        self.outputs.iter().try_for_each(|output| protect(output, if piped { Path::new("/dev/stdin") } else { path }))
+        let path = if piped { Path::new("/dev/stdin") } else { path };
+        self.inputs.push(path.to_owned());
+        self.outputs.iter().try_for_each(|output| protect(output, path))
     }
 
     fn claim_all(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
@@ -93,6 +100,15 @@ impl Loader {
         self.sources.collection.clone().unwrap_or_else(|| ".".into())
     }
 
+    /// How runs are read.
+    pub fn run_options(&self) -> RunOptions {
+        RunOptions {
+            order: self.sources.order,
+            fields: self.sources.index_options.fields.clone(),
+            repeats: self.comparing,
+        }
+    }
+
     /// Reads runs; a folder stands for the runs in it. Runs with one name are told apart.
     pub fn runs(&mut self, paths: &[PathBuf]) -> Result<Vec<Run>> {
         let mut files = Vec::new();
@@ -101,13 +117,10 @@ impl Loader {
             files.extend(source::files(path)?);
         }
         self.progress.stage("Reading runs", Some(files.len() as u64));
-        let fields = self.sources.index_options.fields.clone();
-        let options = RunOptions { order: self.sources.order, fields, repeats: self.comparing };
+        let options = self.run_options();
         let read = |file: &PathBuf| {
             self.progress.check_cancelled()?;
-            let run = Run::read_with(file, &options)?;
-            self.progress.advance(1);
-            Ok(if self.sources.ignore_identical_ids { run.without_identical_ids() } else { run })
+            Run::read_with(file, &options).map(|run| self.as_asked(run)).inspect(|_| self.progress.advance(1))
         };
         let mut runs = files.par_iter().map(read).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
         rename_clashes(&mut runs, &files);
@@ -116,6 +129,19 @@ impl Loader {
             Some(log) => runs.into_iter().map(|run| run.named_by(&log.topics)).collect(),
             None => Ok(runs),
         }
+    }
+
+    /// Reads a run from a table, with the queries and documents in it, unless the sources name others.
+    pub fn run_of_table(&self, name: &str, table: &dyn Table) -> Result<Run> {
+        let options = self.run_options();
+        let fields = Some(&options.fields).filter(|_| !self.names_a_collection());
+        let run = Run::of_table(name, table, &options)?;
+        let is_needed = fields.is_some() || self.sources.topics.is_none() && self.sources.loaded_topics.is_none();
+        Ok(self.as_asked(if is_needed { run.with_texts_of(table, fields)? } else { run }))
+    }
+
+    fn as_asked(&self, run: Run) -> Run {
+        if self.sources.ignore_identical_ids { run.without_identical_ids() } else { run }
     }
 
     /// Reads exactly one run from each path.
@@ -133,21 +159,24 @@ impl Loader {
         Ok(self.each_run(&[path.to_owned()])?.remove(0))
     }
 
-    /// The topics for these runs. Without a run to look up, a collection's splits are not merged.
+    /// The topics for these runs. Those that are named overrule a log's own. Without a run to look up, a
+    /// collection's splits are not merged.
     pub fn topics(&mut self, runs: &[Run]) -> Result<Topics> {
         let files = match &self.sources.topics {
             Some(file) => vec![file.clone()],
+            None if self.sources.loaded_topics.is_some() || bring_topics(runs) => Vec::new(),
             None if runs.is_empty() => vec![Part::Topics.find(&self.folder())?],
-            None if are_logs(runs) => Vec::new(),
             None => layout::topics(&self.folder())?,
         };
-        let mut topics = Topics::default();
+        let mut named = self.sources.loaded_topics.clone().unwrap_or_default();
         for file in files {
             self.claim(&file)?;
-            topics.add(&file, &self.sources.topic_fields)?;
+            named.add(&file, &self.sources.topic_fields)?;
         }
+        let mut topics = named.clone();
         for (run, log) in runs.iter().filter_map(|run| Some((run, run.log.as_ref()?))) {
-            topics.merge(&log.topics).map_err(|error| error.at(format_args!("log {}", quote(&run.name))))?;
+            let is_new = |id: &str| named.get(id).is_none();
+            topics.merge(&log.topics, is_new).map_err(|error| error.at(format_args!("run {}", quote(&run.name))))?;
         }
         Ok(topics)
     }
@@ -179,6 +208,9 @@ impl Loader {
 
     /// The collection: on a server, in a stored index, or indexed for the occasion.
     pub fn collection(&mut self) -> Result<Collection> {
+        if let Some(collection) = &self.sources.loaded_collection {
+            return self.given.check_loaded_collection().map(|()| collection.clone());
+        }
         let options = self.sources.index_options.clone();
         if let Some(server) = self.server()? {
             let asked = &options.analyser;
@@ -212,8 +244,21 @@ impl Loader {
         Ok(index.into())
     }
 
+    /// Indexes the documents of a table as the sources say, and makes them the collection.
+    pub fn index_table(&mut self, table: &dyn Table) -> Result<()> {
+        self.claim_stop_words()?;
+        self.sources.loaded_collection =
+            Some(Index::of_table(table, &self.sources.index_options, &*self.progress)?.into());
+        self.given.spend_on_documents();
+        Ok(())
+    }
+
     fn names_a_collection(&self) -> bool {
-        self.sources.index.is_some() || self.sources.docs.is_some() || self.sources.collection.is_some()
+        self.names_documents() || self.sources.collection.is_some()
+    }
+
+    fn names_documents(&self) -> bool {
+        self.sources.index.is_some() || self.sources.docs.is_some() || self.sources.loaded_collection.is_some()
     }
 
     /// The collection, if one is named or the current folder has documents.
@@ -226,13 +271,13 @@ impl Loader {
     /// Logs stand for their own collection, unless one is named, or their hits have no texts and one is at hand.
     fn collection_for(&mut self, runs: &[Run]) -> Result<Collection> {
         let mut hits = runs.iter().filter_map(|run| run.log.as_ref()).flat_map(|log| log.documents.values());
-        let named = self.sources.index.is_some() || self.sources.docs.is_some();
+        let (named, has_hits) = (self.names_documents(), hits.clone().next().is_some());
         let at_hand = Part::Documents.find(&self.folder()).is_ok();
         let from_hits = match hits.any(|hit| !hit.text.is_empty()) {
             true => !(at_hand && self.names_a_collection()),
-            false => !at_hand && self.comparing,
+            false => has_hits && !at_hand && self.comparing,
         };
-        if named || !are_logs(runs) || !from_hits {
+        if named || !runs.iter().all(|run| run.log.is_some()) || !from_hits {
             return self.collection();
         }
         self.claim_stop_words()?;
@@ -255,11 +300,16 @@ impl Loader {
     }
 
     /// The axioms that these items name, as for [`Catalog::select`]; none for none.
-    pub fn axioms(&mut self, items: &[String]) -> Result<Vec<Arc<Axiom>>> {
-        if items.is_empty() {
+    /// Then those with these `definitions`: a name, and the text of a file.
+    pub fn axioms(&mut self, items: &[String], definitions: &[(String, String)]) -> Result<Vec<Arc<Axiom>>> {
+        if items.is_empty() && definitions.is_empty() {
             return Ok(Vec::new());
         }
-        let selection = Catalog::built_in()?.select(items)?;
+        let (mut catalog, mut items) = (Catalog::built_in()?, items.to_vec());
+        for (name, text) in definitions {
+            items.push(catalog.define(name, text)?.name.clone());
+        }
+        let selection = catalog.select(&items)?;
         self.claim_all(&selection.files)?;
         Ok(selection.axioms)
     }
@@ -281,10 +331,13 @@ impl Loader {
     /// A study of these runs.
     pub fn study(&mut self, options: &StudyOptions, runs: &[Run]) -> Result<Study> {
         let other_runs = self.runs(&options.orig)?;
-        let axioms = self.axioms(&options.axioms)?;
+        let axioms = self.axioms(&options.axioms, &options.definitions)?;
         let qrels = self.qrels(&options.qrels, runs)?;
         let topics = self.topics(runs)?;
         let mut collection = self.collection_for(runs)?;
+        // Topics that came with their hits cannot be mismatched.
+        let runs_are_the_source =
+            bring_topics(runs) && self.sources.topics.is_none() && self.sources.loaded_topics.is_none();
         if let Some(name) = &options.vectors {
             self.claim(Path::new(name.trim_start_matches("hf:")))?;
             collection = collection.with_vectors(name, &*self.progress)?;
@@ -294,7 +347,7 @@ impl Loader {
             other_runs,
             form: options.form,
             unjudged_as_zero: options.unjudged_as_zero,
-            trust_topics: self.sources.trust_topics || are_logs(runs),
+            trust_topics: self.sources.trust_topics || runs_are_the_source,
             ignore_identical_ids: self.sources.ignore_identical_ids,
             seed: options.seed,
             progress: Arc::clone(&self.progress),
@@ -308,6 +361,7 @@ impl Loader {
                 self.given.refuse(&["relevance-level", "measure", "unjudged-as-zero"], "without --qrels")?;
                 return Ok(None);
             }
+            Judgments::Loaded(qrels) => qrels.clone(),
             Judgments::File(file) => {
                 self.claim(file)?;
                 Qrels::read(file)?
@@ -352,8 +406,8 @@ impl Collection {
     }
 }
 
-fn are_logs(runs: &[Run]) -> bool {
-    !runs.is_empty() && runs.iter().all(|run| run.log.is_some())
+fn bring_topics(runs: &[Run]) -> bool {
+    !runs.is_empty() && runs.iter().all(|run| run.log.as_ref().is_some_and(|log| log.topics.iter().len() > 0))
 }
 
 /// Runs with one name are told apart by their paths, or failing that by number.

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use crate::axiom::Form;
-use crate::collection::IndexOptions;
+use crate::collection::{Collection, IndexOptions};
+use crate::data::{Qrels, Topics};
 use crate::io::http::Connection;
 use crate::io::{Order, TopicFields};
 
@@ -20,6 +21,10 @@ pub struct Sources {
     pub field: Option<String>,
     /// How documents are read and analysed.
     pub index_options: IndexOptions,
+    /// A collection that is loaded already, in place of `docs` and `index`.
+    pub loaded_collection: Option<Collection>,
+    /// Topics that are loaded already, in place of a file.
+    pub loaded_topics: Option<Topics>,
     /// The topics' file.
     pub topics: Option<PathBuf>,
     /// Where it keeps ids and texts.
@@ -44,6 +49,8 @@ pub enum Judgments {
     OfCollection,
     /// Those in this file or folder.
     File(PathBuf),
+    /// These.
+    Loaded(Qrels),
 }
 
 /// The axioms of a study and what they may read, by name.
@@ -53,6 +60,8 @@ pub struct StudyOptions {
     pub qrels: Judgments,
     /// What [`Catalog::select`](crate::Catalog::select) takes; by default, each question's own set.
     pub axioms: Vec<String>,
+    /// Axioms to add to those, each as its name and the text of its file.
+    pub definitions: Vec<(String, String)>,
     /// The axioms' form.
     pub form: Form,
     /// Word vectors: a text file, or `hf:MODEL`.

@@ -111,6 +111,20 @@ impl Catalog {
         self.add(toml.to_owned(), Path::new(name))
     }
 
+    /// Adds the axiom that prefers more of a feature, under the feature's name.
+    pub(crate) fn define_more_of(&mut self, feature: &str) -> Result<Arc<Axiom>> {
+        let keys = [
+            ("name", feature.to_owned()),
+            ("meaning", format!("Prefer more {feature}.")),
+            ("prefer", format!("more feature.{feature}")),
+        ];
+        let file = toml::Table::from_iter(keys.map(|(key, value)| (key.to_owned(), value.into())));
+        let defined = self.define(&format!("the measure {}", quote(feature)), &file.to_string());
+        defined.map_err(|error| {
+            error.advise("Give it a name that no axiom has, of letters, digits, hyphens and underscores.")
+        })
+    }
+
     /// The built-in axioms and these.
     pub(crate) fn including(axioms: &[Arc<Axiom>]) -> Result<Self> {
         let mut catalog = Self::built_in()?;

@@ -42,6 +42,20 @@ pub struct Margin {
     pub absolute: f64,
 }
 
+impl std::str::FromStr for Margin {
+    type Err = &'static str;
+
+    /// A share such as `10%` or `0.1`, or a whole number.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match (text.strip_suffix('%').map(str::parse::<f64>), text.parse::<u32>(), text.parse::<f64>()) {
+            (Some(Ok(percent @ 0.0..=100.0)), ..) => Ok(Self { relative: percent / 100.0, absolute: 0.0 }),
+            (_, Ok(tokens), _) => Ok(Self { relative: 0.0, absolute: tokens.into() }),
+            (.., Ok(relative @ 0.0..1.0)) => Ok(Self { relative, absolute: 0.0 }),
+            _ => Err("expected a share such as 10%, or a number of tokens such as 10"),
+        }
+    }
+}
+
 impl Margin {
     /// No margin.
     pub const EQUAL: Self = Self { relative: 0.0, absolute: 0.0 };

@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let axioms = context.loader(Sources::default(), args.output.files(REPORT_ENDINGS)?)?.axioms(&args.names)?;
+    let axioms = context.loader(Sources::default(), args.output.files(REPORT_ENDINGS)?)?.axioms(&args.names, &[])?;
     if args.test {
         context.invocation.typed.check_example_test()?;
         let path = args.output.file(&[])?;

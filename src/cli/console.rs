@@ -17,8 +17,7 @@ static PANIC: Mutex<String> = Mutex::new(String::new());
 /// The last panic, as an error.
 pub fn last_panic() -> Error {
     let cause = PANIC.lock().unwrap_or_else(PoisonError::into_inner);
-    Error::internal(format!("exir failed through a fault of its own: {cause}"))
-        .advise("Please report it, with the command that you ran.")
+    Error::of_panic(&cause.clone())
 }
 
 /// Shows a progress bar on a terminal, and nothing of it in a log.

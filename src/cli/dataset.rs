@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 
-use super::options::{Relevance, SourceArgs, StudyArgs, count, length_margin};
+use super::options::{Relevance, SourceArgs, StudyArgs, count};
 use super::{Context, Outcome, output};
 use crate::api::{Sources, StudyOptions};
 use crate::axiom::Margin;
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::pairs::Study;
+use crate::report::saving::DATASET_ENDINGS;
 use crate::{
     AbnirmlOptions, DatasetReport, ImportOptions, InstanceSink, JsonLines, MineOptions, PerturbOptions, Run, TextPair,
     TripleOptions,
@@ -35,7 +36,7 @@ enum Command {
         #[arg(long, value_name = "N", default_value_t = MineOptions::default().cap)]
         cap: usize,
         /// What counts as the same length: a share such as 10%, or tokens such as 10 [default: by --form]
-        #[arg(long, value_name = "MARGIN", value_parser = length_margin)]
+        #[arg(long, value_name = "MARGIN")]
         length_margin: Option<Margin>,
     },
     /// Edit real documents, one controlled change at a time
@@ -152,7 +153,7 @@ impl Origin {
 
 impl Target {
     fn file(&self) -> Result<Option<&Path>> {
-        output::named(&self.output, &["jsonl", "json"])
+        output::named(&self.output, DATASET_ENDINGS)
     }
 
     fn write(

@@ -22,7 +22,6 @@ mod trust;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
@@ -113,19 +112,20 @@ impl Outcome {
     }
 }
 
-/// Runs the command line and returns its exit status: 0 done, 1 a regression, 2 could not tell.
-pub fn main() -> ExitCode {
+/// Runs the command line on these arguments, the program's name first. Returns its exit status: 0 done,
+/// 1 a regression, 2 could not tell. It takes over Ctrl-C, and may end the process.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let console = Arc::new(Console::new());
     console.guard_exits();
-    let mut invocation = Invocation { arguments: std::env::args_os().collect(), ..Invocation::default() };
+    let mut invocation = Invocation { arguments: arguments.into_iter().collect(), ..Invocation::default() };
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&mut invocation, &console)));
     match outcome.unwrap_or_else(|_| Err(console::last_panic())) {
-        Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::Failed) => ExitCode::from(1),
+        Ok(Outcome::Done) => 0,
+        Ok(Outcome::Failed) => 1,
         Err(error) => {
             let error = invocation.place(error);
             console.error(&invocation.without_secrets(&error.message().to_string()), error.advice());
-            ExitCode::from(2)
+            2
         }
     }
 }

@@ -9,7 +9,7 @@ use clap::{Args, ValueHint};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::api::{Judgments, Sources, StudyOptions};
-use crate::axiom::{Form, Margin};
+use crate::axiom::Form;
 use crate::collection::IndexOptions;
 use crate::io::http::Connection;
 use crate::text::{AnalyserOptions, Language, StopWords};
@@ -40,15 +40,6 @@ pub fn share(text: &str) -> Result<f64, String> {
 pub fn floor(text: &str) -> Result<(String, f64), String> {
     let (name, value) = text.rsplit_once('=').ok_or("expected a name and a value, such as LNC1=0.9")?;
     Ok((name.trim().to_owned(), share(value.trim())?))
-}
-
-pub fn length_margin(text: &str) -> Result<Margin, String> {
-    match (text.strip_suffix('%').map(str::parse::<f64>), text.parse::<u32>(), text.parse::<f64>()) {
-        (Some(Ok(percent @ 0.0..=100.0)), ..) => Ok(Margin { relative: percent / 100.0, absolute: 0.0 }),
-        (_, Ok(tokens), _) => Ok(Margin { relative: 0.0, absolute: tokens.into() }),
-        (.., Ok(relative @ 0.0..1.0)) => Ok(Margin { relative, absolute: 0.0 }),
-        _ => Err("expected a share such as 10%, or a number of tokens such as 10".to_owned()),
-    }
 }
 
 /// Parses one of these names into a library type, which thus needs to know nothing of clap.
@@ -97,10 +88,7 @@ pub struct Documents {
 
 impl Documents {
     pub fn sources(&self) -> Sources {
-        let stop_words = self
-            .stopwords
-            .as_ref()
-            .map(|words| if words == "none" { StopWords::None } else { StopWords::File(words.into()) });
+        let stop_words = self.stopwords.as_deref().map(StopWords::from);
         Sources {
             collection: self.collection.clone(),
             docs: self.docs.clone(),
@@ -220,6 +208,7 @@ impl StudyArgs {
                 Some(Some(file)) => Judgments::File(file.clone()),
             },
             axioms: self.axioms.clone(),
+            definitions: Vec::new(),
             form: self.form,
             vectors: self.vectors.clone(),
             orig: self.orig.clone(),

@@ -13,6 +13,7 @@ use crate::data::{Document, ids};
 use crate::error::{Error, Result};
 use crate::io::scratch::{self, Scratch};
 use crate::io::source::{self, Source};
+use crate::io::table::Table;
 use crate::io::{DocumentFields, documents};
 use crate::progress::Progress;
 use crate::text::AnalyserOptions;
@@ -48,6 +49,21 @@ impl Index {
         }
         let manifest = builder.finish(&index, &place)?;
         Self::of(&index, manifest.ok_or_else(|| Error::input("there are no documents").advise("Give at least one."))?)
+    }
+
+    /// Indexes the documents of a table in memory. It has the columns that a file may have.
+    pub fn of_table(table: &dyn Table, options: &IndexOptions, progress: &dyn Progress) -> Result<Self> {
+        let (index, what) = (tantivy_builder().create_in_ram()?, "the documents");
+        let mut builder = Builder::new(&index, &options.analyser, progress)?;
+        documents::of_table(table, what, &options.fields, &mut |row, document| builder.push(row, document))?;
+        let manifest = builder.finish(&index, &|row| format!("{what}, row {row}"))?;
+        let manifest = manifest.ok_or_else(|| {
+            Error::input("there are no documents with text").advise("Name the text's column with --text-field.")
+        })?;
+        Self::of(
+            &index,
+            Manifest { built_from: Some(BuiltFrom { path: None, fields: options.fields.clone() }), ..manifest },
+        )
     }
 
     /// Indexes a file or a folder of documents for the occasion. Dropping the index removes it.

@@ -219,6 +219,11 @@ impl Collection {
         }
     }
 
+    /// How many documents it has.
+    pub fn size(&self) -> u64 {
+        self.summary().documents
+    }
+
     pub(crate) fn postings(&self) -> Option<&dyn Postings> {
         self.source.postings()
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{DocId, Fingerprint, QueryId, ids, same_name};
+use super::{DocId, Fingerprint, QueryId, Run, ids, same_name};
 use crate::error::{Error, Result, quote};
 
 /// Named columns with a row for each query and document. A rule reads one as `feature.NAME`. It is cheap to clone.
@@ -56,6 +56,34 @@ impl Features {
             return Err(Error::input("there are no features").advise("Give at least one name and one row."));
         }
         Ok(Self(Arc::new(table)))
+    }
+
+    /// A feature for each name among these runs, whose scores are its values.
+    pub(crate) fn of_runs(runs: &[Run]) -> Result<Self> {
+        let mut names: Vec<&str> = Vec::new();
+        let mut rows = BTreeMap::<_, Vec<f64>>::new();
+        for run in runs {
+            let column = names.iter().position(|&name| name == run.name).unwrap_or_else(|| {
+                names.push(&run.name);
+                names.len() - 1
+            });
+            for (query, entry) in
+                run.rankings.iter().flat_map(|(query, entries)| entries.iter().map(move |entry| (query, entry)))
+            {
+                let row = rows.entry((query, &entry.doc)).or_insert_with(|| vec![f64::NAN; runs.len()]);
+                if !row[column].is_nan() && row[column] != entry.score {
+                    let cause = format!(
+                        "document {} of query {} has two values of {}",
+                        quote(&entry.doc),
+                        quote(query),
+                        quote(&run.name)
+                    );
+                    return Err(Error::input(cause).advise("A measure must be the same in every run."));
+                }
+                row[column] = entry.score;
+            }
+        }
+        Self::new(names.iter().copied(), rows.iter().map(|((query, doc), values)| (query, doc, &values[..names.len()])))
     }
 
     /// The columns' names.

@@ -72,6 +72,12 @@ impl Run {
         Ok(self)
     }
 
+    /// The run under another name.
+    #[must_use]
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
+
     /// Each query's documents, best first.
     pub fn rankings(&self) -> &BTreeMap<QueryId, Vec<Entry>> {
         &self.rankings

@@ -50,10 +50,10 @@ impl Topics {
         self.fields.get(id)
     }
 
-    /// Adds other topics. A query that both have keeps its fields.
-    pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
-        other.iter().try_for_each(|(id, text)| self.insert(id, text))?;
-        for (id, fields) in other.with_fields() {
+    /// Adds the other topics that are `wanted`. A query that both have keeps its fields.
+    pub(crate) fn merge(&mut self, other: &Self, wanted: impl Fn(&str) -> bool) -> Result<()> {
+        other.iter().filter(|(id, _)| wanted(id)).try_for_each(|(id, text)| self.insert(id, text))?;
+        for (id, fields) in other.with_fields().filter(|(id, _)| wanted(id)) {
             Arc::make_mut(&mut self.fields).entry(id.clone()).or_insert_with(|| fields.clone());
         }
         Ok(())

@@ -214,6 +214,16 @@ impl Dataset {
         Ok(())
     }
 
+    /// Writes it in the form that [`read`](Self::read) reads.
+    pub fn write(&self, out: &mut dyn std::io::Write) -> Result<()> {
+        for instance in &self.instances {
+            let instance = Instance { statistics: self.statistics.get(&instance.query).cloned(), ..instance.clone() };
+            serde_json::to_writer(&mut *out, &instance).map_err(std::io::Error::from)?;
+            out.write_all(b"\n")?;
+        }
+        Ok(())
+    }
+
     /// Its instances, in order.
     pub fn instances(&self) -> &[Instance] {
         &self.instances

@@ -44,7 +44,8 @@ impl ExplainOptions {
     /// The target ranks that are accepted.
     pub const TARGET_RANKS: RangeInclusive<usize> = 1..=1000;
 
-    pub(crate) fn depth(&self) -> usize {
+    /// The depth that is used.
+    pub fn depth(&self) -> usize {
         self.depth.unwrap_or(if self.method.is_some() { 100 } else { 1000 })
     }
 }

@@ -51,7 +51,8 @@ impl AcceptedChange {
         Ok(changes)
     }
 
-    fn parse(line: &str) -> Result<Self> {
+    /// Reads one line of such a file.
+    pub fn parse(line: &str) -> Result<Self> {
         let broken = |error| json::broken(&error).advise("Copy each line whole, as `exir check` prints it.");
         let value: serde_json::Value = serde_json::from_str(line).map_err(broken)?;
         if let Some(version) = value.get("version").filter(|version| **version != VERSION) {

@@ -10,8 +10,9 @@ use super::markup::{self, Piece};
 use super::records::{Cells, Records, Shape};
 use super::roles::Role;
 use super::source::{Lines, Source};
+use super::table::Table;
 use super::topics::column;
-use crate::data::ids::ID_LIMIT;
+use crate::data::ids::{self, ID_LIMIT};
 use crate::data::{DocId, Document, Record, record};
 use crate::error::{Error, Result, quote};
 
@@ -70,6 +71,27 @@ pub fn read(source: Source, path: &Path, fields: &DocumentFields, sink: Sink) ->
     }
 }
 
+/// Whether a field of this name is a document's text, unless the user says otherwise.
+pub fn is_text(name: &str) -> bool {
+    TEXT.accepts(name)
+}
+
+/// The document in a record; `None` if its text is null.
+pub fn of_record(record: Record, fields: &DocumentFields) -> Result<Option<Document>> {
+    let name = [fields.id.as_deref().unwrap_or_default()];
+    let named = Role { names: &[&name], ..ID };
+    from_record(record, if fields.id.is_some() { named } else { ID }, &fields.text)
+}
+
+/// Calls `sink` with each document of a table and its row.
+pub fn of_table(table: &dyn Table, what: &str, fields: &DocumentFields, sink: Sink) -> Result<()> {
+    table.each(what, |row| {
+        let Some(document) = of_record(table.record(row), fields)? else { return Ok(()) };
+        ids::check(&[&document.id])?;
+        sink(row as u64, document)
+    })
+}
+
 fn from_record(mut record: Record, id: Role, text_fields: &[String]) -> Result<Option<Document>> {
     let (id_name, id) = (id.require(&record)?.0.to_owned(), DocId::from(&*id.id(&record)?));
     let mut parts = Vec::new();
@@ -112,7 +134,7 @@ pub fn from_hit(mut hit: Record, fields: &DocumentFields) -> Result<Document> {
     if fields.text.is_empty() && TEXT.find(&hit)?.is_some_and(|(_, text)| text.is_string()) {
         hit.retain(|key, _| !record::same_name(key, "id"));
         hit.insert("id".to_owned(), (*id).into());
-        let document = from_record(hit, Role { names: &[&["id"]], ..ID }, &[])?;
+        let document = of_record(hit, &DocumentFields { id: Some("id".to_owned()), text: Vec::new() })?;
         return Ok(document.unwrap_or_else(|| Document::new(&id, "")));
     }
     let has_words = |value: &&Value| {

@@ -17,8 +17,10 @@ pub mod records;
 mod roles;
 mod run;
 mod run_order;
+mod run_table;
 pub mod scratch;
 pub mod source;
+pub mod table;
 #[cfg(test)]
 mod tests;
 pub mod text_pairs;

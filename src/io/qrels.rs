@@ -7,6 +7,7 @@ use super::number::Numbers;
 use super::records::{self, Cells, Shape};
 use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
 use super::source::{self, Source};
+use super::table::Table;
 use crate::data::{Grades, Qrels, Record, record};
 use crate::error::{Error, Result, quote};
 
@@ -20,10 +21,21 @@ impl Qrels {
         Ok(qrels)
     }
 
+    /// Reads judgments from a table with the columns that a file may have.
+    pub fn of_table(table: &dyn Table) -> Result<Self> {
+        let (mut qrels, place) = (Self::default(), "the judgments");
+        let (mut reader, grade) = (Reader::new(&mut qrels), table.column(GRADE).or(table.column(SCORE)));
+        table.each(place, |row| {
+            grade.map_or(Ok(()), |column| table.check_number(column, row))?;
+            reader.record(&table.record(row))
+        })?;
+        reader.finish().map_err(|error| error.at(place))?;
+        Ok(qrels)
+    }
+
     /// Adds the judgments of one file.
     pub(crate) fn parse(&mut self, source: Source, path: &Path) -> Result<()> {
-        let mut reader =
-            Reader { qrels: self, grades: Numbers::default(), width: None, second: None, could_be_run: true };
+        let mut reader = Reader::new(self);
         let has = |cells: &[&str], role: Role| cells.iter().any(|cell| role.accepts(cell));
         match Shape::of(source, path, Cells::Words, &|cells| has(cells, QUERY) && has(cells, DOCUMENT)) {
             Shape::Records(records) => records.read(&mut |_, record| reader.record(&record))?,
@@ -51,7 +63,11 @@ struct Reader<'a> {
     could_be_run: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(qrels: &'a mut Qrels) -> Self {
+        Self { qrels, grades: Numbers::default(), width: None, second: None, could_be_run: true }
+    }
+
     fn columns(&mut self, cells: &[&str]) -> Result<()> {
         let width = *self.width.get_or_insert(cells.len());
         let (doc, grade) = match *cells {

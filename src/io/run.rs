@@ -14,8 +14,8 @@ use super::{json, log};
 use crate::data::{Entry, Record, Run, empty_run, ids, record};
 use crate::error::{Error, Result, quote};
 
-const DISTANCE: Role = Role { what: "distance", names: &[&["distance"]], option: None };
-const SYSTEM: Role = Role {
+pub const DISTANCE: Role = Role { what: "distance", names: &[&["distance"]], option: None };
+pub const SYSTEM: Role = Role {
     what: "system",
     names: &[&["system"], &["run", "run_id", "run_name", "run_tag"], &["ranker"]],
     option: None,
@@ -63,26 +63,8 @@ impl Run {
                 reader.push(Columns::Score, query, Row { doc: doc.into(), score, rank: f32::NAN, line: 0 })
             })?,
         }
-        let Some(columns) = reader.columns else {
-            return Err(empty_run().in_file(path));
-        };
-        reader.scores.finish().map_err(|error| error.in_file(path))?;
-        if !options.repeats {
-            run_order::refuse_repeats(&reader.rows, path)?;
-        }
-        let order = run_order::settle(&mut reader.rows, columns, options.order, path)?;
-        let score = |row: &Row| match order {
-            Order::Score => row.score,
-            Order::Distance => -row.score,
-            Order::Rank => -f64::from(row.rank),
-        };
-        let scores = reader
-            .rows
-            .into_iter()
-            .map(|(query, rows)| (query, rows.iter().map(|row| (row.doc.clone(), score(row))).collect()));
-        let run = Self::sorted(&name(path, reader.tag), scores);
-        let run = if options.repeats { run.with_repeats_set_aside() } else { run };
-        Ok(Self { scored: run.scored && order != Order::Rank, ..run })
+        let name = name(path, reader.tag.take());
+        reader.finish(name, path, options)
     }
 
     /// Writes the run as `{"query": {"document": score}}`.
@@ -132,15 +114,39 @@ fn name(path: &Path, tag: Option<String>) -> String {
 }
 
 #[derive(Default)]
-struct Reader {
+pub struct Reader {
     rows: Rows,
-    columns: Option<Columns>,
+    pub columns: Option<Columns>,
     width: Option<usize>,
     scores: Numbers,
     tag: Option<String>,
 }
 
 impl Reader {
+    /// The run of all the rows. Errors name `path`.
+    pub fn finish(mut self, name: String, path: &Path, options: &RunOptions) -> Result<Run> {
+        let Some(columns) = self.columns else {
+            return Err(empty_run().in_file(path));
+        };
+        self.scores.finish().map_err(|error| error.in_file(path))?;
+        if !options.repeats {
+            run_order::refuse_repeats(&self.rows, path)?;
+        }
+        let order = run_order::settle(&mut self.rows, columns, options.order, path)?;
+        let score = |row: &Row| match order {
+            Order::Score => row.score,
+            Order::Distance => -row.score,
+            Order::Rank => -f64::from(row.rank),
+        };
+        let scores = self
+            .rows
+            .into_iter()
+            .map(|(query, rows)| (query, rows.iter().map(|row| (row.doc.clone(), score(row))).collect()));
+        let run = Run::sorted(&name, scores);
+        let run = if options.repeats { run.with_repeats_set_aside() } else { run };
+        Ok(Run { scored: run.scored && order != Order::Rank, ..run })
+    }
+
     fn columns(&mut self, line: u64, cells: &[&str]) -> Result<()> {
         let width = *self.width.get_or_insert(cells.len().min(5));
         let (columns, doc, rank, score) = match *cells {
@@ -183,7 +189,7 @@ impl Reader {
         grade.parse::<f64>().is_ok() && (repeated || cells[1] == "Q0" || parse_rank(cells[2]).is_err())
     }
 
-    fn record(&mut self, line: u64, record: &Record) -> Result<()> {
+    pub fn record(&mut self, line: u64, record: &Record) -> Result<()> {
         SYSTEM.find(record)?.map_or(Ok(()), |(_, system)| self.name_system(&record::text(system)))?;
         let rank = RANK.find(record)?.map(|(_, rank)| record::text(rank));
         let (columns, score) = match (SCORE.find(record)?, DISTANCE.find(record)?) {
@@ -205,7 +211,7 @@ impl Reader {
         self.push(columns, &QUERY.id(record)?, row)
     }
 
-    fn push(&mut self, columns: Columns, query: &str, row: Row) -> Result<()> {
+    pub fn push(&mut self, columns: Columns, query: &str, row: Row) -> Result<()> {
         ids::check(&[query, &row.doc])?;
         if *self.columns.get_or_insert(columns) != columns {
             return Err(

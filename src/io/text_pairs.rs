@@ -5,6 +5,7 @@ use std::path::Path;
 use super::records::{Cells, Shape};
 use super::roles::Role;
 use super::source::Source;
+use super::table::Table;
 use crate::data::{Record, record};
 use crate::error::{Error, Result, quote};
 
@@ -44,28 +45,31 @@ impl TextPair {
                 .advise("Give CSV, TSV, JSON Lines or Parquet with the fields query, text1 and text2.")
                 .in_file(path));
         };
-        let text =
-            |role: Role, record: &Record| match role.require(record)? {
-                (_, value) if value.is_string() || value.is_number() => Ok(record::text(value).into_owned()),
-                (name, _) => Err(Error::input(format!("the field {} holds no text", quote(name)))
-                    .advise("Fill it, or remove the row.")),
-            };
         let mut pairs = Vec::new();
-        records.read(&mut |_, record| {
-            let probe = PROBE.find(&record)?.map(|_| text(PROBE, &record)).transpose()?;
-            pairs.push(TextPair {
-                query: text(QUERY, &record)?,
-                first: text(FIRST, &record)?,
-                second: text(SECOND, &record)?,
-                probe,
-            });
-            Ok(())
-        })?;
+        records.read(&mut |_, record| Self::of_record(&record).map(|pair| pairs.push(pair)))?;
         if pairs.is_empty() {
             return Err(Error::input("the table holds no pairs")
                 .advise("Check that it is the right file.")
                 .in_file(path));
         }
         Ok(pairs)
+    }
+
+    /// The same, from a table in memory.
+    pub fn of_table(table: &dyn Table) -> Result<Vec<Self>> {
+        let mut pairs = Vec::new();
+        table.each("the pairs", |row| Self::of_record(&table.record(row)).map(|pair| pairs.push(pair)))?;
+        Ok(pairs)
+    }
+
+    fn of_record(record: &Record) -> Result<Self> {
+        let text =
+            |role: Role| match role.require(record)? {
+                (_, value) if value.is_string() || value.is_number() => Ok(record::text(value).into_owned()),
+                (name, _) => Err(Error::input(format!("the field {} holds no text", quote(name)))
+                    .advise("Fill it, or remove the row.")),
+            };
+        let probe = PROBE.find(record)?.map(|_| text(PROBE)).transpose()?;
+        Ok(Self { query: text(QUERY)?, first: text(FIRST)?, second: text(SECOND)?, probe })
     }
 }

@@ -11,6 +11,7 @@ use super::markup::{self, Piece};
 use super::records::{Cells, Shape};
 use super::roles::Role;
 use super::source::{self, Lines, Source};
+use super::table::Table;
 use crate::data::{Record, Topics, record};
 use crate::error::{Error, Result, quote};
 
@@ -34,6 +35,16 @@ pub struct TopicFields {
     pub text: Option<String>,
 }
 
+impl TopicFields {
+    /// Calls `work` with the roles of the id and the text.
+    fn with_roles<T>(&self, work: impl FnOnce(Role, Role) -> T) -> T {
+        let (id_name, text_name) = ([self.id.as_deref().unwrap_or("")], [self.text.as_deref().unwrap_or("")]);
+        let (id_names, text_names) = ([&id_name[..]], [&text_name[..]]);
+        let id = if self.id.is_some() { Role { names: &id_names, ..ID } } else { ID };
+        work(id, if self.text.is_some() { Role { names: &text_names, ..TEXT } } else { TEXT })
+    }
+}
+
 impl Topics {
     /// Reads a file of topics, or a folder of them, in any form that the manual lists.
     pub fn read(path: &Path, fields: &TopicFields) -> Result<Self> {
@@ -47,11 +58,18 @@ impl Topics {
         source::files(path)?.iter().try_for_each(|file| self.parse(Source::open(file)?, file, fields))
     }
 
+    /// Reads topics from a table with the columns that a file may have.
+    pub fn of_table(table: &dyn Table, fields: &TopicFields) -> Result<Self> {
+        let mut topics = Self::default();
+        fields.with_roles(|id, text| table.each("the topics", |row| topics.record(&table.record(row), id, text)))?;
+        Ok(topics)
+    }
+
     pub(crate) fn parse(&mut self, source: Source, path: &Path, fields: &TopicFields) -> Result<()> {
-        let (id_name, text_name) = ([fields.id.as_deref().unwrap_or("")], [fields.text.as_deref().unwrap_or("")]);
-        let (id_names, text_names) = ([&id_name[..]], [&text_name[..]]);
-        let id = if fields.id.is_some() { Role { names: &id_names, ..ID } } else { ID };
-        let text = if fields.text.is_some() { Role { names: &text_names, ..TEXT } } else { TEXT };
+        fields.with_roles(|id, text| self.parse_as(source, path, fields, id, text))
+    }
+
+    fn parse_as(&mut self, source: Source, path: &Path, fields: &TopicFields, id: Role, text: Role) -> Result<()> {
         let is_header = |cells: &[&str]| {
             [id, text].iter().all(|role| cells.iter().any(|cell| role.accepts(cell) && cell.parse::<u32>().is_err()))
         };

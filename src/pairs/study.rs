@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use crate::axiom::{Axiom, Catalog, Form};
 use crate::collection::Collection;
-use crate::data::{Features, Qrels, QueryId, Run, Topics};
-use crate::error::Result;
+use crate::data::{Features, Qrels, QueryId, Run, Topics, same_name};
+use crate::error::{Error, Result, quote};
 use crate::progress::Progress;
 
 /// All that a question needs besides its runs. It owns cheap handles, so it can be cloned and sent to another thread.
@@ -20,6 +20,7 @@ pub struct Study {
     /// The judgments, if they are to be used.
     pub qrels: Option<Qrels>,
     /// Values for each query and document. A document that has them is a candidate even without a text.
+    /// A feature that no axiom reads gets one, which prefers more of it.
     pub features: Option<Features>,
     /// The runs that ORIG reads. If there are any and no axiom reads them, ORIG is added.
     pub other_runs: Vec<Run>,
@@ -70,7 +71,7 @@ impl Study {
     /// A study of logs alone, with the topics that they ask and the documents as their hits show them.
     pub fn of_logs(logs: &[Run], axioms: Vec<Arc<Axiom>>) -> Result<Self> {
         let mut topics = Topics::default();
-        logs.iter().filter_map(|run| run.log.as_ref()).try_for_each(|log| topics.merge(&log.topics))?;
+        logs.iter().filter_map(|run| run.log.as_ref()).try_for_each(|log| topics.merge(&log.topics, |_| true))?;
         let collection = Collection::of_hits(logs, &Default::default(), &())?;
         Ok(Self { trust_topics: true, ..Self::new(&collection, &topics, axioms) })
     }
@@ -92,7 +93,32 @@ impl Study {
         if !study.other_runs.is_empty() && !study.axioms.iter().any(|axiom| axiom.needs(study.form).other_runs) {
             study.axioms.extend(Catalog::built_in()?.find("ORIG")?);
         }
+        for name in self.features.iter().flat_map(Features::names) {
+            if !study
+                .axioms
+                .iter()
+                .any(|axiom| axiom.needs(study.form).features.iter().any(|read| same_name(read, name)))
+            {
+                study.axioms.push(Catalog::including(&study.axioms)?.define_more_of(name)?);
+            }
+        }
         Ok(study)
+    }
+
+    /// The study with these measures as its features. Each is a run whose scores are its values, under the
+    /// measure's name; several of one name are joined. None may be the order of a run that is `explained`.
+    pub fn with_measures(self, measures: &[Run], explained: &[Run]) -> Result<Self> {
+        for (measure, run) in measures.iter().flat_map(|measure| explained.iter().map(move |run| (measure, run))) {
+            if run.has_order_of(measure) {
+                let cause = format!(
+                    "the measure {} is the order of {}, which is the run being explained",
+                    quote(&measure.name),
+                    quote(&run.name)
+                );
+                return Err(Error::usage(cause).advise("Leave it out."));
+            }
+        }
+        Ok(Self { features: Some(Features::of_runs(measures)?), ..self })
     }
 
     /// Does `work` for each query on all threads, and returns the results in order. An error is the

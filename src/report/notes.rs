@@ -11,7 +11,7 @@ use crate::progress::Notice;
 use crate::rerank::{Effect, Reranked};
 use crate::search::{SearchLog, SearchReport};
 
-pub const FROM_HITS: &str = "Texts and statistics come from the logged hits alone, not from the whole collection.";
+pub const FROM_HITS: &str = "Texts and statistics come from the hits alone, not from the whole collection.";
 
 /// What was left out of a result, in sentences.
 pub fn left_out(skipped: &Skipped) -> Vec<String> {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Format;
 use crate::data::Run;
+use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::io::output::write_file;
 
@@ -54,6 +55,17 @@ impl Run {
         check_ending(path, RUN_ENDINGS)?;
         let json = extension(path).is_some_and(|ending| ending == "json");
         write_file(path, |out| if json { self.write_json(out) } else { self.write(out) })
+    }
+}
+
+/// The endings of files that hold a dataset or triples.
+pub const DATASET_ENDINGS: &[&str] = &["jsonl", "json"];
+
+impl Dataset {
+    /// Writes the dataset to a file, whole or not at all.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        check_ending(path, DATASET_ENDINGS)?;
+        write_file(path, |out| self.write(out))
     }
 }
 

@@ -29,6 +29,13 @@ pub enum StopWords {
     File(PathBuf),
 }
 
+impl From<&str> for StopWords {
+    /// `none`, or a file's name.
+    fn from(words: &str) -> Self {
+        if words == "none" { Self::None } else { Self::File(words.into()) }
+    }
+}
+
 /// What the user asked of the analyser. The rest follows the index, or the collection's language.
 #[derive(Debug, Clone, Default)]
 pub struct AnalyserOptions {

@@ -50,10 +50,10 @@ fn logs_of_every_layout_need_no_other_file_and_say_what_they_rest_on() {
             (&report["passed"], &report["causes"][0]["id"], &report["queries"]),
             (&false.into(), &"analysis".into(), &32.into())
         );
-        assert!(folder.ok("check --baseline old.jsonl --run old.jsonl").contains("logged hits alone"));
+        assert!(folder.ok("check --baseline old.jsonl --run old.jsonl").contains("the hits alone"));
     }
     let finished = folder.run("axioms --run old.jsonl --depth 10");
-    assert!(finished.code == 0 && finished.err.contains("logged hits alone"), "{}", finished.err);
+    assert!(finished.code == 0 && finished.err.contains("the hits alone"), "{}", finished.err);
 }
 
 #[test]
