@@ -27,9 +27,10 @@ jobs:
       - name: Run the demo from the wheel
         shell: bash
         run: |
-          pip install --no-index --find-links dist exir-cli
+          pip install dist/*.whl
           cd "$RUNNER_TEMP"
           exir demo
+          python -c "import exir; print(exir.axioms('exir-demo/runs/bm25.trec', collection='exir-demo').summary)"
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.os }}
