@@ -20,7 +20,7 @@ pub struct Study {
     /// The judgments, if they are to be used.
     pub qrels: Option<Qrels>,
     /// Values for each query and document. A document that has them is a candidate even without a text.
-    /// A feature that no axiom reads gets one, which prefers more of it.
+    /// Beside the default axioms, each feature gets one that prefers more of it.
     pub features: Option<Features>,
     /// The runs that ORIG reads. If there are any and no axiom reads them, ORIG is added.
     pub other_runs: Vec<Run>,
@@ -89,24 +89,28 @@ impl Study {
         let mut study = self.clone();
         if study.axioms.is_empty() {
             study.axioms = Catalog::built_in()?.select(&[default])?.axioms;
+            study.add_unread_features()?;
         }
         if !study.other_runs.is_empty() && !study.axioms.iter().any(|axiom| axiom.needs(study.form).other_runs) {
             study.axioms.extend(Catalog::built_in()?.find("ORIG")?);
         }
+        Ok(study)
+    }
+
+    /// Adds, for each feature that no axiom reads, one that prefers more of it.
+    fn add_unread_features(&mut self) -> Result<()> {
         for name in self.features.iter().flat_map(Features::names) {
-            if !study
-                .axioms
-                .iter()
-                .any(|axiom| axiom.needs(study.form).features.iter().any(|read| same_name(read, name)))
-            {
-                study.axioms.push(Catalog::including(&study.axioms)?.define_more_of(name)?);
+            let reads = |axiom: &Arc<Axiom>| axiom.needs(self.form).features.iter().any(|read| same_name(read, name));
+            if !self.axioms.iter().any(reads) {
+                self.axioms.push(Catalog::including(&self.axioms)?.define_more_of(name)?);
             }
         }
-        Ok(study)
+        Ok(())
     }
 
     /// The study with these measures as its features. Each is a run whose scores are its values, under the
     /// measure's name; several of one name are joined. None may be the order of a run that is `explained`.
+    /// A measure that no axiom reads gets one, which prefers more of it.
     pub fn with_measures(self, measures: &[Run], explained: &[Run]) -> Result<Self> {
         for (measure, run) in measures.iter().flat_map(|measure| explained.iter().map(move |run| (measure, run))) {
             if run.has_order_of(measure) {
@@ -118,7 +122,11 @@ impl Study {
                 return Err(Error::usage(cause).advise("Leave it out."));
             }
         }
-        Ok(Self { features: Some(Features::of_runs(measures)?), ..self })
+        let mut study = Self { features: Some(Features::of_runs(measures)?), ..self };
+        if !study.axioms.is_empty() {
+            study.add_unread_features()?;
+        }
+        Ok(study)
     }
 
     /// Does `work` for each query on all threads, and returns the results in order. An error is the
