@@ -8,6 +8,8 @@ Each function is named after a command of `exir`, and each keyword after a long 
 `exir.dataset` makes test cases for a ranker, and `exir.pyterrier` works with PyTerrier's pipelines.
 """
 
+from typing import TYPE_CHECKING
+
 from . import dataset
 from ._collection import Collection, index
 from ._commands import axioms, catalog, check, compare, demo, explain, pairs, probe, rerank, search
@@ -26,6 +28,9 @@ from ._errors import (
 from ._exir import VERSION
 from ._reports import Catalog, Comparison, Diagnosis, Explanation, Gate, Probing, Report
 from .dataset import Dataset
+
+if TYPE_CHECKING:
+    from . import pyterrier as pyterrier
 
 __version__ = VERSION
 

@@ -94,6 +94,8 @@ def check(
     A release that fails is a `Gate` that has not `passed`, so write `assert gate.passed, gate`. Too little
     evidence to tell is an error. With `floor={"LNC1": 0.9}`, there need be no baseline.
     """
+    if run is None and floor:
+        baseline, run = None, baseline
     return _report(Gate, "check", locals())
 
 
@@ -175,6 +177,7 @@ def search(
 
     The frame has `qid`, `query`, `docno`, `score` and `rank`, from 0. An endpoint's hits keep their own fields.
     """
+    run = _tables.as_rewritten(run)
     found = call("search", _given(locals()))
     if not isinstance(found, str):
         return _tables.frame(found)

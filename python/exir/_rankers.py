@@ -22,7 +22,9 @@ def rankers(given: Any, keyword: str) -> list[tuple[str | None, object]]:
     ]
 
 
-def measure(function: Callable[[str, str], float], name: str) -> Scorer:
+def measure(function: Callable[[str, str], float], name: str) -> object:
+    if is_instance(function, "sentence_transformers", "CrossEncoder", "SentenceTransformer", "SparseEncoder"):
+        return _ranker(function, name, "measures")
     return _checked(lambda query, texts: [function(query, text) for text in texts], name)
 
 

@@ -73,11 +73,20 @@ def _of_pandas(frame: pd.DataFrame, keyword: str) -> _exir.Table:
     columns: list[tuple[Any, Any]] = [(name, frame.index.get_level_values(str(name))) for name in levels]
     columns += [(name, values) for name, values in frame.items() if not _holds_vectors(values)]
     # PyTerrier moves a rewritten query's earlier texts to query_0, query_1 and so on. The last is the user's.
-    earlier = [name for name, _ in columns if str(name).startswith("query_") and str(name)[6:].isdigit()]
+    earlier = _earlier_queries(frame)
     if earlier and "query" in frame.columns:
         first = frame[max(earlier, key=lambda name: int(name[6:]))]
         columns = [(name, first if name == "query" else values) for name, values in columns]
     return of_columns(columns, keyword)
+
+
+def _earlier_queries(frame: pd.DataFrame) -> list[str]:
+    return [name for name in frame.columns if str(name).startswith("query_") and str(name)[6:].isdigit()]
+
+
+def as_rewritten(run: Any) -> Any:
+    """The run without its queries' earlier texts, so that a ranker gets the latest."""
+    return run.drop(columns=_earlier_queries(run)) if is_instance(run, "pandas", "DataFrame") else run
 
 
 def _holds_vectors(values: pd.Series[Any]) -> bool:

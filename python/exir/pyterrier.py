@@ -66,6 +66,10 @@ def experiment(
     As for `pt.Experiment`, a system is a transformer or a frame of results. The other keywords are those of
     `exir.axioms`; without a `collection`, the results need a column `text`.
     """
+    if isinstance(retr_systems, (pt.Transformer, pd.DataFrame)):
+        raise UsageError("`retr_systems` is a list or a dict of systems. Put this one in a list.")
+    if not isinstance(topics, pd.DataFrame) or not {"qid", "query"} <= set(topics.columns):
+        raise UsageError("`topics` must be a frame with the columns `qid` and `query`, as pipelines take it.")
     if hasattr(retr_systems, "keys"):
         names, systems = list(retr_systems), list(retr_systems.values())  # type: ignore[union-attr]
     else:

@@ -161,7 +161,12 @@ impl Call {
     pub fn study(&mut self, keywords: StudyKeywords, runs: &[Run], depth: usize) -> Result<Study> {
         let tables = std::mem::take(&mut self.tables);
         let other_runs = self.runs(keywords.orig, "orig")?;
-        let study = Study { other_runs, ..self.loader.study(&keywords.options, runs)? };
+        let of_tables = |error: exir::Error| match error.subject().filter(|_| !tables.is_empty()) {
+            Some("documents") => error.advise("Give the run a column `text`, or pass the documents as --collection."),
+            Some("topics") => error.advise("Give the run a column `query`, or pass --topics."),
+            _ => error,
+        };
+        let study = Study { other_runs, ..self.loader.study(&keywords.options, runs).map_err(of_tables)? };
         if keywords.measures.is_empty() {
             return Ok(study);
         }

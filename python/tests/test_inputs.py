@@ -154,3 +154,21 @@ def test_a_wrong_run(demo, change, kind, message, tmp_path, monkeypatch):
 def test_a_wrong_keyword(demo, keywords, message):
     with pytest.raises(exir.Error, match=f"(?s){message}"):
         exir.axioms(demo.run("bm25"), **demo.sources, **keywords)
+
+
+def test_a_missing_text_is_taken_from_another_row_or_run():
+    run = pd.DataFrame(
+        {"qid": str(query), "query": "jet lag", "docno": f"d{doc}", "text": "jet " * doc + "lag", "score": doc**0.5}
+        for query in range(12)
+        for doc in range(1, 9)
+    )
+    holed = run.assign(text=run["text"].mask(run.index % 7 == 0))
+    assert exir.axioms(holed).axioms.equals(exir.axioms(run).axioms)
+    assert exir.axioms(run, text_field="text").axioms.equals(exir.axioms(run).axioms)
+    lacking = run.assign(text=run["text"].mask(run["docno"].isin(["d2", "d6"])))
+    assert exir.check(lacking, run).passed and exir.check(run, lacking).passed
+    assert exir.check(run, floor={"TF-LNC": 0.9}).passed
+    with pytest.raises(exir.UsageError, match="a column `text`"):
+        exir.axioms(run.drop(columns="text"))
+    rewritten = exir.search(lambda query, texts: [len(query)] * len(texts), run=run.assign(query_0="jet"))
+    assert set(rewritten["score"]) == {len("jet lag")}

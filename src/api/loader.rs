@@ -273,7 +273,8 @@ impl Loader {
         let mut hits = runs.iter().filter_map(|run| run.log.as_ref()).flat_map(|log| log.documents.values());
         let (named, has_hits) = (self.names_documents(), hits.clone().next().is_some());
         let at_hand = Part::Documents.find(&self.folder()).is_ok();
-        let from_hits = match hits.any(|hit| !hit.text.is_empty()) {
+        let has_texts = hits.any(|hit| !hit.text.is_empty());
+        let from_hits = match has_texts {
             true => !(at_hand && self.names_a_collection()),
             false => has_hits && !at_hand && self.comparing,
         };
@@ -284,7 +285,9 @@ impl Loader {
         let collection = Collection::of_hits(runs, &self.sources.index_options.analyser, &*self.progress)?;
         let fields = &self.sources.index_options.fields.text;
         let known = || collection.summary().fields.iter().map(String::as_str);
-        if let Some(name) = fields.iter().find(|name| !known().any(|field| same_name(field, name))) {
+        // A single field that gave the texts is no longer among the others.
+        let gave_texts = fields.len() == 1 && has_texts;
+        if let Some(name) = fields.iter().find(|name| !gave_texts && !known().any(|field| same_name(field, name))) {
             return Err(Error::unknown("field of the hits", name, known()));
         }
         if !self.comparing {

@@ -39,13 +39,12 @@ impl<'a> Release<'a> {
         let mut ids: Vec<_> = lists().flatten().map(|entry| &entry.doc).collect();
         ids.sort_unstable();
         ids.dedup();
-        let documents = match served.log.as_ref().filter(|_| collection.is_of_hits()) {
-            Some(log) => ids.iter().filter_map(|&id| log.documents.get(id).cloned()).collect(),
-            None => {
-                let batches: Vec<_> = ids.par_chunks(500).map(|ids| collection.source().documents(ids)).collect();
-                batches.into_iter().collect::<Result<Vec<_>>>()?.concat()
-            }
-        };
+        let log = served.log.as_ref().filter(|_| collection.is_of_hits());
+        let logged = |id: &DocId| log.and_then(|log| log.documents.get(id));
+        let mut documents: Vec<_> = ids.iter().filter_map(|id| logged(id).cloned()).collect();
+        ids.retain(|id| logged(id).is_none());
+        let batches: Vec<_> = ids.par_chunks(500).map(|ids| collection.source().documents(ids)).collect();
+        documents.extend(batches.into_iter().collect::<Result<Vec<_>>>()?.concat());
         Ok(Self {
             served,
             documents: documents.into_iter().map(|document| (document.id.clone(), document)).collect(),

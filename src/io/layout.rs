@@ -63,7 +63,7 @@ impl Part {
                     .then(format!(", or the {what} with "))
                     .then(option)
                     .then("."),
-            ));
+            ).about(what));
         }
         Ok(found)
     }

@@ -93,7 +93,10 @@ impl Run {
         };
         let mut own: Vec<_> =
             (0..names.len()).filter(|&column| fields.is_some() && !about_the_search(&names[column])).collect();
-        let mut first_rows = BTreeMap::<DocId, usize>::new();
+        let is_text = |name: &str| {
+            documents::is_text(name) || fields.iter().flat_map(|fields| &fields.text).any(|text| same_name(text, name))
+        };
+        let (mut first_rows, mut incomplete_rows) = (BTreeMap::<DocId, usize>::new(), BTreeMap::new());
         table.each(&results.place, |row| {
             let same_as_above = |column| row > 0 && table.cell(column, row) == table.cell(column, row - 1);
             if let Some(column) = text.filter(|&column| !same_as_above(column) || !same_as_above(results.query)) {
@@ -103,10 +106,12 @@ impl Run {
                 };
                 topics.insert(&results.ids(row)?[0], text)?;
             }
-            if let Some(fields) = fields {
+            // Another row may have the text that this one lacks.
+            let lacks_text = |column: &usize| is_text(&names[*column]) && table.cell(*column, row) == Cell::Null;
+            if fields.is_some() && own.iter().any(lacks_text) {
+                incomplete_rows.entry((*results.ids(row)?[1]).into()).or_insert(row);
+            } else if fields.is_some() {
                 let first = *first_rows.entry((*results.ids(row)?[1]).into()).or_insert(row);
-                let is_text =
-                    |name: &str| documents::is_text(name) || fields.text.iter().any(|text| same_name(text, name));
                 let differs = |column: &usize| first < row && table.cell(*column, row) != table.cell(*column, first);
                 if let Some(&column) = own.iter().find(|&column| differs(column) && is_text(&names[*column])) {
                     let cause = format!(
@@ -123,7 +128,8 @@ impl Run {
         })?;
 
         let mut log = Log { topics, ..Log::default() };
-        for (id, row) in first_rows {
+        incomplete_rows.append(&mut first_rows);
+        for (id, row) in incomplete_rows {
             let mut record = table.record_of(own.iter().copied(), row);
             record.retain(|name, _| !record::same_name(name, "id"));
             record.insert("id".to_owned(), (*id).into());
