@@ -98,7 +98,7 @@ pub use io::text_pairs::TextPair;
 pub use io::{DocumentFields, Order, RunOptions, TopicFields};
 pub use message::{Message, Spelling};
 pub use metrics::Metric;
-pub use pairs::verdicts::{PairOptions, PairReport, PairTable};
+pub use pairs::verdicts::{ExtraColumn, PairColumns, PairOptions, PairReport, PairTable};
 pub use pairs::{Study, Ties};
 pub use probe::{ProbeOptions, Probing};
 pub use progress::{Notice, Progress};
@@ -121,20 +121,24 @@ pub mod results {
     pub use crate::compare::signals::{Signal, SignalKind};
     pub use crate::compare::traits::Shared;
     pub use crate::diagnose::{
-        Comparison, Contrast, FamilyReport, Judged, Ranked, Side, SimilarityReport, Surprise, Unexplained,
+        Comparison, Contrast, FamilyReport, FidelityDifference, GroupAgreement, GroupReport, Judged, Ranked,
+        SharedTail, Side, SimilarityReport, Surprise, Unexplained,
     };
+    pub use crate::explain::absence::{Absence, MissingTerm};
     pub use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Standing};
+    pub use crate::explain::by_fields::{FieldAccount, FieldReason};
     pub use crate::explain::methods::{Edit, Faithfulness, Finding, Note, Piece, Term, Weighted, WordExplanation};
+    pub use crate::fidelity::ladder::{NoWords, QueryWord, Step};
     pub use crate::fidelity::{Bin, ByQuery, Curve, Fidelity, NoFidelity};
     pub use crate::gate::{AxiomTest, Cause, Check, CheckOutcome, Effectiveness, Flipped, JudgeVerdict, Judgement};
     pub use crate::metrics::Floor;
-    pub use crate::pairs::agreement::AxiomReport;
+    pub use crate::pairs::agreement::{AxiomReport, ViolationEffect};
     pub use crate::pairs::evidence::{Excerpt, Shown, Violation};
     pub use crate::pairs::reason::Reason;
     pub use crate::pairs::{Input, Lack, Provenance, Skipped, Unavailable};
     pub use crate::probe::{AxiomScore, Breach, Tendency};
     pub use crate::rerank::Effect;
-    pub use crate::stats::Estimate;
+    pub use crate::stats::{Estimate, PairedDifference};
 }
 
 /// The hot loops, for the benchmarks. No part of the public interface.

@@ -50,6 +50,9 @@ def _report(kind: type[R], command: str, values: dict[str, Any]) -> R:
 def axioms(
     run: Runs,
     *,
+    reference: Ranker | None = None,
+    group_by: Names | None = None,
+    common_candidates: bool | None = None,
     protocol: Literal["held-out", "disjoint", "paper"] | None = None,
     ties: Literal["drop", "keep"] | None = None,
     drop_importance: bool | None = None,
@@ -144,13 +147,15 @@ def probe(
     return _report(Probing, "probe", locals())
 
 
-def pairs(run: Run, *, ties: Literal["keep", "drop"] | None = None, **options: Unpack[StudyOptions]) -> pd.DataFrame:
+def pairs(
+    run: Run, *, ties: Literal["keep", "drop"] | None = None, columns: Names | None = None, **options: Unpack[StudyOptions]
+) -> pd.DataFrame:
     """Every pair's verdicts: `query`, `doc1`, `doc2` and a column for each axiom.
 
     A verdict is 1 if the axiom prefers doc1, which the run ranks higher; -1 if it prefers doc2; 0 if it is
-    indifferent; and `pd.NA` if it does not apply.
+    indifferent; and `pd.NA` if it does not apply. `columns` adds any of "ranks", "scores", "grades" and "ties".
     """
-    return _tables.frame(call("pairs", options, run=run, ties=ties))
+    return _tables.frame(call("pairs", options, run=run, ties=ties, columns=columns))
 
 
 def rerank(run: Run, *, learn: bool | None = None, **options: Unpack[StudyOptions]) -> pd.DataFrame:

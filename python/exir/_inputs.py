@@ -30,11 +30,11 @@ def arguments(command: str, keywords: Mapping[str, Any]) -> Arguments:
     for name, value in _with_data_set(given).items():
         if name in ("run", "baseline", "orig"):
             found.inputs[name] = _runs(value, name)
-        elif name in ("ranker", "judge", "baseline_ranker"):
+        elif name in ("ranker", "judge", "baseline_ranker", "reference"):
             found.inputs[name] = _rankers.rankers(value, name)
         elif name == "measures" and command != "catalog":
             found.inputs[name] = _measures(value)
-        elif name in ("dataset", "table", "baseline_docs") and is_path(value):
+        elif name in ("dataset", "table", "baseline_docs", "features") and is_path(value):
             found.inputs[name] = [(None, os.fspath(value))]
         elif name == "collection" and is_path(value):
             found.options[_kind_of_collection(value)] = value
@@ -157,4 +157,5 @@ _CONVERTERS: dict[str, Any] = {
     "qrels": lambda value, keyword: _numbers(_part(value, "qrels"), "relevance", keyword),
     "dataset": _dataset,
     "table": _tables.table,
+    "features": _tables.table,
 }

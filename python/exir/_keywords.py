@@ -70,6 +70,7 @@ class StudyOptions(SourceOptions, total=False):
     qrels: bool | Run
     axioms: Axioms
     measures: Measures
+    features: Path | Table
     form: Literal["relaxed", "strict"]
     vectors: Path
     orig: Runs

@@ -30,7 +30,7 @@ class Report:
         parsed: dict[str, Any] = json.loads(self.render("json"))
         return parsed
 
-    def render(self, format: Literal["text", "json", "csv", "markdown", "html", "junit", "github"] = "text") -> str:
+    def render(self, format: Literal["text", "json", "csv", "markdown", "html", "latex", "junit", "github"] = "text") -> str:
         """The report in one of the command's formats."""
         return self._native.render(format)
 
@@ -71,6 +71,26 @@ class Diagnosis(Report):
     def fidelity(self) -> pd.DataFrame:
         """A row for each run: how much of its order the axioms rebuild."""
         return _frame([{"run": run["name"], **(run["fidelity"] or {})} for run in self.to_dict()["runs"]])
+
+    @property
+    def ladder(self) -> pd.DataFrame:
+        """A row for each run and step: what each further kind of knowledge explains."""
+        runs = self.to_dict()["runs"]
+        rows = [{"run": run["name"], **step} for run in runs for step in run["fidelity"]["ladder"]]
+        return _frame(rows, "run", "step", "mean")
+
+    @property
+    def query_words(self) -> pd.DataFrame:
+        """A row for each run, query and word, if words add to the axioms beyond chance."""
+        queries = [(run["name"], *each) for run in self.to_dict()["runs"] for each in run["query_words"].items()]
+        rows = [{"run": run, "query": query, **word} for run, query, words in queries for word in words]
+        return _frame(rows, "run", "query", "term", "weight")
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """With `group_by`, a row for each run and group of queries."""
+        rows = [{"run": run["name"], **group} for run in self.to_dict()["runs"] for group in run["groups"]]
+        return _frame(rows, "run", "name", "queries")
 
 
 class Comparison(Report):
@@ -131,8 +151,9 @@ class Explanation(Report):
 
     @property
     def terms(self) -> pd.DataFrame:
-        """With a method, the words and their weights."""
-        return self._table("terms", "term", "weight")
+        """A method's words and their weights or, without a method, the query's own words."""
+        found = self.to_dict()
+        return _frame(found.get("terms") or found.get("query_words") or [], "term", "weight")
 
     @property
     def axioms(self) -> pd.DataFrame:

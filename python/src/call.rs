@@ -49,6 +49,7 @@ pub struct StudyKeywords {
     pub options: StudyOptions,
     orig: Vec<Named>,
     measures: Vec<Named>,
+    features: Option<Named>,
 }
 
 impl Call {
@@ -127,11 +128,17 @@ impl Call {
             definitions,
             form: keywords.take("form")?.unwrap_or_default(),
             vectors: keywords.take("vectors")?,
+            features: None,
             orig: Vec::new(),
             unjudged_as_zero: keywords.flag("unjudged_as_zero")?,
             seed: keywords.take("seed")?.unwrap_or(0),
         };
-        Ok(StudyKeywords { options, orig: keywords.inputs("orig"), measures: keywords.inputs("measures") })
+        Ok(StudyKeywords {
+            features: keywords.input("features")?,
+            options,
+            orig: keywords.inputs("orig"),
+            measures: keywords.inputs("measures"),
+        })
     }
 
     /// Names of axioms, and axioms that are given as the keys of their file.
@@ -162,15 +169,20 @@ impl Call {
         let tables = std::mem::take(&mut self.tables);
         let other_runs = self.runs(keywords.orig, "orig")?;
         let of_tables = |error: exir::Error| match error.subject().filter(|_| !tables.is_empty()) {
-            Some("documents") => error.advise("Give the run a column `text`, or pass the documents as --collection."),
-            Some("topics") => error.advise("Give the run a column `query`, or pass --topics."),
+            Some("missing documents") => {
+                error.advise("Give the run a column `text`, or pass the documents as --collection.")
+            }
+            Some("missing topics") => error.advise("Give the run a column `query`, or pass --topics."),
             _ => error,
         };
         let study = Study { other_runs, ..self.loader.study(&keywords.options, runs).map_err(of_tables)? };
-        if keywords.measures.is_empty() {
-            return Ok(study);
-        }
-        let mut measures = Vec::new();
+        let mut measures = match keywords.features {
+            None if keywords.measures.is_empty() => return Ok(study),
+            None => Vec::new(),
+            Some((_, Input::Text(file))) => self.loader.features(file.as_ref())?,
+            Some((_, Input::Table(table))) => Run::features_of_table(&table)?,
+            Some(_) => return Err(wrong_type("features")),
+        };
         for (name, input) in keywords.measures {
             let name = name.unwrap_or_default();
             match input {

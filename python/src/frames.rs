@@ -43,5 +43,12 @@ pub fn of_pairs(pairs: &PairTable) -> Result<RecordBatch> {
         Arc::new(Int8Array::new(column.iter().map(|verdict| verdict.sign()).collect(), Some(applies)))
     };
     let axioms = pairs.axioms.iter().zip(&pairs.columns).map(|(axiom, column)| (&axiom.name[..], verdicts(column)));
-    batch(ids.into_iter().chain(axioms))
+    let extra = pairs.extra.iter().map(|extra| -> (_, ArrayRef) {
+        let values = extra.values.iter().copied();
+        match extra.whole {
+            true => (extra.name, Arc::new(Int64Array::from_iter_values(values.map(|value| value as i64)))),
+            false => (extra.name, Arc::new(Float64Array::from_iter_values(values))),
+        }
+    });
+    batch(ids.into_iter().chain(extra).chain(axioms))
 }

@@ -34,7 +34,8 @@ use crate::search::{EndpointOptions, SearchLog, SearchOptions, SearchReport, Ser
 ///
 /// The default axioms are the set `default`.
 pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Result<Diagnosis> {
-    let mut diagnosis = crate::diagnose::diagnose(&study.with_default_axioms("default")?, runs, options)?;
+    let score = |ranker: &RankerSpec, runs: &[Run], depth| measure(study, ranker, runs, depth);
+    let mut diagnosis = crate::diagnose::diagnose(&study.with_default_axioms("default")?, runs, options, score)?;
     diagnosis.summary = summary::diagnosis::sentences(&diagnosis.runs, diagnosis.comparison.as_ref());
     Ok(diagnosis)
 }

@@ -57,7 +57,7 @@ impl GivenOptions {
         }
         match method {
             Some(method) => {
-                unread.extend(["axioms", "form", "orig"]);
+                unread.extend(["axioms", "form", "orig", "features"]);
                 self.refuse(&unread, Message::from("with --method ").then(method.name))
             }
             None => self.refuse(&unread, "without --method"),
@@ -66,7 +66,7 @@ impl GivenOptions {
 
     /// For [`perturb`](crate::perturb) with a study in this form.
     pub fn check_perturb(&self, form: Form) -> Result<()> {
-        self.refuse(&["orig"], "on edits")?;
+        self.refuse(&["orig", "features"], "on edits")?;
         if form != Form::Strict {
             self.refuse(&["form"], "on edits, which are all checked in the strict form")?;
         }
@@ -75,7 +75,7 @@ impl GivenOptions {
 
     /// For [`abnirml`](crate::abnirml) with these options.
     pub fn check_abnirml(&self, options: &AbnirmlOptions) -> Result<()> {
-        self.refuse(&["axioms", "form", "vectors", "orig"], "on probes, which use no axiom")?;
+        self.refuse(&["axioms", "form", "vectors", "orig", "features"], "on probes, which use no axiom")?;
         if options.by_relevance.is_none() {
             self.refuse(&["relevance-level"], "without --by-relevance")?;
         }

@@ -335,6 +335,7 @@ impl Loader {
     pub fn study(&mut self, options: &StudyOptions, runs: &[Run]) -> Result<Study> {
         let other_runs = self.runs(&options.orig)?;
         let axioms = self.axioms(&options.axioms, &options.definitions)?;
+        let features = options.features.as_ref().map(|file| self.features(file)).transpose()?;
         let qrels = self.qrels(&options.qrels, runs)?;
         let topics = self.topics(runs)?;
         let mut collection = self.collection_for(runs)?;
@@ -345,7 +346,7 @@ impl Loader {
             self.claim(Path::new(name.trim_start_matches("hf:")))?;
             collection = collection.with_vectors(name, &*self.progress)?;
         }
-        Ok(Study {
+        let study = Study {
             qrels,
             other_runs,
             form: options.form,
@@ -355,7 +356,16 @@ impl Loader {
             seed: options.seed,
             progress: Arc::clone(&self.progress),
             ..Study::new(&collection, &topics, axioms)
-        })
+        };
+        match features {
+            Some(features) => study.with_measures(&features, runs),
+            None => Ok(study),
+        }
+    }
+
+    /// Reads a table of values for each query and document.
+    pub fn features(&mut self, file: &Path) -> Result<Vec<Run>> {
+        self.claim(file).and_then(|()| Run::read_features(file))
     }
 
     fn qrels(&mut self, judgments: &Judgments, runs: &[Run]) -> Result<Option<Qrels>> {

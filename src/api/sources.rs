@@ -66,6 +66,8 @@ pub struct StudyOptions {
     pub form: Form,
     /// Word vectors: a text file, or `hf:MODEL`.
     pub vectors: Option<String>,
+    /// A table of values for each query and document, as [`Run::read_features`](crate::Run::read_features) takes it.
+    pub features: Option<PathBuf>,
     /// The runs that ORIG reads.
     pub orig: Vec<PathBuf>,
     /// Whether ORACLE takes an unjudged document to have grade 0.

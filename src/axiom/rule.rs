@@ -5,7 +5,7 @@
 
 use super::closeness::EPSILON;
 use super::expression::Expression;
-use super::measure::Measure;
+use super::measure::{Measure, Pattern};
 use super::procedure::{PROCEDURES, Procedure};
 use super::{Form, Margin};
 use crate::data::record::Owner;
@@ -113,13 +113,11 @@ fn bounded(text: &str, test: fn(Bound) -> Test) -> Result<(Test, &str)> {
         Some((test(Bound { passes, limit }), measure))
     });
     // A truth needs no number after it.
-    let truth = || {
-        [Owner::Document.prefix(), Owner::Query.prefix(), Measure::FEATURE]
-            .iter()
-            .any(|prefix| text.starts_with(prefix))
-            .then_some((test(Bound { passes: [false, false, true], limit: 0.0 }), text))
-    };
-    parsed.or_else(|| truth().filter(|_| !text.contains(['<', '>', '=']))).ok_or_else(|| {
+    let is_given = [Owner::Document.prefix(), Owner::Query.prefix(), Measure::FEATURE]
+        .iter()
+        .any(|prefix| text.starts_with(prefix));
+    let is_truth = Pattern::split(text).is_some() || is_given && !text.contains(['<', '>', '=']);
+    parsed.or(is_truth.then_some((test(Bound { passes: [false, false, true], limit: 0.0 }), text))).ok_or_else(|| {
         Error::input(format!("{} does not compare a measure with a number", quote(text)))
             .advise("Write it like `both matches >= 2`.")
     })

@@ -26,6 +26,18 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = DiagnosisOptions::default().depth, value_parser = count(DiagnosisOptions::DEPTHS))]
     depth: usize,
 
+    /// Another ranker, such as hf:MODEL, to show how much it explains beyond the words
+    #[arg(long, value_name = "SPEC")]
+    reference: Option<String>,
+
+    /// Break the figures down by fields of the topics, or by length, question or all automatic `classes`
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',', hide_short_help = true)]
+    group_by: Vec<String>,
+
+    /// With several runs, keep to the documents that all of them rank
+    #[arg(long, hide_short_help = true)]
+    common_candidates: bool,
+
     /// Test on unseen queries, on unseen documents, or as Völske et al. did
     #[arg(long, default_value = "held-out", value_parser = choice::<Protocol>(&["held-out", "disjoint", "paper"]), hide_short_help = true)]
     protocol: Protocol,
@@ -50,9 +62,13 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let mut loader = context.loader(args.sources.sources(), args.output.files(REPORT_ENDINGS)?)?;
+    let reference = loader.rankers(args.reference.as_slice(), false)?.pop();
     let runs = loader.runs(&args.run)?;
     let study = context.study(&mut loader, &args.study.options(), &runs)?;
     let options = DiagnosisOptions {
+        reference,
+        group_by: args.group_by.clone(),
+        common_candidates: args.common_candidates,
         depth: args.depth,
         protocol: args.protocol,
         ties: args.ties,

@@ -186,6 +186,10 @@ pub struct StudyArgs {
     #[arg(long, value_name = "FILE|hf:MODEL", value_hint = ValueHint::Other, hide_short_help = true)]
     pub vectors: Option<String>,
 
+    /// A table with qid, docno and columns of numbers; each becomes an axiom, and rules read it as feature.NAME
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    pub features: Option<PathBuf>,
+
     /// Another run, for the axiom ORIG; repeat it for several
     #[arg(long, value_name = "RUN", hide_short_help = true)]
     pub orig: Vec<PathBuf>,
@@ -211,6 +215,7 @@ impl StudyArgs {
             definitions: Vec::new(),
             form: self.form,
             vectors: self.vectors.clone(),
+            features: self.features.clone(),
             orig: self.orig.clone(),
             unjudged_as_zero: self.unjudged_as_zero,
             seed: self.seed,

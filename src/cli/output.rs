@@ -14,7 +14,7 @@ use crate::report::{Format, Report};
 use crate::{Run, TextStyle};
 
 /// The formats of a command that passes or fails.
-pub const GATE_FORMATS: &[&str] = &["text", "json", "csv", "markdown", "html", "junit", "github"];
+pub const GATE_FORMATS: &[&str] = &["text", "json", "csv", "markdown", "html", "latex", "junit", "github"];
 
 /// The output, unless its name promises a format other than those `written`.
 pub fn named<'a>(output: &'a Option<PathBuf>, written: &[&str]) -> Result<Option<&'a Path>> {
@@ -24,7 +24,7 @@ pub fn named<'a>(output: &'a Option<PathBuf>, written: &[&str]) -> Result<Option
 #[derive(Args)]
 pub struct Output {
     /// Format [default: by the output's extension, or text]
-    #[arg(long, value_parser = choice::<Format>(&["text", "json", "csv", "markdown", "html"]), help_heading = "Output")]
+    #[arg(long, value_parser = choice::<Format>(&["text", "json", "csv", "markdown", "html", "latex"]), help_heading = "Output")]
     pub format: Option<Format>,
 
     /// Write to this file instead of standard output; repeat it for several formats
@@ -35,7 +35,7 @@ pub struct Output {
 impl Output {
     /// The files to write, if their endings are among these or --format overrules that.
     pub fn files(&self, endings: &[&str]) -> Result<&[PathBuf]> {
-        let own: Vec<_> = OWN_ENDINGS.split(' ').collect();
+        let own: Vec<_> = OWN_ENDINGS.split(' ').chain(endings.iter().copied()).collect();
         let endings = if self.format.is_some() && self.output.len() == 1 { &own } else { endings };
         self.output.iter().try_for_each(|path| check_ending(path, endings))?;
         if let Some(format) = self.format.filter(|&format| self.targets().all(|(_, other)| other != Some(format))) {

@@ -1,23 +1,24 @@
 //! `exir pairs`.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::options::{SourceArgs, StudyArgs, choice, count};
 use super::output::{self, Output};
 use super::{Context, Outcome};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pairs::Ties;
 use crate::report::Format;
-use crate::{PairOptions, PairWriter};
+use crate::{PairColumns, PairOptions, PairWriter};
 
 /// Export every pair's verdicts as a table for other tools
 ///
 /// A verdict is 1 if the axiom prefers doc1, which the run ranks higher; -1 if it prefers doc2; 0 if
 /// it is indifferent; and empty if it does not apply. The formats are CSV (the default), text with
-/// tabs, and JSON Lines.
+/// tabs, JSON Lines and Parquet.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  exir pairs --run run.trec --depth 20 --output pairs.csv")]
-#[command(mut_arg("format", |arg| arg.help("Format [default: by the output's extension, or csv]").value_parser(choice::<Format>(&["csv", "text", "json"]))))]
+#[command(mut_arg("format", |arg| arg.help("Format [default: by the output's extension, or csv]").value_parser(choice::<Format>(&["csv", "text", "json", "parquet"]))))]
 pub struct Args {
     /// The run whose pairs to judge
     #[arg(long)]
@@ -34,6 +35,10 @@ pub struct Args {
     #[arg(long, default_value = "keep", value_parser = choice::<Ties>(&["keep", "drop"]))]
     ties: Ties,
 
+    /// Further columns, with commas between them
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choice::<PairColumns>(&["ranks", "scores", "grades", "ties"]))]
+    columns: Vec<PairColumns>,
+
     #[command(flatten)]
     sources: SourceArgs,
 
@@ -42,18 +47,21 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
-    let path = args.output.file(&["csv", "tsv", "json", "jsonl"])?;
+    let path = args.output.file(&["csv", "tsv", "json", "jsonl", "parquet"])?;
+    let format = args.output.formats().next().unwrap_or(Format::Csv);
+    if format == Format::Parquet && path.is_none_or(|path| path == "-") && std::io::stdout().is_terminal() {
+        return Err(Error::usage("Parquet is not for a terminal").advise("Name a file with --output."));
+    }
     let mut loader = context.loader(args.sources.sources(), path)?;
     let run = loader.run(&args.run)?;
     let study = context.study(&mut loader, &args.study.options(), std::slice::from_ref(&run))?;
     let mut notes = Vec::new();
     output::stream(path, context, |out| {
-        let mut writer = PairWriter::new(args.output.formats().next().unwrap_or(Format::Csv), out)?;
-        let report = crate::pairs(&study, &run, &PairOptions { depth: args.depth, ties: args.ties }, |table| {
-            writer.write(&table)
-        })?;
+        let mut writer = PairWriter::new(format, out)?;
+        let options = PairOptions { depth: args.depth, ties: args.ties, columns: args.columns.clone() };
+        let report = crate::pairs(&study, &run, &options, |table| writer.write(&table))?;
         notes.extend(writer.note().into_iter().chain(report.notes));
-        Ok(())
+        writer.finish()
     })?;
     context.console.notes(notes);
     Ok(Outcome::Done)

@@ -126,6 +126,18 @@ impl Fields {
         }
         fields
     }
+
+    /// The documents' values of each attribute, and then 1 or 0 for each frequent value of each facet.
+    pub fn values(&self, documents: &[&Document]) -> Vec<Vec<Option<f64>>> {
+        let of_attribute = |attribute: &Attribute| documents.iter().map(|document| attribute.value(document)).collect();
+        let mut columns: Vec<_> = self.attributes.iter().map(of_attribute).collect();
+        for facet in self.facets.iter().filter(|facet| !facet.frequent.is_empty()) {
+            let values: Vec<_> = documents.iter().map(|document| facet.values(document)).collect();
+            let has = |value| values.iter().map(|own| Some(f64::from(own.contains(value)))).collect();
+            columns.extend(facet.frequent.iter().map(has));
+        }
+        columns
+    }
 }
 
 /// The commonest fields that hold no object, in order of name. Those inside others are `outer.inner`.

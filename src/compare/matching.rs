@@ -32,7 +32,7 @@ pub fn describe(difference: &mut Difference, candidates: &Candidates, fields: &[
 }
 
 /// Each candidate's BM25 in one field, against the field's mean length among the candidates.
-fn field_scores(field: &TextField, candidates: &Candidates, scorer: &Scorer, collection: &Collection) -> Vec<f64> {
+pub fn field_scores(field: &TextField, candidates: &Candidates, scorer: &Scorer, collection: &Collection) -> Vec<f64> {
     let terms = &candidates.query.terms;
     let counted: Vec<(Vec<f64>, f64)> = collection.with_lexicon(|lexicon| {
         // A server's terms are not this analyser's, so the query's own words are analysed again.

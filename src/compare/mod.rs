@@ -5,7 +5,7 @@ pub mod difference;
 pub mod fields;
 pub mod groups;
 pub mod identity;
-mod matching;
+pub mod matching;
 pub mod pages;
 pub mod result;
 pub mod signals;
@@ -105,7 +105,7 @@ pub fn align<'a>(
     options: &CompareOptions,
 ) -> Result<Alignment<'a>> {
     check_range("depth", options.depth, CompareOptions::DEPTHS)?;
-    groups::check_fields(&study.topics, &options.group_by)?;
+    pairs::classes::check_names(&study.topics, &options.group_by)?;
     pairs::check_topics(study, candidate)?;
     if pairs::check_topics(study, baseline)?.is_empty() {
         return Err(Error::input("the baseline has no results").advise("Check how its log was made."));

@@ -81,9 +81,8 @@ impl Lean {
     }
 }
 
-/// Every signal, untested, in the order of a query's leans.
-pub fn listed(axioms: &CompiledAxioms, fields: &Fields) -> Vec<Signal> {
-    let signal = |name: &str, kind| Signal {
+fn signal(name: &str, kind: SignalKind) -> Signal {
+    Signal {
         name: name.to_owned(),
         kind,
         field: (!matches!(kind, SignalKind::Axiom | SignalKind::Text)).then(|| name.to_owned()),
@@ -95,7 +94,11 @@ pub fn listed(axioms: &CompiledAxioms, fields: &Fields) -> Vec<Signal> {
         interval: None,
         p: None,
         significant: false,
-    };
+    }
+}
+
+/// BM25, and then the signals of the texts, the attributes and the facets; all untested.
+pub fn of_fields(fields: &Fields) -> Vec<Signal> {
     let mut signals = vec![signal("BM25", SignalKind::Text)];
     signals.extend(fields.texts.iter().map(|field| signal(&field.name, SignalKind::Field)));
     signals.extend(fields.attributes.iter().map(|field| signal(&field.name, SignalKind::Attribute)));
@@ -106,7 +109,12 @@ pub fn listed(axioms: &CompiledAxioms, fields: &Fields) -> Vec<Signal> {
             ..signal(&facet.name, SignalKind::Facet)
         }));
     }
-    let axioms = axioms.axioms.iter();
+    signals
+}
+
+/// Every signal, untested, in the order of a query's leans.
+pub fn listed(axioms: &CompiledAxioms, fields: &Fields) -> Vec<Signal> {
+    let (mut signals, axioms) = (of_fields(fields), axioms.axioms.iter());
     signals.extend(
         axioms.map(|axiom| Signal { meaning: Some(axiom.meaning.clone()), ..signal(&axiom.name, SignalKind::Axiom) }),
     );
@@ -136,14 +144,7 @@ pub fn count(difference: &mut Difference, measured: &Measured, fields: &Fields, 
     for at in 0..fields.texts.len() {
         columns.push(results.iter().map(|(_, text, ..)| Some(text.fields[at])).collect());
     }
-    for attribute in &fields.attributes {
-        columns.push(results.iter().map(|(_, _, document, _)| attribute.value(document)).collect());
-    }
-    for facet in fields.facets.iter().filter(|facet| !facet.frequent.is_empty()) {
-        let values: Vec<_> = results.iter().map(|(_, _, document, _)| facet.values(document)).collect();
-        let has = |value| values.iter().map(|own| Some(f64::from(own.contains(value)))).collect();
-        columns.extend(facet.frequent.iter().map(has));
-    }
+    columns.extend(fields.values(&results.iter().map(|(_, _, document, _)| *document).collect::<Vec<_>>()));
     let lean = |column: &Vec<Option<f64>>| {
         let order = |&[winner, loser]: &[usize; 2]| column[winner]?.partial_cmp(&column[loser]?);
         let varies = column.windows(2).any(|step| step[0] != step[1]);

@@ -74,10 +74,15 @@ impl Run {
 
     /// The run under other ids. A result that gets none, or the id of one above it, is dropped.
     pub(crate) fn renamed<'a>(&'a self, id: impl Fn(&'a DocId) -> Option<&'a DocId>) -> Self {
-        let rename = |(query, entries): (&QueryId, &'a Vec<Entry>)| {
+        self.rewritten(|_, doc| id(doc))
+    }
+
+    /// The same, where a result's id may depend on its query.
+    pub(crate) fn rewritten<'a>(&'a self, id: impl Fn(&'a QueryId, &'a DocId) -> Option<&'a DocId>) -> Self {
+        let rename = |(query, entries): (&'a QueryId, &'a Vec<Entry>)| {
             let (mut seen, mut kept, mut above) = (HashSet::default(), Vec::<Entry>::new(), None);
             for entry in entries {
-                let Some(doc) = id(&entry.doc).filter(|&doc| seen.insert(doc)) else { continue };
+                let Some(doc) = id(query, &entry.doc).filter(|&doc| seen.insert(doc)) else { continue };
                 let tied = kept.last().filter(|_| above == Some(entry.tier));
                 let tier = tied.map_or(kept.len() as u32, |tied| tied.tier);
                 kept.push(Entry { doc: doc.clone(), score: entry.score, tier });

@@ -2,11 +2,15 @@
 
 use serde::Serialize;
 
-use super::RunReport;
-use crate::fidelity::CommonDepth;
+use super::reranking::{SharedTail, shared_tails};
+use super::{FidelityDifference, RunReport};
+use crate::data::Run;
+use crate::error::{Error, Result, quote};
+use crate::fidelity::{CommonDepth, FIDELITY};
 use crate::pairs::agreement::{AGREEMENT, Agreements, FEW_PAIRS};
-use crate::stats::Ratio;
+use crate::stats::bootstrap::Bootstrap;
 use crate::stats::significance::Test;
+use crate::stats::{PairedDifference, Ratio, Seed};
 
 /// What holds of several runs together.
 #[derive(Debug, Clone, Serialize)]
@@ -15,6 +19,10 @@ pub struct Comparison {
     pub depth: usize,
     /// The runs that end above that depth, and are not compared.
     pub too_shallow: Vec<String>,
+    /// Only the documents that all the runs rank were used.
+    pub common_candidates: bool,
+    /// The runs that look like a shallow re-ranking and its first stage, or like two such of one first stage.
+    pub shared_tails: Vec<SharedTail>,
     /// The largest difference in agreement that can be told from chance.
     pub contrast: Option<Contrast>,
 }
@@ -44,14 +52,65 @@ pub struct Side {
 }
 
 impl Comparison {
-    pub(crate) fn of(common: &CommonDepth, reports: &[RunReport], agreements: &[Agreements]) -> Self {
+    /// Also tests each later report against the first.
+    pub(crate) fn of(
+        common: &CommonDepth,
+        runs: &[&Run],
+        reports: &mut [RunReport],
+        agreements: &[Agreements],
+        seed: Seed,
+    ) -> Self {
         let (compared, shallow): (Vec<_>, Vec<_>) = (0..reports.len()).partition(|&run| common.reached[run]);
+        for &at in compared.iter().filter(|&&at| at > 0) {
+            let differences = reports[at].fidelity.query.less(&reports[0].fidelity.query.by_query);
+            let report = &mut reports[at];
+            report.fidelity_against_first = PairedDifference::of(&differences, seed)
+                .map(|tested| FidelityDifference { mean: tested.difference, tested });
+            report.overlap_with_first = common.overlap(runs[0], runs[at]);
+            let differences = against(&agreements[at], &agreements[0], report.axioms.len(), seed);
+            report.axioms.iter_mut().zip(differences).for_each(|(axiom, difference)| axiom.against_first = difference);
+        }
+        let of_fidelity = reports.iter_mut().filter_map(|report| report.fidelity_against_first.as_mut());
+        PairedDifference::decide(FIDELITY, of_fidelity.map(|difference| &mut difference.tested));
+        let axioms = reports.iter_mut().flat_map(|report| &mut report.axioms);
+        PairedDifference::decide(AGREEMENT, axioms.filter_map(|axiom| axiom.against_first.as_mut()));
         Self {
             depth: common.depth,
             too_shallow: shallow.into_iter().map(|run| reports[run].name.clone()).collect(),
+            common_candidates: false,
+            shared_tails: shared_tails(&compared.iter().map(|&at| runs[at]).collect::<Vec<_>>(), common, seed),
             contrast: contrast(&compared, reports, agreements),
         }
     }
+}
+
+/// The runs with only the documents that all of them rank.
+pub fn common_candidates(common: &CommonDepth, runs: &[&Run]) -> Result<Vec<Run>> {
+    if runs.len() < 2 {
+        return Err(Error::usage("--common-candidates needs several runs").advise("Leave it out."));
+    }
+    let kept = common.common_candidates(runs);
+    match kept.iter().find(|run| run.rankings.values().all(|entries| entries.len() < 2)) {
+        Some(run) => Err(Error::too_little(format!(
+            "for no query does {} share two documents with all the other runs",
+            quote(&run.name)
+        ))
+        .advise("Compare fewer runs, or leave --common-candidates out.")),
+        None => Ok(kept),
+    }
+}
+
+/// Each axiom's agreement with one run, less that with another. `None` where either has too few pairs.
+fn against(own: &Agreements, other: &Agreements, axioms: usize, seed: Seed) -> Vec<Option<PairedDifference>> {
+    let table: Vec<_> = own.iter().filter_map(|(query, own)| Some([&own[..], other.get(query)?].concat())).collect();
+    let bootstrap = Bootstrap::new(&table, 2 * axioms, seed);
+    let difference = |axiom: usize| {
+        let sides = [axiom, axioms + axiom].map(|at| table.iter().map(|row| row[at]).collect::<Vec<_>>());
+        let enough = sides.iter().all(|side| side.iter().map(|rate| rate.whole).sum::<f64>() >= FEW_PAIRS as f64);
+        let test = Test::between_rates(&sides[0], &sides[1]).filter(|_| enough)?;
+        Some(PairedDifference::new(test, bootstrap.difference(axiom, axioms + axiom).interval))
+    };
+    (0..axioms).map(difference).collect()
 }
 
 fn contrast(compared: &[usize], reports: &[RunReport], agreements: &[Agreements]) -> Option<Contrast> {

@@ -2,10 +2,15 @@
 
 mod comparison;
 mod examples;
+mod groups;
+mod refits;
+mod reranking;
 mod run_report;
 
 pub use comparison::{Comparison, Contrast, Side};
-pub use run_report::{FamilyReport, Judged, Ranked, RunReport, Surprise, Unexplained};
+pub use groups::{GroupAgreement, GroupReport};
+pub use reranking::SharedTail;
+pub use run_report::{FamilyReport, FidelityDifference, Judged, Ranked, RunReport, Surprise, Unexplained};
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -13,17 +18,17 @@ use std::ops::RangeInclusive;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::fidelity::{Experiment, FIDELITY, Fidelity, Fit, Protocol, Sample};
+use super::fidelity::{Experiment, FIDELITY, Fit, Protocol, Sample};
 use crate::axiom::Description;
 use crate::data::{QueryId, Run};
 use crate::error::{Error, Result, check_finite, check_range};
+use crate::fidelity::ladder::{self, Climb};
 use crate::fidelity::{CommonDepth, DEPTH_LIMIT, Observed, Observing, observe};
 use crate::metrics::Metric;
 use crate::pairs::agreement::AxiomReport;
-use crate::pairs::{PreparedAxioms, Provenance, SCHEMA, Study, Ties, Unavailable};
-use crate::stats::bootstrap::Bootstrap;
-use crate::stats::significance::Test;
-use crate::stats::{Ratio, Seed, mean};
+use crate::pairs::{PreparedAxioms, Provenance, SCHEMA, Study, Ties, Unavailable, classes};
+use crate::ranker::RankerSpec;
+use crate::stats::{PairedDifference, Ratio, Seed, mean};
 use examples::ExampleCandidates;
 
 /// How to diagnose.
@@ -41,6 +46,12 @@ pub struct DiagnosisOptions {
     pub drop_importance: bool,
     /// Whether to collect each axiom's worst violations, and the top of the rankings.
     pub examples: bool,
+    /// Another ranker, whose scores are the ladder's last step.
+    pub reference: Option<RankerSpec>,
+    /// Fields of the topics, or automatic classes, to break the figures down by.
+    pub group_by: Vec<String>,
+    /// Whether to keep to the documents that all the runs rank.
+    pub common_candidates: bool,
 }
 
 impl DiagnosisOptions {
@@ -57,6 +68,9 @@ impl Default for DiagnosisOptions {
             relevance_level: 1.0,
             drop_importance: false,
             examples: true,
+            reference: None,
+            group_by: Vec::new(),
+            common_candidates: false,
         }
     }
 }
@@ -94,38 +108,62 @@ pub struct SimilarityReport {
     pub known: Option<f64>,
 }
 
-/// Diagnoses each run. The summary is left empty.
-pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Result<Diagnosis> {
+/// Diagnoses each run. `score` has a ranker score the top of runs. The summary is left empty.
+pub fn diagnose(
+    study: &Study,
+    runs: &[Run],
+    options: &DiagnosisOptions,
+    score: impl FnOnce(&RankerSpec, &[Run], usize) -> Result<Vec<Run>>,
+) -> Result<Diagnosis> {
     check_range("depth", options.depth, DiagnosisOptions::DEPTHS)?;
     check_finite("relevance-level", options.relevance_level)?;
+    classes::check_names(&study.topics, &options.group_by)?;
     if runs.is_empty() {
         return Err(Error::usage("there is no run to diagnose").advise("Give one with --run."));
     }
-    let runs: Vec<_> = runs.iter().collect();
-    let prepared = PreparedAxioms::explaining(study, &runs)?;
-    let common = CommonDepth::of(&runs, options.depth);
-    let observed = observe(&prepared, &runs, &common, Observing { ties: options.ties, violations: options.examples })?;
+    let given: Vec<_> = runs.iter().collect();
+    let prepared = PreparedAxioms::explaining(study, &given)?;
+    let common = CommonDepth::of(&given, options.depth);
+    let kept = if options.common_candidates { comparison::common_candidates(&common, &given)? } else { runs.to_vec() };
+    let runs: Vec<_> = kept.iter().collect();
+    let mut observed =
+        observe(&prepared, &runs, &common, Observing { ties: options.ties, violations: options.examples })?;
     let agreements: Vec<_> = observed.iter().filter(|_| runs.len() > 1).map(Observed::agreements).collect();
     let known = observed.iter().map(|observed| observed.known).sum::<Ratio>().value();
+
+    let depth = common.depth.min(ladder::DEPTH);
+    let references =
+        options.reference.as_ref().map(|ranker| score(ranker, &kept, depth)).transpose()?.unwrap_or_default();
+    let climb = |(at, observed): (usize, &mut Observed)| Climb {
+        run: runs[at],
+        lists: std::mem::take(&mut observed.lists),
+        reference: references.get(at),
+        with_control: true,
+    };
+    let ladders = ladder::climb(&prepared, observed.iter_mut().enumerate().map(climb).collect())?;
+
     study.progress.stage("Fitting models", Some(runs.len() as u64));
     let report = |(run, observed): (&&Run, Observed)| {
-        let reported = report(&prepared, run, observed, options);
-        study.progress.advance(1);
-        reported
+        report(&prepared, run, observed, options).inspect(|_| study.progress.advance(1))
     };
-    let reports: Vec<_> = runs.par_iter().zip(observed).with_max_len(1).map(report).collect();
+    let reports: Vec<_> = given.par_iter().zip(observed).with_max_len(1).map(report).collect();
     study.progress.check_cancelled()?;
-    let (mut reports, example_candidates): (Vec<_>, Vec<_>) = reports.into_iter().unzip();
+    let (mut reports, example_candidates): (Vec<_>, Vec<_>) = reports.into_iter().collect::<Result<_>>()?;
+    for (report, ladder) in reports.iter_mut().zip(ladders) {
+        (report.fidelity.ladder, report.fidelity.no_words, report.query_words) =
+            (ladder.steps, ladder.no_words, ladder.words);
+    }
     examples::add(&prepared, &runs, example_candidates, &mut reports, options.examples)?;
     let queries = runs.iter().flat_map(|run| run.rankings.keys());
     AxiomReport::decide(reports.iter_mut().flat_map(|report| &mut report.axioms));
-    for at in (1..runs.len()).filter(|&at| common.reached[at]) {
-        let differences = reports[at].fidelity.query.less(&reports[0].fidelity.query.by_query);
-        let differences = differences.into_iter().map(|difference| Ratio::new(difference, 1));
-        reports[at].fidelity_against_first = Some(Bootstrap::of(differences, Seed(study.seed)));
-        reports[at].overlap_with_first = common.overlap(runs[0], runs[at]);
-    }
-    let comparison = (runs.len() > 1).then(|| Comparison::of(&common, &reports, &agreements));
+    let axioms = reports.iter_mut().flat_map(|report| &mut report.axioms);
+    PairedDifference::decide(FIDELITY, axioms.filter_map(|axiom| axiom.added_fidelity.as_mut()));
+    let comparison = (runs.len() > 1).then(|| Comparison {
+        common_candidates: options.common_candidates,
+        ..Comparison::of(&common, &given, &mut reports, &agreements, Seed(study.seed))
+    });
+    let mut provenance = Provenance::new(study, &given);
+    references.iter().for_each(|scores| provenance.add(&format!("reference {}", scores.name), &scores.fingerprint()));
     Ok(Diagnosis {
         schema: SCHEMA,
         summary: Vec::new(),
@@ -135,7 +173,7 @@ pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Resu
         similarity: prepared.loader.similarity.map(|similarity| SimilarityReport { source: similarity.name(), known }),
         topics: queries.filter_map(|query| Some((query.clone(), study.topics.get(query)?.to_owned()))).collect(),
         definitions: prepared.compiled.axioms.iter().map(|axiom| Description::of(axiom)).collect(),
-        provenance: Provenance::new(study, &runs),
+        provenance,
     })
 }
 
@@ -144,7 +182,7 @@ fn report(
     run: &Run,
     observed: Observed,
     options: &DiagnosisOptions,
-) -> (RunReport, ExampleCandidates) {
+) -> Result<(RunReport, ExampleCandidates)> {
     let study = prepared.study;
     let features = prepared.features();
     let experiment = Experiment::new(study, run, &observed.samples, &features, options.protocol);
@@ -169,8 +207,12 @@ fn report(
             }),
         }
     }
-    if options.drop_importance && fidelity.unavailable.is_none() {
-        add_drop_importance(&experiment, &fidelity, &mut axioms, &mut families);
+    if fidelity.unavailable.is_none() {
+        let own: Vec<_> = (0..axioms.len()).filter(|&at| prepared.compiled.axioms[at].origin.is_some()).collect();
+        refits::add_gains(&experiment, &fidelity, &mut axioms, &own);
+        if options.drop_importance {
+            refits::add_drop_importance(&experiment, &fidelity, &mut axioms, &mut families);
+        }
     }
     let by_query =
         |metric: Metric| study.qrels.as_ref().map(|qrels| metric.by_query(run, qrels, options.relevance_level));
@@ -184,42 +226,25 @@ fn report(
         relevance_level: options.relevance_level,
         ndcg_by_query: ndcg.into_iter().map(|(query, ndcg)| (query.clone(), ndcg)).collect(),
     });
-    let report = RunReport {
+    let mut report = RunReport {
         name: run.name.clone(),
         queries: observed.samples.len(),
         pairs: observed.samples.iter().map(|sample| sample.pairs.len() as u64).sum(),
         depth: observed.samples.iter().map(Sample::depth).max().unwrap_or(0),
         scored: run.scored,
-        skipped: observed.coverage.skipped,
+        skipped: observed.coverage.skipped.clone(),
         effectiveness,
         judged,
         axioms,
         families,
         fidelity,
+        query_words: BTreeMap::new(),
+        groups: Vec::new(),
         unexplained: Unexplained::default(),
         rankings: BTreeMap::new(),
         fidelity_against_first: None,
         overlap_with_first: None,
     };
-    (report, ExampleCandidates { misses, violations: observed.violations })
-}
-
-/// Refits without each axiom and each family, and tests the losses together.
-fn add_drop_importance(
-    experiment: &Experiment,
-    whole: &Fidelity,
-    axioms: &mut [AxiomReport],
-    families: &mut [FamilyReport],
-) {
-    let members = |family: &FamilyReport| (0..axioms.len()).filter(|&at| axioms[at].family == family.name).collect();
-    let loss = |dropped: Vec<usize>| {
-        let without = Experiment { features: &experiment.features.without(&dropped), ..*experiment }.forest_fidelity();
-        Test::paired(&whole.query.less(&without))
-    };
-    let losses: Vec<_> = (0..axioms.len()).map(|at| vec![at]).chain(families.iter().map(members)).map(loss).collect();
-    let of_axioms = axioms.iter_mut().map(|axiom| (&mut axiom.drop_importance, &mut axiom.drop_significant));
-    let of_families = families.iter_mut().map(|family| (&mut family.drop_importance, &mut family.drop_significant));
-    for ((lost, significant), decision) in of_axioms.chain(of_families).zip(FIDELITY.decide_all(&losses)) {
-        (*lost, *significant) = decision.map(|decision| (decision.effect, decision.is_gain())).unzip();
-    }
+    report.groups = groups::of(study, &options.group_by, &observed, &report)?;
+    Ok((report, ExampleCandidates { misses, violations: observed.violations }))
 }

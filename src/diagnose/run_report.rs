@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::GroupReport;
 use crate::data::{DocId, QueryId};
 use crate::fidelity::Fidelity;
+use crate::fidelity::ladder::QueryWord;
 use crate::pairs::Skipped;
 use crate::pairs::agreement::AxiomReport;
 use crate::pairs::evidence::{Excerpt, Shown};
-use crate::stats::Estimate;
+use crate::stats::PairedDifference;
 
 /// The diagnosis of one run.
 #[derive(Debug, Clone, Serialize)]
@@ -36,16 +38,30 @@ pub struct RunReport {
     pub families: Vec<FamilyReport>,
     /// How much of its order the axioms rebuild.
     pub fidelity: Fidelity,
-    /// What they do not.
+    /// Each query's own words. Empty unless they add to the ladder beyond chance.
+    pub query_words: BTreeMap<QueryId, Vec<QueryWord>>,
+    /// The figures by classes of queries, on request.
+    pub groups: Vec<GroupReport>,
+    /// What the axioms do not rebuild.
     pub unexplained: Unexplained,
     /// The top of the least explained queries' rankings.
     pub rankings: BTreeMap<QueryId, Vec<Ranked>>,
     /// This run's fidelity minus the first run's, paired by query.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fidelity_against_first: Option<Estimate>,
+    pub fidelity_against_first: Option<FidelityDifference>,
     /// The share of its documents that the first run ranks too, to their common depth.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overlap_with_first: Option<f64>,
+}
+
+/// One run's fidelity less another's.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct FidelityDifference {
+    /// The mean of the queries' differences.
+    pub mean: f64,
+    /// The same, with its interval and its test.
+    #[serde(flatten)]
+    pub tested: PairedDifference,
 }
 
 /// The judged queries of a run.

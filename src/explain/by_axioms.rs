@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::absence::Absence;
+use super::by_fields::{self, FieldAccount};
 use super::options::ExplainOptions;
 use super::subject::{absent, ranking};
 use crate::axiom::{Measured, Pair, Verdict};
 use crate::data::{DocId, Entry, QueryId, Run};
 use crate::error::{Error, Result};
+use crate::fidelity::ladder::{self, Climb, QueryWord, Step};
 use crate::fidelity::{CommonDepth, Experiment, Observing, Protocol, credit, observe};
 use crate::pairs::agreement::AxiomReport;
 use crate::pairs::evidence::{self, Shown};
@@ -53,6 +56,12 @@ pub struct AxiomExplanation {
     pub probability: Option<f64>,
     /// For one document: how each axiom rates it against the others.
     pub standings: Vec<Standing>,
+    /// The query's own words, if over all queries such words add to the axioms beyond chance.
+    pub query_words: Vec<QueryWord>,
+    /// For two documents: their fields and attributes, if those explain the run better than the axioms do.
+    pub fields: Option<FieldAccount>,
+    /// For one document that the run does not rank: what it lacks.
+    pub absence: Option<Absence>,
     /// What was left out.
     pub skipped: Skipped,
     /// The axioms that lack something.
@@ -140,13 +149,16 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
     let pairs: Vec<Pair> = pairs::all_pairs(slots.len()).map(|pair| pair.map(|at| slots[at as usize])).collect();
 
     let training = sampled(run, query, Seed(study.seed));
-    let observed = observe(
+    let mut observed = observe(
         &prepared,
         &[&training],
         &CommonDepth::of(&[&training], depth),
         Observing { ties: Ties::Drop, violations: false },
     )?
     .remove(0);
+    let climb =
+        Climb { run: &training, lists: std::mem::take(&mut observed.lists), reference: None, with_control: false };
+    let mut ladder = ladder::climb(&prepared, vec![climb])?.remove(0);
     let mut axioms = AxiomReport::all(&prepared.compiled.axioms, &observed.counts, Seed(study.seed));
     AxiomReport::decide(&mut axioms);
     let follows_axioms = axioms.iter().any(|axiom| axiom.significant);
@@ -179,6 +191,9 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
         opinions: Vec::new(),
         probability: None,
         standings: Vec::new(),
+        query_words: ladder.words.remove(query).unwrap_or_default(),
+        fields: None,
+        absence: None,
         skipped: pairs::Coverage::of(study, query, &candidates, &top).skipped,
         unavailable: prepared.unavailable.clone(),
         provenance: Provenance::new(study, &[run]),
@@ -196,8 +211,16 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
                 explanation.surprises = view.surprises(&slots);
             }
         }
-        [slot] => explanation.standings = view.standings(slot, &slots),
+        [slot] => {
+            explanation.standings = view.standings(slot, &slots);
+            explanation.absence =
+                tier(&docs[0]).is_none().then(|| Absence::of(&study.collection, &candidates, slot, &slots[..ranked]));
+        }
         [a, b] if a != b => {
+            if let Some(step) = ladder.steps.iter().find(|step| step.step == Step::AXIOMS) {
+                explanation.fields =
+                    by_fields::account(study, &training, &step.by_query, (query, [&docs[0], &docs[1]]), depth)?;
+            }
             explanation.opinions = view.opinions([a, b]);
             let margin = |(pair, margin): (&Pair, &f64)| {
                 (*pair == [a, b]).then_some(*margin).or((*pair == [b, a]).then_some(-margin))

@@ -1,6 +1,8 @@
 //! Why a ranker put these documents where it did: by axioms, or by words.
 
+pub mod absence;
 pub mod by_axioms;
+pub mod by_fields;
 pub mod methods;
 mod options;
 mod subject;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::data::{QueryId, Run};
 use crate::stats::mean;
@@ -39,6 +39,21 @@ impl CommonDepth {
 
     pub fn of_query(&self, query: &QueryId) -> usize {
         self.by_query.get(query).copied().unwrap_or(self.depth)
+    }
+
+    /// The runs with only the documents that all of them rank at this depth.
+    pub fn common_candidates(&self, runs: &[&Run]) -> Vec<Run> {
+        let mut holders = HashMap::<_, usize>::default();
+        let compared: Vec<_> = runs.iter().zip(&self.reached).filter(|(_, reached)| **reached).collect();
+        for (run, _) in &compared {
+            for query in run.rankings.keys() {
+                for entry in run.top(query, self.of_query(query)) {
+                    *holders.entry((query, &entry.doc)).or_default() += 1;
+                }
+            }
+        }
+        let is_common = |query, doc| holders.get(&(query, doc)) == Some(&compared.len());
+        runs.iter().map(|run| run.rewritten(|query, doc| is_common(query, doc).then_some(doc))).collect()
     }
 
     /// The share of a query's documents that both runs rank, as a mean over the queries that both answer.

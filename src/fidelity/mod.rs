@@ -3,6 +3,7 @@
 mod bins;
 mod depth;
 mod fold;
+pub mod ladder;
 mod observation;
 mod sample;
 mod splits;
@@ -104,6 +105,10 @@ pub struct Fidelity {
     pub silent_pairs: Option<f64>,
     /// Queries with too few test pairs for the protocol.
     pub queries_skipped: usize,
+    /// What each further kind of knowledge explains, by linear models and under any protocol.
+    pub ladder: Vec<ladder::Step>,
+    /// Why the ladder has no step for words, if it has none.
+    pub no_words: Option<ladder::NoWords>,
 }
 
 /// Fidelity, query by query.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::depth::CommonDepth;
+use super::ladder::List;
 use super::sample::Sample;
 use crate::axiom::{Candidates, Measured, Pair, QueryTerm, Verdict};
 use crate::collection::scoring::Scorer;
@@ -25,6 +26,8 @@ pub struct Observed {
     pub counts: Vec<Vec<Counts>>,
     pub samples: Vec<Sample>,
     pub shuffled: Vec<Sample>,
+    /// For the ladder.
+    pub lists: Vec<List>,
     /// The query terms that the source of similarity knows.
     pub known: Ratio,
     /// For each query and axiom, the ranks of its worst violation, if those were asked for.
@@ -83,6 +86,7 @@ pub fn observe(
         total.counts.extend(observed.counts);
         total.samples.extend(observed.samples);
         total.shuffled.extend(observed.shuffled);
+        total.lists.extend(observed.lists);
         total.known += observed.known;
         total.violations.extend(observed.violations);
     }
@@ -158,8 +162,10 @@ impl<'a> Observer<'a> {
         }
         let documents = ranked.slots_of(&ranks);
         let verdicts = self.measured.judge(&documents);
-        observed.counts.push(Counts::of(&verdicts, &documents, &self.grades));
+        observed.counts.push(Counts::of(&verdicts, &documents, &ranks, &self.grades));
+        observed.lists.push(List::new(self.query, &self.measured, ranked, &self.bm25));
         let mut sample = Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts));
+        sample.unknown_words = candidates.query.terms.iter().any(|term| !term.in_collection);
         let credit =
             |&[a, b]: &Pair| (1.0 + f64::from(self.bm25[a as usize].total_cmp(&self.bm25[b as usize]) as i8)) / 2.0;
         if self.prepared.study.collection.summary().documents > 0 {

@@ -58,12 +58,14 @@ impl Part {
             let place =
                 if folder == Path::new(".") { "the current folder".to_owned() } else { folder.display().to_string() };
             let names: Vec<_> = starts.iter().map(|start| format!("{start}.*")).collect();
-            return Err(Error::usage(format!("found no {what} in {place} (looked for {})", names.join(", "))).advise(
-                Message::from("Name the collection's folder with --collection=DIR")
-                    .then(format!(", or the {what} with "))
-                    .then(option)
-                    .then("."),
-            ).about(what));
+            return Err(Error::usage(format!("found no {what} in {place} (looked for {})", names.join(", ")))
+                .advise(
+                    Message::from("Name the collection's folder with --collection=DIR")
+                        .then(format!(", or the {what} with "))
+                        .then(option)
+                        .then("."),
+                )
+                .about(&format!("missing {what}")));
         }
         Ok(found)
     }

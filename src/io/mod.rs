@@ -3,6 +3,7 @@
 pub mod address;
 mod delimited;
 pub mod documents;
+mod features;
 pub mod http;
 pub mod json;
 pub mod layout;

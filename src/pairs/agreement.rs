@@ -9,12 +9,15 @@ use crate::axiom::{Axiom, Pair, Verdict};
 use crate::data::QueryId;
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::significance::{Standard, Test};
-use crate::stats::{Ratio, Seed};
+use crate::stats::{PairedDifference, Ratio, Seed};
 
 /// With fewer pairs than this, a rate is not printed and not concluded from.
 pub const FEW_PAIRS: u64 = 20;
 /// What it takes to tell an agreement from chance, or from another run's. Within five points nobody would act on it.
 pub const AGREEMENT: Standard = Standard::with_least_effect(0.05);
+
+/// Agreement is also given within this many top ranks.
+const FIRST_PAGE: u32 = 10;
 
 /// One axiom's verdicts on one query's pairs.
 #[derive(Debug, Clone, Copy, Default)]
@@ -27,16 +30,29 @@ pub struct Counts {
     /// Among pairs with different grades, it prefers the better document.
     for_better: u32,
     for_worse: u32,
+    /// Among those that it is violated on, the run's order is the better.
+    rightly_violated: u32,
+    wrongly_violated: u32,
+    /// Within the first page.
+    agree_at_top: u32,
+    violate_at_top: u32,
 }
 
 impl Counts {
-    /// Counts each axiom's verdicts. `grades` has the candidates' grades, NaN where unjudged.
-    pub fn of(verdicts: &[Vec<Verdict>], pairs: &[Pair], grades: &[f64]) -> Vec<Self> {
+    /// Counts each axiom's verdicts. `ranks` has the same pairs as ranks, and `grades` the candidates' grades, NaN
+    /// where unjudged.
+    pub fn of(verdicts: &[Vec<Verdict>], pairs: &[Pair], ranks: &[Pair], grades: &[f64]) -> Vec<Self> {
         let better = |&[a, b]: &Pair| {
             Verdict::of(grades[a as usize] > grades[b as usize], grades[b as usize] > grades[a as usize]).sign()
         };
         let better: Vec<_> = pairs.iter().map(better).collect();
+        let top: Vec<_> = (0..ranks.len()).filter(|&at| ranks[at][1] < FIRST_PAGE).collect();
         let count = |column: &Vec<Verdict>| {
+            let at_top = |wanted| top.iter().map(|&at| u32::from(column[at] == wanted)).sum();
+            let violated = |side| {
+                let pairs = column.iter().zip(&better);
+                pairs.map(|(&verdict, &better)| u32::from((verdict == Verdict::Second) & (better == side))).sum()
+            };
             let saying = |wanted| column.iter().map(|&verdict| u32::from(verdict == wanted)).sum();
             let siding = |side| {
                 column.iter().zip(&better).map(|(verdict, better)| u32::from(verdict.sign() * better == side)).sum()
@@ -48,6 +64,10 @@ impl Counts {
                 not_applicable: saying(Verdict::NotApplicable),
                 for_better: siding(1),
                 for_worse: siding(-1),
+                rightly_violated: violated(1),
+                wrongly_violated: violated(-1),
+                agree_at_top: at_top(Verdict::First),
+                violate_at_top: at_top(Verdict::Second),
             }
         };
         verdicts.iter().map(count).collect()
@@ -60,6 +80,16 @@ impl Counts {
 
 /// One run's agreement, for each query and axiom.
 pub type Agreements = BTreeMap<QueryId, Vec<Ratio>>;
+
+/// Whom the judgments side with where a run goes against an axiom.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ViolationEffect {
+    /// With the run.
+    Help,
+    /// With the axiom.
+    Harm,
+}
 
 /// What one axiom says of one run.
 #[derive(Debug, Clone, Serialize)]
@@ -96,10 +126,24 @@ pub struct AxiomReport {
     pub significant: bool,
     #[serde(skip)]
     test: Option<Test>,
+    /// Its agreement on the pairs within the top 10; `None` with too few.
+    pub agreement_top10: Option<f64>,
+    /// Its agreement less the first run's, on the queries that both answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against_first: Option<PairedDifference>,
     /// Pairs with two different grades where it prefers a document.
     pub qrels_pairs: u64,
     /// The share of those where it prefers the better.
     pub qrels_agreement: Option<f64>,
+    /// Of the violated pairs with two different grades, the share that the run orders rightly; `None` with too few.
+    pub violations_right: Option<f64>,
+    /// What that share shows, if it can be told from a half.
+    pub violations_effect: Option<ViolationEffect>,
+    #[serde(skip)]
+    violations_test: Option<Test>,
+    /// For an axiom of the user's own: the fidelity with it, less that without.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added_fidelity: Option<PairedDifference>,
     /// Its share of the forest's decrease in impurity.
     pub importance: Option<f64>,
     /// 1 if the forest mostly follows it, -1 if it mostly does the opposite.
@@ -130,7 +174,20 @@ impl AxiomReport {
             let (pairs, estimate) = (indifferent + agree + violate + not_applicable, bootstrap.column(at));
             let too_few = agree + violate < FEW_PAIRS;
             let by_query: Vec<_> = queries.iter().map(|counts| counts[at].agreement()).collect();
+            let reliable = |part, rest| share(part, part + rest).filter(|_| part + rest >= FEW_PAIRS);
+            let violations_right =
+                reliable(total(|counts| counts.rightly_violated), total(|counts| counts.wrongly_violated));
+            let right = |counts: &Counts| {
+                Ratio::new(counts.rightly_violated, counts.rightly_violated + counts.wrongly_violated)
+            };
+            let right: Vec<_> = queries.iter().map(|counts| right(&counts[at])).collect();
             Self {
+                agreement_top10: reliable(total(|counts| counts.agree_at_top), total(|counts| counts.violate_at_top)),
+                against_first: None,
+                violations_right,
+                violations_effect: None,
+                violations_test: violations_right.and_then(|_| Test::of_rate(&right, 0.5)),
+                added_fidelity: None,
                 name: axiom.name.clone(),
                 family: axiom.family.clone(),
                 meaning: axiom.meaning.clone(),
@@ -160,11 +217,15 @@ impl AxiomReport {
         axioms.iter().enumerate().map(report).collect()
     }
 
-    /// Decides, for all that one report shows, which agreements can be told from chance.
+    /// Decides, for all that one report shows, which agreements and which effects of violations can be told from chance.
     pub(crate) fn decide<'a>(reports: impl IntoIterator<Item = &'a mut Self>) {
         let reports: Vec<_> = reports.into_iter().collect();
         let decisions = AGREEMENT.decide_all(&reports.iter().map(|report| report.test).collect::<Vec<_>>());
-        for (report, decision) in reports.into_iter().zip(decisions) {
+        let effects = AGREEMENT.decide_all(&reports.iter().map(|report| report.violations_test).collect::<Vec<_>>());
+        for ((report, decision), effect) in reports.into_iter().zip(decisions).zip(effects) {
+            let effect = effect.filter(|effect| effect.significant);
+            report.violations_effect =
+                effect.map(|effect| if effect.is_gain() { ViolationEffect::Help } else { ViolationEffect::Harm });
             report.p = decision.map(|decision| decision.p);
             report.significant = decision.is_some_and(|decision| decision.significant);
         }

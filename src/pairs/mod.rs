@@ -1,6 +1,7 @@
 //! From rankings to a table of pairs: which candidates, which pairs, and their verdicts. Every question builds on this.
 
 pub mod agreement;
+pub mod classes;
 mod coverage;
 pub mod evidence;
 mod feedback;

@@ -141,7 +141,7 @@ fn lacks(study: &Study, axiom: &Axiom) -> Result<Option<Lack>> {
     if let Some(name) = needs.features.iter().find(|name| features.and_then(|features| features.column(name)).is_none())
     {
         let known = features.iter().flat_map(|features| features.names()).map(String::as_str).collect();
-        return Err(unknown("feature", name, known, "No features were given."));
+        return Err(unknown("feature", name, known, "Give a table of them with --features."));
     }
 
     let (local, has_vectors) = (study.collection.postings().is_some(), study.collection.has_vectors());

@@ -122,7 +122,17 @@ impl Study {
                 return Err(Error::usage(cause).advise("Leave it out."));
             }
         }
-        let mut study = Self { features: Some(Features::of_runs(measures)?), ..self };
+        let features = Features::of_runs(measures)?;
+        let has_values = |run: &&Run| {
+            run.rankings
+                .iter()
+                .any(|(query, entries)| entries.iter().any(|entry| features.row(query, &entry.doc).is_some()))
+        };
+        if let Some(run) = explained.iter().find(|run| !has_values(run)) {
+            return Err(Error::mismatch(format!("no result of {} has a value of any measure", quote(&run.name)))
+                .advise("Check that they have the same ids for queries and documents."));
+        }
+        let mut study = Self { features: Some(features), ..self };
         if !study.axioms.is_empty() {
             study.add_unread_features()?;
         }

@@ -1,17 +1,14 @@
 //! Lays out a diagnosis: one run in detail, or several side by side.
 
-use super::Layout;
 use super::notes::{self, left_out};
 use super::page::{Page, Span, Table, Tone, bar, curve, decimal, estimate, exact, interval, signed};
 use super::wording::{counted, listed, number, percent};
+use super::{Layout, ladder, side_by_side};
 use crate::axiom::Form;
 use crate::diagnose::{Diagnosis, RunReport};
 use crate::fidelity::{Curve, Protocol};
 use crate::message::Message;
-use crate::pairs::agreement::{AxiomReport, FEW_PAIRS};
-
-/// With more runs than this, they become rows and the axioms columns.
-const SIDE_BY_SIDE: usize = 8;
+use crate::pairs::agreement::{AxiomReport, FEW_PAIRS, ViolationEffect};
 
 impl Layout for Diagnosis {
     const TEMPLATE: &str = "axioms.html";
@@ -23,14 +20,20 @@ impl Layout for Diagnosis {
             [run] => {
                 axioms(run, &mut page);
                 fidelity(run, &mut page);
+                ladder::of_one(self, run, &mut page);
                 self.unexplained(run, &mut page);
             }
-            runs => side_by_side(runs, &mut page),
+            runs => side_by_side::runs(runs, &mut page),
         }
+        self.runs.iter().for_each(|run| side_by_side::groups(run, &mut page));
         effectiveness(&self.runs, &mut page);
         page.heading("Notes");
         page.list(self.notes());
         page
+    }
+
+    fn for_a_paper(&self) -> Page {
+        if self.runs.len() > 1 { side_by_side::for_a_paper(self) } else { self.page() }
     }
 
     fn table(&self) -> Table {
@@ -67,6 +70,15 @@ impl Layout for Diagnosis {
             .take(1)
             .flat_map(|run| run.effectiveness.iter().flatten())
             .for_each(|(name, _)| table.number_column(name));
+        let tested = |name| ["", "_low", "_high", "_p", "_significant"].map(|end| format!("{name}{end}"));
+        let steps =
+            self.runs.iter().map(|run| &run.fidelity.ladder[..]).max_by_key(|steps| steps.len()).unwrap_or_default();
+        let further = ["agreement_top10", "violations_right"].map(String::from).into_iter();
+        let further =
+            further.chain(["against_first", "fidelity_against_first", "added_fidelity"].into_iter().flat_map(tested));
+        further
+            .chain(steps.iter().map(|step| format!("ladder_{}", step.step.replace('-', "_"))))
+            .for_each(|name| table.number_column(&name));
         let ends = |interval: Option<[f64; 2]>| [0, 1].map(|end| interval.map(|ends| ends[end]));
         for run in &self.runs {
             let (fidelity, skipped) = (&run.fidelity, &run.skipped);
@@ -103,6 +115,16 @@ impl Layout for Diagnosis {
                         .map(exact),
                 );
                 row.extend(run.effectiveness.iter().flatten().map(|(_, value)| exact(value.as_f64())));
+                row.extend([axiom.agreement_top10, axiom.violations_right].map(exact));
+                for tested in
+                    [axiom.against_first, run.fidelity_against_first.map(|own| own.tested), axiom.added_fidelity]
+                {
+                    let [low, high] = ends(tested.and_then(|own| own.interval));
+                    row.extend([tested.map(|own| own.difference), low, high, tested.map(|own| own.p)].map(exact));
+                    row.push(exact(tested.map(|own| own.significant)));
+                }
+                let own = |name| fidelity.ladder.iter().find(|step| step.step == name)?.fidelity.mean;
+                row.extend(steps.iter().map(|step| exact(own(step.step))));
                 table.row(row);
             }
         }
@@ -167,6 +189,7 @@ impl Diagnosis {
                 Some(format!("Fidelity is not available for {}: {}.", run.name, run.fidelity.unavailable.as_ref()?))
             }));
         }
+        notes.extend(ladder::note(&self.runs));
         let unscored: Vec<_> = self.runs.iter().filter(|run| !run.scored).map(|run| &run.name).collect();
         if !unscored.is_empty() {
             notes.push(format!(
@@ -201,12 +224,12 @@ impl Diagnosis {
     }
 }
 
-fn name(axiom: &AxiomReport) -> Span {
+pub(super) fn name(axiom: &AxiomReport) -> Span {
     format!("{}{}", axiom.name, if axiom.ours { "†" } else { "" }).into()
 }
 
 /// An agreement, in colour where it can be told from chance.
-fn agreement(axiom: &AxiomReport, few: &str) -> Span {
+pub(super) fn agreement(axiom: &AxiomReport, few: &str) -> Span {
     let tone = match axiom.agreement.filter(|_| axiom.significant) {
         Some(rate) if rate > 0.5 => Tone::Good,
         Some(_) => Tone::Bad,
@@ -228,6 +251,7 @@ fn axioms(run: &RunReport, page: &mut Page) {
         ">Decides",
         ">Run agrees",
         "95% interval",
+        ">Top 10",
         ">Qrels agree",
         ">Weight",
         ">Lost without",
@@ -247,11 +271,12 @@ fn axioms(run: &RunReport, page: &mut Page) {
             number(axiom.agree + axiom.violate).into(),
             agreement(axiom, "too few"),
             interval(axiom.reliable_agreement().and(axiom.interval)),
+            if run.depth > 10 { side_by_side::rate(axiom.agreement_top10) } else { Span::default() },
             qrels,
             signed(axiom.weight, 2),
             signed(axiom.drop_importance, 3),
             signed(axiom.importance.map(|share| sign * share), 2),
-            tone.of(axiom.importance.map_or_else(String::new, |share| bar(share / highest, 8))),
+            tone.of(axiom.importance.map_or_else(String::new, |share| bar(share / highest, 6))),
         ]);
     }
     page.table(table);
@@ -269,6 +294,14 @@ fn axioms(run: &RunReport, page: &mut Page) {
         .collect();
     if families.len() > 1 {
         page.paragraph(format!("Importance by family: {}.", families.join(", ")));
+    }
+    for (effect, side) in [(ViolationEffect::Help, "help"), (ViolationEffect::Harm, "harm")] {
+        let found = run.axioms.iter().filter(|axiom| axiom.violations_effect == Some(effect));
+        let found =
+            listed(found.filter_map(|axiom| Some(format!("{} ({})", axiom.name, percent(axiom.violations_right?)))));
+        if !found.is_empty() {
+            page.paragraph(format!("Violations that {side}, with the share that the judgments bear out: {found}."));
+        }
     }
     page.note("An axiom decides a pair when it prefers one document; agreement is among those. Weight is the logistic regression's and importance the forest's; a minus means that the model does the opposite. Neither shows that an axiom is needed; --drop-importance tests that.");
 }
@@ -329,71 +362,6 @@ fn shape(found: &Curve) -> String {
     ends.map_or_else(String::new, |(first, last)| {
         format!("{:24}  {first:.2} near, {last:.2} far", curve(found.bins.iter().map(|bin| bin.fidelity)))
     })
-}
-
-fn side_by_side(runs: &[RunReport], page: &mut Page) {
-    let Some(first) = runs.first() else { return };
-    page.heading("Agreement with each axiom");
-    let mut table = Table::new(&[if runs.len() <= SIDE_BY_SIDE { "Axiom" } else { "Run" }]);
-    if runs.len() <= SIDE_BY_SIDE {
-        for run in runs {
-            table.number_column(&run.name);
-        }
-        for (at, axiom) in first.axioms.iter().enumerate() {
-            table.row([name(axiom)].into_iter().chain(runs.iter().map(|run| agreement(&run.axioms[at], "few"))));
-        }
-    } else {
-        for axiom in &first.axioms {
-            table.number_column(&axiom.name);
-        }
-        for run in runs {
-            table.row([(&run.name).into()].into_iter().chain(run.axioms.iter().map(|axiom| agreement(axiom, "few"))));
-        }
-    }
-    page.table(table);
-    page.note(format!("\"few\": the axiom decides fewer than {FEW_PAIRS} pairs. Diagnose a run alone, or ask for JSON, to see counts and intervals."));
-
-    page.heading(format!("Fidelity ({} protocol)", first.fidelity.protocol.name()));
-    let mut table =
-        Table::new(&["Run", ">Forest", "95% interval", ">Top 20", ">Logistic", ">Shuffled", "By score gap (0.5 to 1)"]);
-    let mut counts = Table::new(&[
-        "Run",
-        ">Queries",
-        ">Pairs",
-        ">Tied pairs",
-        ">No text",
-        ">No topic",
-        ">No pair",
-        ">No match",
-        ">Depth",
-        ">Shared with first",
-    ]);
-    for run in runs {
-        let (fidelity, skipped) = (&run.fidelity, &run.skipped);
-        let rates = [fidelity.top20.mean, fidelity.logistic.mean, fidelity.shuffled].map(|rate| decimal(rate, 3));
-        let shape = curve(fidelity.score_diff.bins.iter().map(|bin| bin.fidelity));
-        table.row(
-            [(&run.name).into()].into_iter().chain(estimate(fidelity.query.overall)).chain(rates).chain([shape.into()]),
-        );
-        let left_out = [
-            skipped.tied_pairs,
-            skipped.documents_without_text,
-            skipped.queries_without_topic,
-            skipped.queries_without_pairs,
-            skipped.queries_without_match,
-        ];
-        let left_out = left_out.map(|count| if count == 0 { String::new() } else { number(count) });
-        counts.row(
-            [run.name.clone(), number(run.queries), number(run.pairs)]
-                .into_iter()
-                .chain(left_out)
-                .chain([number(run.depth), run.overlap_with_first.map(percent).unwrap_or_default()])
-                .map(Into::into),
-        );
-    }
-    page.table(table);
-    page.heading("Pairs used and left out");
-    page.table(counts);
 }
 
 fn effectiveness(runs: &[RunReport], page: &mut Page) {

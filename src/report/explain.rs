@@ -3,8 +3,10 @@
 use super::Layout;
 use super::notes::{self, left_out};
 use super::page::{Block, Page, Table, Tone, exact};
+use super::summary::explanation::field_reason;
 use crate::explain::Explanation;
 use crate::explain::by_axioms::{AxiomExplanation, Placed};
+use crate::explain::by_fields::FieldReason;
 use crate::message::Message;
 
 fn label(name: &str, document: &Placed) -> String {
@@ -61,6 +63,14 @@ impl Layout for AxiomExplanation {
             if listing {
                 page.0.push(Block::Step([step].into_iter().chain(sides).collect()));
             }
+        }
+        if let Some(account) = self.fields.as_ref().filter(|account| !account.reasons.is_empty()) {
+            page.heading("What the fields say");
+            let side = |reason: &FieldReason| if reason.weight > 0.0 { 'A' } else { 'B' };
+            let line = |reason| {
+                format!("For {}, with weight {:.2}: {}.", side(reason), reason.weight.abs(), field_reason(reason))
+            };
+            page.list(account.reasons.iter().map(line).collect());
         }
         if !self.opinions.is_empty() {
             page.heading("What the axioms say");

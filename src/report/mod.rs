@@ -9,13 +9,17 @@ mod csv;
 pub mod diagnosis;
 mod explain;
 mod html;
+mod ladder;
+mod latex;
 pub mod markdown;
 pub mod notes;
 pub mod page;
+mod parquet;
 mod phrases;
 mod probe;
 mod reason;
 pub mod saving;
+mod side_by_side;
 pub mod summary;
 pub mod terminal;
 pub mod verdicts;
@@ -50,6 +54,10 @@ pub enum Format {
     Markdown,
     /// One file to pass on.
     Html,
+    /// The tables, for a paper.
+    Latex,
+    /// For pairs only.
+    Parquet,
     /// Test cases in XML.
     Junit,
     /// Annotations for GitHub Actions.
@@ -63,6 +71,11 @@ trait Layout: Serialize {
 
     /// What a person reads.
     fn page(&self) -> Page;
+
+    /// The page whose tables go into a paper.
+    fn for_a_paper(&self) -> Page {
+        self.page()
+    }
 
     /// The main table, with every digit.
     fn table(&self) -> Table;
@@ -117,6 +130,10 @@ impl<T: Layout> Report for T {
             }
             Format::Text => terminal::write(&self.page(), style.width, out),
             Format::Markdown => markdown::write(&self.page(), out),
+            Format::Parquet => {
+                Err(Error::usage("only pairs are written as Parquet").advise("Choose another --format."))
+            }
+            Format::Latex => latex::write(&self.for_a_paper(), out),
             Format::Csv => csv::write(&self.table(), out),
             Format::Json => json(self, out),
             Format::Html => html::write(self, out),

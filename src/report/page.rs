@@ -65,6 +65,9 @@ pub struct Table {
     /// Where room is short its texts are cut, so that each row stays one line.
     #[serde(skip)]
     pub one_line_rows: bool,
+    /// The rows that have a rule above them in print.
+    #[serde(skip)]
+    pub sections: Vec<usize>,
 }
 
 impl Table {
@@ -87,7 +90,7 @@ impl Table {
     #[must_use]
     pub fn without_empty_columns(mut self) -> Self {
         for column in (0..self.columns.len()).rev() {
-            if self.rows.iter().all(|row| row[column].text.is_empty()) {
+            if self.rows.iter().all(|row| row[column].text.trim().is_empty()) {
                 self.columns.remove(column);
                 for row in &mut self.rows {
                     drop(row.remove(column));

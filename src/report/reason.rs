@@ -40,6 +40,10 @@ fn worded(measure: &Measure) -> Worded {
         }
         Measure::Field { name, .. } => Worded::Unit(name.clone()),
         Measure::FieldIs { name, text, .. } => Worded::Predicate(format!("has {name} \"{text}\"")),
+        Measure::Pattern(pattern) => {
+            let place = pattern.field.as_ref().map(|field| format!(" in the {field}")).unwrap_or_default();
+            Worded::Unit(format!("matches of {}{place}", pattern.regex))
+        }
         Measure::Feature(name) => Worded::Unit(format!("as {name}")),
         Measure::OtherScore(_) => Worded::Unit("as the other run's score".to_owned()),
     }

@@ -9,12 +9,12 @@ use crate::error::{Error, Result};
 use crate::io::output::write_file;
 
 /// The endings of files that hold a report, and of those that hold a gate's.
-pub const REPORT_ENDINGS: &[&str] = &["json", "csv", "md", "markdown", "html", "htm"];
-pub const GATE_ENDINGS: &[&str] = &["json", "csv", "md", "markdown", "html", "htm", "xml"];
+pub const REPORT_ENDINGS: &[&str] = &["json", "csv", "md", "markdown", "html", "htm", "tex"];
+pub const GATE_ENDINGS: &[&str] = &["json", "csv", "md", "markdown", "html", "htm", "tex", "xml"];
 /// The endings that promise a format which some command writes, and those that promise another.
-pub const OWN_ENDINGS: &str = "json jsonl csv tsv md markdown html htm xml";
+pub const OWN_ENDINGS: &str = "json jsonl csv tsv md markdown html htm tex xml";
 const FOREIGN_ENDINGS: &str = "parquet pq arrow feather avro orc h5 npy npz pkl pickle db sqlite xls xlsx ods doc docx \
-    odt rtf pdf tex latex rst ipynb svg png jpg jpeg yaml yml toml ndjson bz2 xz lz4 zstd zip 7z tar tgz";
+    odt rtf pdf latex rst ipynb svg png jpg jpeg yaml yml toml ndjson bz2 xz lz4 zstd zip 7z tar tgz";
 
 /// Fails if the file's name promises a format other than those `written`. An ending that promises
 /// nothing, as in `run.bm25`, is free.
@@ -39,6 +39,8 @@ impl Format {
             "csv" => Some(Self::Csv),
             "md" | "markdown" => Some(Self::Markdown),
             "html" | "htm" => Some(Self::Html),
+            "tex" => Some(Self::Latex),
+            "parquet" => Some(Self::Parquet),
             "xml" => Some(Self::Junit),
             "txt" | "tsv" => Some(Self::Text),
             _ => None,

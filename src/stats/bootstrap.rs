@@ -112,6 +112,12 @@ impl Bootstrap {
         self.estimate(self.groups[column], |totals| totals[column].value())
     }
 
+    /// The pooled rate of one column, less that of another.
+    pub fn difference(&self, first: usize, second: usize) -> Estimate {
+        let groups = self.groups[first].min(self.groups[second]);
+        self.estimate(groups, |totals| Some(totals[first].value()? - totals[second].value()?))
+    }
+
     /// The unweighted mean of the columns that have something to count.
     pub fn mean_of_columns(&self) -> Estimate {
         let groups = self.groups.iter().copied().max().unwrap_or(0);

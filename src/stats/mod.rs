@@ -1,10 +1,12 @@
 //! Models and tests that know nothing about retrieval.
 
+pub mod across;
 pub mod bootstrap;
 pub mod correlation;
 #[doc(hidden)]
 pub mod forest;
 pub mod logistic;
+mod paired;
 mod randomisation;
 pub mod ridge;
 #[doc(hidden)]
@@ -12,12 +14,14 @@ mod rows;
 #[doc(hidden)]
 mod seed;
 pub mod significance;
+pub mod sparse;
 #[cfg(test)]
 mod tests;
 #[doc(hidden)]
 mod tree;
 
 pub use bootstrap::{Estimate, Ratio};
+pub use paired::PairedDifference;
 pub use rows::{Block, DistinctRows, FeatureSet, Row, Rows, TrainingRows};
 pub use seed::Seed;
 

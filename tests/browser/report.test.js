@@ -83,8 +83,8 @@ test("several runs get a heat map, and fit a narrow dark screen", () =>
   withReport(
     ["axioms", "--run", "runs", hostileRun, "--depth", "20"],
     async (page) => {
-      assert.equal((await column(page.locator(".heat"), 1)).length, 4);
-      await page.locator(".heat a").first().click();
+      assert.equal(await page.locator('svg[data-name="agreement-by-run"] .row').count(), 4);
+      await page.locator("td a").first().click();
       assert.ok(await page.locator("#run-1 svg").first().isVisible());
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
       assert.equal(await page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(20, 23, 28)");

@@ -18,8 +18,11 @@ pub fn axioms(mut call: Call) -> Result<Output> {
     keywords.set("ties", &mut options.ties)?;
     keywords.set("relevance_level", &mut options.relevance_level)?;
     keywords.set("drop_importance", &mut options.drop_importance)?;
-    let (runs, study) = (keywords.inputs("run"), call.study_keywords()?);
+    keywords.set("common_candidates", &mut options.common_candidates)?;
+    options.group_by = keywords.names("group_by")?;
+    let (reference, runs, study) = (keywords.input("reference")?, keywords.inputs("run"), call.study_keywords()?);
     call.start()?;
+    options.reference = reference.map(|reference| call.ranker(reference, false)).transpose()?;
     let runs = call.runs(runs, "run")?;
     let study = call.study(study, &runs, options.depth)?;
     Ok(call.report(exir::diagnose(&study, &runs, &options)?))

@@ -14,6 +14,8 @@ pub fn pairs(mut call: Call) -> Result<Output> {
     let mut options = PairOptions::default();
     call.keywords.set("depth", &mut options.depth)?;
     call.keywords.set("ties", &mut options.ties)?;
+    options.columns = serde_json::from_value(call.keywords.names("columns")?.into())
+        .map_err(|error| usage(format!("`columns` is wrong: {error}")))?;
     let (run, study) = (required(call.keywords.input("run")?, "run")?, call.study_keywords()?);
     call.start()?;
     let runs = call.each_run([("run", Some(run))])?;

@@ -3,6 +3,7 @@
 mod counts;
 mod coverage;
 mod metadata;
+mod pattern;
 mod positions;
 mod semantic;
 mod style;
@@ -11,6 +12,8 @@ mod topic;
 use super::{Candidates, Needs, QueryMatch};
 use crate::data::record::Owner;
 use crate::error::{Error, Result};
+
+pub use pattern::Pattern;
 
 /// A measure that exir computes.
 #[derive(Debug)]
@@ -87,6 +90,8 @@ pub enum Measure {
     Field { owner: Owner, name: String },
     /// `meta.status is "in stock"` or `query.intent is "buy"`: 1 or 0.
     FieldIs { owner: Owner, name: String, text: String },
+    /// `text matches '\d+'`: how often.
+    Pattern(Pattern),
     /// `feature.clicks`: a value that is given for each query and document.
     Feature(String),
     /// `other-score`: the score in one of the other runs.
@@ -123,6 +128,12 @@ impl Measure {
 
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
+        if let Some((subject, pattern)) = Pattern::split(text) {
+            return Pattern::new(subject, pattern).map(Self::Pattern);
+        }
+        if text.contains(" matches ") && !text.contains(" is ") {
+            return Err(Error::input("a pattern must stand in quotes").advise("Write it like `text matches '[0-9]+'`."));
+        }
         for owner in [Owner::Document, Owner::Query] {
             let Some(field) = text.strip_prefix(owner.prefix()) else { continue };
             return Ok(match field.split_once(" is ") {
@@ -165,7 +176,9 @@ impl Measure {
     pub fn reads_document(&self) -> bool {
         match self {
             Self::Builtin { builtin, .. } => builtin.reads != Reads::Judgments,
-            Self::Field { owner, .. } | Self::FieldIs { owner, .. } => *owner == Owner::Document,
+            Self::Field { owner, .. } | Self::FieldIs { owner, .. } | Self::Pattern(Pattern { owner, .. }) => {
+                *owner == Owner::Document
+            }
             Self::Feature(_) | Self::OtherScore(_) => false,
         }
     }
@@ -188,6 +201,7 @@ impl Measure {
                 needs.numbers.insert((*owner, name.clone()));
             }
             Self::FieldIs { owner, name, .. } => _ = needs.fields.insert((*owner, name.clone())),
+            Self::Pattern(pattern) => needs.fields.extend(pattern.field.clone().map(|name| (pattern.owner, name))),
             Self::Feature(name) => _ = needs.features.insert(name.clone()),
             Self::OtherScore(_) => needs.other_runs = true,
         }
@@ -204,6 +218,7 @@ impl Measure {
             Self::FieldIs { owner, name, text } => {
                 return Ok(single(metadata::is(candidates, *owner, name, text), 0.0));
             }
+            Self::Pattern(pattern) => return Ok(single(pattern.counts(candidates), 0.0)),
             Self::Feature(name) => return Ok(single(candidates.features[name].clone(), 0.0)),
             Self::OtherScore(run) => {
                 return Ok(single(documents.map(|document| document.other_scores[*run]).collect(), 0.0));

@@ -2,7 +2,8 @@
 
 use super::evidence::Evidence;
 use super::{KnownCause, Standing, Suspect};
-use crate::compare::groups::{BY_LENGTH, Group};
+use crate::compare::groups::Group;
+use crate::pairs::classes::BY_LENGTH;
 
 /// This share of the changed queries must be in the class.
 const OF_CHANGED: f64 = 0.7;

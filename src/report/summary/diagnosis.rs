@@ -1,14 +1,20 @@
 //! The few sentences that answer the question a diagnosis was asked.
 
 use crate::diagnose::{Comparison, Contrast, RunReport};
-use crate::fidelity::Protocol;
+use crate::fidelity::ladder::Step;
+use crate::fidelity::{FIDELITY, Protocol};
 use crate::pairs::agreement::{AGREEMENT, AxiomReport};
 use crate::report::wording::{counted, listed, number, percent};
 
 pub fn sentences(runs: &[RunReport], comparison: Option<&Comparison>) -> Vec<String> {
     match (runs, comparison) {
         (_, Some(comparison)) => side_by_side(runs, comparison),
-        ([run], None) => [fidelity(run), agreements(run)].into_iter().chain(losses(run)).collect(),
+        ([run], None) => [fidelity(run), agreements(run)]
+            .into_iter()
+            .chain(losses(run))
+            .chain(added(run))
+            .chain(ladder(run))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -92,10 +98,91 @@ fn losses(run: &RunReport) -> Option<String> {
     })
 }
 
+/// What each of the user's own axioms adds.
+fn added(run: &RunReport) -> Vec<String> {
+    let sentence = |axiom: &AxiomReport| {
+        let gain = axiom.added_fidelity?;
+        let range =
+            gain.interval.map(|[low, high]| format!(" (95% interval {low:+.3} to {high:+.3})")).unwrap_or_default();
+        Some(match gain.is_gain() {
+            true => format!("{} adds {:.3} to fidelity{range}.", axiom.name, gain.difference),
+            false => format!(
+                "{} is not shown to add {} to fidelity: it changes it by {:+.3}{range}.",
+                axiom.name, FIDELITY.least_effect, gain.difference
+            ),
+        })
+    };
+    run.axioms.iter().filter_map(sentence).collect()
+}
+
+/// The steps beyond general rules that are shown to add something.
+fn ladder(run: &RunReport) -> Vec<String> {
+    let sentence = |steps: &[Step]| {
+        steps[1].gain.filter(|gain| gain.is_gain())?;
+        let [from, to] = [percent(steps[0].fidelity.mean?), percent(steps[1].fidelity.mean?)];
+        match steps[1].step {
+            Step::WORDS => {
+                Some(format!("On unseen documents, ten words for each query lift a linear model from {from} to {to}."))
+            }
+            Step::REFERENCE => {
+                Some(format!("The reference ranker knows more: it lifts the linear model from {from} to {to}."))
+            }
+            _ => None,
+        }
+    };
+    run.fidelity.ladder.windows(2).filter_map(sentence).collect()
+}
+
+/// What a reader of any figure of these runs must know.
+pub fn caveats(comparison: &Comparison) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if comparison.common_candidates {
+        caveats.push("Only the documents that all the runs rank are used, except for effectiveness.".to_owned());
+    }
+    if let [first, others @ ..] = &comparison.shared_tails[..] {
+        let likewise = match others {
+            [] => String::new(),
+            [_, _, _, _, ..] => format!(" So it is with {} more runs.", others.len()),
+            _ => format!(
+                " So it is with {}.",
+                listed(others.iter().map(|tail| format!("{} beside {}", tail.run, tail.with)))
+            ),
+        };
+        caveats.push(format!(
+            "Warning: {} looks like a shallow re-ranking of {}, or the reverse, or both re-rank one first stage. They order {} of pairs alike below rank {}, and {} above.{likewise} Figures over the whole list then mostly show the first stage, so keep to the depth that was re-ranked.",
+            first.run, first.with, percent(first.below), first.rank, percent(first.above)
+        ));
+    }
+    if !comparison.too_shallow.is_empty() {
+        caveats.push(format!("Too shallow to compare: {}.", listed(&comparison.too_shallow)));
+    }
+    caveats
+}
+
+/// The runs whose fidelity differs from the first's.
+fn against_first(runs: &[RunReport]) -> Option<String> {
+    let side = |word: &str, higher: bool| {
+        let differs = |run: &&RunReport| {
+            run.fidelity_against_first.is_some_and(|own| own.tested.significant && own.tested.is_gain() == higher)
+        };
+        match &runs.iter().filter(differs).map(|run| &run.name).collect::<Vec<_>>()[..] {
+            [] => None,
+            many @ [_, _, _, _, ..] => Some(format!("{word} for {} runs", many.len())),
+            few => Some(format!("{word} for {}", listed(few.iter().copied()))),
+        }
+    };
+    let sides: Vec<_> = [side("higher", true), side("lower", false)].into_iter().flatten().collect();
+    (!sides.is_empty()).then(|| format!("Beside {}, fidelity is {}.", runs[0].name, sides.join(", and ")))
+}
+
 fn side_by_side(runs: &[RunReport], comparison: &Comparison) -> Vec<String> {
     let compared: Vec<_> = runs.iter().filter(|run| !comparison.too_shallow.contains(&run.name)).collect();
     let mut sentences = vec![range(&compared), footing(runs, comparison)];
-    let alike = runs.iter().filter_map(|run| run.overlap_with_first).all(|overlap| overlap == 1.0);
+    sentences.extend(against_first(runs));
+    let marked =
+        runs.iter().flat_map(|run| &run.axioms).any(|axiom| axiom.against_first.is_some_and(|own| own.significant));
+    let alike = comparison.common_candidates
+        || runs.iter().filter_map(|run| run.overlap_with_first).all(|overlap| overlap == 1.0);
     sentences.push(match &comparison.contrast {
         Some(Contrast { axiom, meaning, higher, lower, .. }) => format!(
             "{} differ most on {axiom} (\"{}\"): {} agrees {} of the time and {} {}.",
@@ -106,11 +193,13 @@ fn side_by_side(runs: &[RunReport], comparison: &Comparison) -> Vec<String> {
             lower.run,
             percent(lower.agreement)
         ),
+        None if marked => format!("The table marks the differences in agreement from {}.", runs[0].name),
         None => "No difference in agreement stands out from chance.".to_owned(),
     });
-    if !comparison.too_shallow.is_empty() {
-        sentences.push(format!("Too shallow to compare: {}.", listed(&comparison.too_shallow)));
+    for run in runs {
+        sentences.extend(added(run).into_iter().map(|sentence| format!("For {}, {sentence}", run.name)));
     }
+    sentences.extend(caveats(comparison));
     sentences
 }
 

@@ -1,7 +1,11 @@
 //! An explanation's answer, in words.
 
+use crate::compare::signals::SignalKind;
+use crate::explain::absence::{Absence, MissingTerm};
 use crate::explain::by_axioms::{AxiomExplanation, Placed, Question, Standing};
-use crate::report::wording::{counted, listed, percent};
+use crate::explain::by_fields::{FieldAccount, FieldReason};
+use crate::report::ladder;
+use crate::report::wording::{counted, listed, number, percent};
 
 /// Below this probability or fidelity, the model is as good as guessing.
 const UNSURE: f64 = 0.55;
@@ -18,6 +22,12 @@ pub fn sentences(explanation: &AxiomExplanation) -> Vec<String> {
             None => NO_MODEL.to_owned(),
         }],
     });
+    if !explanation.query_words.is_empty() {
+        sentences.push(format!(
+            "Beyond the query's own, these words go with its order: {}.",
+            ladder::words(&explanation.query_words)
+        ));
+    }
     if !explanation.follows_axioms {
         sentences.push(format!(
             "Over all its queries no axiom stands out from chance, so none is shown to explain {}.",
@@ -33,12 +43,17 @@ fn place(document: &Placed) -> String {
 
 fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize) -> Vec<String> {
     let mut sentences = vec![format!("{} ranks {} {}.", explanation.run, document.shown.doc, place(document))];
+    sentences.extend(explanation.absence.iter().flat_map(absence));
     sentences.push(document.model_rank.map_or_else(
         || NO_MODEL.to_owned(),
         |expected| {
             let actual = document.shown.rank.unwrap_or(compared).min(compared);
             let far = ((actual as f64 + 3.0) / (expected as f64 + 3.0)).ln().abs() > 1.0;
             let verdict = match (far, explanation.follows_axioms) {
+                _ if explanation.absence.is_some() && 2 * expected <= compared => {
+                    ", so its text does not account for its absence"
+                }
+                _ if explanation.absence.is_some() => "",
                 (true, _) => ", so the axioms cannot account for its place",
                 (false, true) => ", so the axioms roughly account for its place",
                 (false, false) => "",
@@ -62,6 +77,68 @@ fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize)
     sentences
 }
 
+fn absence(absence: &Absence) -> Vec<String> {
+    let term = |missing: &MissingTerm| match &missing.in_fields[..] {
+        [] => format!("\"{}\"", missing.term),
+        fields => format!("\"{}\" (which it has in {})", missing.term, listed(fields)),
+    };
+    if absence.missing.is_empty() {
+        return vec!["It holds every query term, so no missing word accounts for that.".to_owned()];
+    }
+    let others = match (absence.holding_no_more, absence.compared) {
+        (0, compared) => format!("Each of the top {compared} holds more of the query."),
+        (count, compared) => format!(
+            "That alone does not account for it: in the top {compared}, it holds as much of the query as {count}."
+        ),
+    };
+    vec![format!("Its text lacks {}.", listed(absence.missing.iter().map(term))), others]
+}
+
+/// A signal's values, first those of the document that it favours.
+pub fn field_reason(reason: &FieldReason) -> String {
+    let [own, other] = if reason.weight > 0.0 { [0, 1] } else { [1, 0] };
+    let (name, values) = (&reason.name, reason.values);
+    match (reason.kind, &reason.written) {
+        (_, Some(written)) => {
+            let are_years = values.iter().all(|value| (1500.0..2200.0).contains(value));
+            let shown = |side: usize| match written[side].parse::<u64>() {
+                Ok(count) if !are_years && count as f64 == values[side] => number(count),
+                _ if written[side].is_empty() => "none".to_owned(),
+                _ => written[side].clone(),
+            };
+            format!("{name} ({} against {})", shown(own), shown(other))
+        }
+        (SignalKind::Facet, _) => format!("{} {name}", if values[own] > 0.0 { "having" } else { "not having" }),
+        (kind, _) => {
+            let place = if kind == SignalKind::Text { "the whole text" } else { name };
+            format!("the match in {place} (BM25 {:.1} against {:.1})", values[own], values[other])
+        }
+    }
+}
+
+/// What the fields say, and whether that accounts for the order.
+fn by_fields(account: &FieldAccount, winner: char) -> (Vec<String>, bool) {
+    let side = if winner == 'A' { 1.0 } else { -1.0 };
+    let favouring = |side: f64| {
+        listed(account.reasons.iter().filter(|reason| side * reason.weight > 0.0).take(3).map(field_reason))
+    };
+    let lead: f64 = account.reasons.iter().map(|reason| side * reason.weight).sum();
+    let (accounts, mut sentences) = (account.prefers == winner && lead > 0.0, Vec::new());
+    if accounts {
+        sentences.push(format!("{winner} leads on {}.", favouring(side)));
+        sentences.extend(
+            Some(favouring(-side)).filter(|list| !list.is_empty()).map(|list| format!("The other leads on {list}.")),
+        );
+    }
+    sentences.push(format!(
+        "On unseen queries, fields and attributes rebuild {} of the run's pairs and the axioms {}{}.",
+        percent(account.fidelity),
+        percent(account.axioms_fidelity),
+        if accounts { "" } else { ", but the fields do not account for this order" }
+    ));
+    (sentences, accounts)
+}
+
 fn order(explanation: &AxiomExplanation, [a, b]: [&Placed; 2], tied: bool) -> Vec<String> {
     let votes = |side| explanation.opinions.iter().filter(|opinion| opinion.prefers == side).count();
     let tie = if tied { ", with no preference between them" } else { "" };
@@ -73,9 +150,13 @@ fn order(explanation: &AxiomExplanation, [a, b]: [&Placed; 2], tied: bool) -> Ve
         b.shown.doc,
         place(b)
     )];
-    sentences.push(format!("A is preferred by {} and B by {}.", counted(votes('A'), "axiom"), votes('B')));
     let a_is_above = a.shown.rank.unwrap_or(usize::MAX) < b.shown.rank.unwrap_or(usize::MAX);
-    sentences.push(explanation.probability.map_or_else(
+    let account = explanation.fields.as_ref().filter(|_| !tied);
+    let (of_fields, accounted_for) =
+        account.map(|account| by_fields(account, if a_is_above { 'A' } else { 'B' })).unwrap_or_default();
+    sentences.extend(of_fields);
+    let counts = format!("A is preferred by {} and B by {}.", counted(votes('A'), "axiom"), votes('B'));
+    let of_forest = explanation.probability.map_or_else(
         || NO_MODEL.to_owned(),
         |probability| {
             let (favourite, confidence) =
@@ -90,7 +171,8 @@ fn order(explanation: &AxiomExplanation, [a, b]: [&Placed; 2], tied: bool) -> Ve
                 "A model that never saw this query puts {favourite} first with probability {confidence:.2}{verdict}."
             )
         },
-    ));
+    );
+    sentences.extend([counts, of_forest].into_iter().filter(|_| !accounted_for));
     let grade =
         |document: &Placed| document.grade.map_or_else(|| "unjudged".to_owned(), |grade| format!("of grade {grade}"));
     sentences.extend(a.grade.or(b.grade).map(|_| format!("A is {} and B is {}.", grade(a), grade(b))));

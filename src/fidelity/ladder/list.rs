@@ -1,0 +1,112 @@
+//! The top of one ranking as columns of numbers, one for each axiom.
+
+use foldhash::HashMap;
+
+use crate::axiom::{Measured, Pair, Verdict};
+use crate::data::{DocId, QueryId, Run};
+use crate::fidelity::credit;
+use crate::pairs::{RankedCandidates, all_pairs};
+use crate::stats::across::{Columns, standard_ranks};
+use crate::stats::{Ratio, Seed};
+
+/// The ladder reads this many ranks.
+pub const DEPTH: usize = 100;
+
+/// The columns after the axioms'.
+#[derive(Clone, Copy)]
+pub enum Extra {
+    Bm25,
+    Length,
+    Reference,
+    /// The run's order. The shuffled ones follow.
+    Order,
+}
+
+impl Extra {
+    pub fn index(self, axioms: usize) -> usize {
+        axioms + self as usize
+    }
+}
+
+/// One query's documents, in order of id, so that no place among them tells of a rank.
+pub struct List {
+    pub query: QueryId,
+    ranks: Vec<u16>,
+    axioms: usize,
+    /// An axiom's holds each document's wins less its losses, as a share of the documents.
+    pub columns: Columns,
+}
+
+impl List {
+    /// `bm25` has each candidate's score.
+    pub fn new(query: &QueryId, measured: &Measured, ranked: &RankedCandidates, bm25: &[f64]) -> Self {
+        let found = ranked.slots.iter().take(DEPTH).zip(0u16..).filter_map(|(slot, rank)| Some(((*slot)?, rank)));
+        let mut found: Vec<_> = found.collect();
+        found.sort_unstable();
+        let (slots, ranks): (Vec<u32>, Vec<_>) = found.into_iter().unzip();
+        let pairs: Vec<Pair> = all_pairs(slots.len()).map(|pair| pair.map(|at| slots[at as usize])).collect();
+        let mut columns: Vec<_> = measured.judge(&pairs).iter().map(|verdicts| leads(verdicts, slots.len())).collect();
+        let axioms = columns.len();
+        let length = |slot: usize| f64::from(measured.candidates.documents[slot].length());
+        for value in [&(|slot: usize| bm25[slot]) as &dyn Fn(usize) -> f64, &length] {
+            columns.push(standard_ranks(&slots.iter().map(|&slot| value(slot as usize)).collect::<Vec<_>>()));
+        }
+        Self { query: query.clone(), ranks, axioms, columns }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.ranks.len()
+    }
+
+    pub(super) fn docs<'r>(&'r self, run: &'r Run) -> impl Iterator<Item = &'r DocId> {
+        let entries = run.top(&self.query, DEPTH);
+        self.ranks.iter().map(|&rank| &entries[usize::from(rank)].doc)
+    }
+
+    /// Adds the reference's column, the run's order, and that order dealt to the documents at random.
+    pub(super) fn complete(&mut self, run: &Run, reference: Option<&Run>, shuffles: usize, seed: Seed) {
+        let scored = reference.iter().flat_map(|reference| reference.top(&self.query, usize::MAX));
+        let scores: HashMap<_, _> = scored.map(|entry| (&entry.doc, entry.score)).collect();
+        let scores: Vec<_> = self.docs(run).map(|doc| scores.get(doc).copied().unwrap_or(f64::NAN)).collect();
+        let entries = run.top(&self.query, DEPTH);
+        let tiers: Vec<_> = self.ranks.iter().map(|&rank| -f64::from(entries[usize::from(rank)].tier)).collect();
+        let (mut order, mut rng) = (standard_ranks(&tiers), seed.named(&self.query).named("shuffle").rng());
+        self.columns.push(standard_ranks(&scores));
+        for _ in 0..=shuffles {
+            self.columns.push(order.clone());
+            rng.shuffle(&mut order);
+        }
+    }
+
+    /// The run's order at 0, and the shuffled ones after it. Higher is better.
+    pub(super) fn order(&self, at: usize) -> Vec<f64> {
+        self.columns[Extra::Order.index(self.axioms) + at].iter().copied().map(f64::from).collect()
+    }
+}
+
+/// The verdicts are in the order of `all_pairs`.
+fn leads(mut verdicts: &[Verdict], count: usize) -> Vec<f32> {
+    let mut leads = vec![0i16; count];
+    for first in 0..count {
+        let (own, rest) = verdicts.split_at(count - first - 1);
+        verdicts = rest;
+        leads[first] += own.iter().map(|verdict| i16::from(verdict.sign())).sum::<i16>();
+        leads[first + 1..].iter_mut().zip(own).for_each(|(lead, verdict)| *lead -= i16::from(verdict.sign()));
+    }
+    leads.into_iter().map(|lead| f32::from(lead) / count as f32).collect()
+}
+
+/// The share of the untied pairs within each part that the scores order rightly.
+pub(super) fn fidelity(order: &[f64], scores: &[f64], parts: &[usize]) -> Option<f64> {
+    let mut members: Vec<_> = (0..order.len()).collect();
+    members.sort_by_key(|&at| parts[at]);
+    let mut total = Ratio::default();
+    for part in members.chunk_by(|&a, &b| parts[a] == parts[b]) {
+        for [a, b] in all_pairs(part.len()).map(|pair| pair.map(|at| part[at as usize])) {
+            if order[a] != order[b] {
+                total += credit((scores[a] - scores[b]) * (order[a] - order[b]).signum());
+            }
+        }
+    }
+    total.value()
+}

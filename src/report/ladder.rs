@@ -1,0 +1,79 @@
+//! Lays out the ladder, and each query's own words.
+
+use super::page::{Page, Table, Tone, decimal, estimate, signed};
+use super::wording::listed;
+use crate::diagnose::{Diagnosis, RunReport};
+use crate::fidelity::ladder::{DEPTH, FEWEST_DOCUMENTS, NoWords, QueryWord};
+
+const QUERIES_SHOWN: usize = 5;
+
+fn heading(run: &RunReport) -> String {
+    let unseen = if run.fidelity.no_words.is_none() { "documents" } else { "queries" };
+    format!("What explains the top {}, by linear models on unseen {unseen}", run.depth.min(DEPTH))
+}
+
+/// `for avocado, nuts and fiber; against statins`.
+pub fn words(words: &[QueryWord]) -> String {
+    let side = |name: &str, sign: f64| {
+        let own: Vec<_> = words.iter().filter(|word| sign * word.weight > 0.0).map(|word| &word.term).collect();
+        (!own.is_empty()).then(|| format!("{name} {}", listed(own)))
+    };
+    [side("for", 1.0), side("against", -1.0)].into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn of_one(diagnosis: &Diagnosis, run: &RunReport, page: &mut Page) {
+    if run.fidelity.ladder.is_empty() {
+        return;
+    }
+    page.heading(heading(run));
+    let mut table = Table::new(&["Knowing", ">Fidelity", "95% interval", ">Gain", ">Shuffled"]);
+    for (at, step) in run.fidelity.ladder.iter().enumerate() {
+        let name = format!("{}{}", if at == 0 { "" } else { "+ " }, step.adds);
+        let tone = if step.gain.is_some_and(|gain| gain.is_gain()) { Tone::Good } else { Tone::Faint };
+        let gain = tone.of(signed(step.gain.map(|gain| gain.difference), 3).text);
+        table.row([name.into()].into_iter().chain(estimate(step.fidelity)).chain([gain, decimal(step.shuffled, 3)]));
+    }
+    page.table(table);
+    let mut table = Table::new(&["Query", "Its words"]);
+    for (query, found) in run.query_words.iter().filter(|(_, found)| !found.is_empty()).take(QUERIES_SHOWN) {
+        table.row([diagnosis.topics.get(query).map_or(&**query, String::as_str).into(), words(found).into()]);
+    }
+    if !table.rows.is_empty() {
+        page.table(table);
+        page.note(
+            "The words go with a high or a low rank; the ranker need not read them. HTML and JSON have every query's.",
+        );
+    }
+}
+
+pub fn side_by_side(runs: &[RunReport], page: &mut Page) {
+    let Some(longest) = runs.iter().rev().max_by_key(|run| run.fidelity.ladder.len()) else { return };
+    let mut table = Table::new(&["Run"]);
+    longest.fidelity.ladder.iter().for_each(|step| table.number_column(step.step));
+    for run in runs.iter().filter(|run| !run.fidelity.ladder.is_empty()) {
+        let own = |name| run.fidelity.ladder.iter().find(|step| step.step == name)?.fidelity.mean;
+        table.row(
+            [(&run.name).into()]
+                .into_iter()
+                .chain(longest.fidelity.ladder.iter().map(|step| decimal(own(step.step), 3))),
+        );
+    }
+    if !table.rows.is_empty() {
+        page.heading(heading(longest));
+        page.table(table);
+        page.note("Each step knows all that those to its left know.");
+    }
+}
+
+/// Says why no words were looked for.
+pub fn note(runs: &[RunReport]) -> Option<String> {
+    let shallow: Vec<_> = runs.iter().filter(|run| run.fidelity.no_words == Some(NoWords::TooShallow)).collect();
+    let which = if shallow.len() == runs.len() {
+        String::new()
+    } else {
+        format!(" of {}", listed(shallow.iter().map(|run| &run.name)))
+    };
+    (!shallow.is_empty()).then(|| {
+        format!("Each query's own words take {FEWEST_DOCUMENTS} documents to find, and most queries{which} have fewer.")
+    })
+}

@@ -1,0 +1,160 @@
+//! Ridge regression on few rows and many sparse columns, and choosing a few of the columns.
+
+/// Solving stops when this share of the target's squared length is left, or after this many steps.
+const TOLERANCE: f64 = 1e-4;
+const STEPS: usize = 50;
+
+/// The rows where a column is not 0, and its values there.
+#[derive(Debug, Clone, Default)]
+pub struct Column(pub Vec<(usize, f64)>);
+
+impl Column {
+    /// These values times `scale`. A larger scale is a smaller penalty.
+    pub fn scaled(values: impl IntoIterator<Item = f64>, scale: f64) -> Self {
+        Self(values.into_iter().map(|value| scale * value).enumerate().filter(|cell| cell.1 != 0.0).collect())
+    }
+
+    fn dot(&self, dense: &[f64]) -> f64 {
+        self.0.iter().map(|&(row, value)| value * dense[row]).sum()
+    }
+
+    fn add_to(&self, dense: &mut [f64], factor: f64) {
+        self.0.iter().for_each(|&(row, value)| dense[row] += factor * value);
+    }
+}
+
+fn dot(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| x * y).sum()
+}
+
+fn add(sum: &mut [f64], other: &[f64], factor: f64) {
+    sum.iter_mut().zip(other).for_each(|(sum, other)| *sum += factor * other);
+}
+
+/// Fits the targets of the `training` rows, and predicts every row. Each group of columns comes with its
+/// penalty. The dual problem is solved by conjugate gradients, so the cost follows the cells that are not 0.
+pub fn predict(groups: &[(&[Column], f64)], targets: &[f64], training: &[bool]) -> Vec<f64> {
+    let masked = |values: &[f64]| -> Vec<_> {
+        values.iter().zip(training).map(|(&value, &trains)| if trains { value } else { 0.0 }).collect()
+    };
+    let mut residual = masked(targets);
+    let (mut direction, mut left) = (residual.clone(), dot(&residual, &residual));
+    let (mut predictions, enough) = (vec![0.0; targets.len()], TOLERANCE * left);
+    for _ in 0..STEPS {
+        if left <= enough {
+            break;
+        }
+        let mut spread = vec![0.0; targets.len()];
+        for (columns, penalty) in groups {
+            columns.iter().for_each(|column| column.add_to(&mut spread, column.dot(&direction) / penalty));
+        }
+        let mut image = masked(&spread);
+        add(&mut image, &direction, 1.0);
+        let step = left / dot(&direction, &image);
+        add(&mut predictions, &spread, step);
+        add(&mut residual, &image, -step);
+        let before = std::mem::replace(&mut left, dot(&residual, &residual));
+        direction.iter_mut().zip(&residual).for_each(|(own, residual)| *own = residual + *own * left / before);
+    }
+    predictions
+}
+
+/// Forward selection: a ridge regression that takes, one at a time, the candidate that lowers its loss most.
+#[derive(Clone)]
+pub struct Selection<'a> {
+    candidates: &'a [Column],
+    penalty: f64,
+    rows: usize,
+    /// For each column taken, what the earlier ones leave of it, and the divisor of its part in a fit.
+    taken: Vec<(Vec<f64>, f64)>,
+    /// The divisor that each candidate would have.
+    divisors: Vec<f64>,
+}
+
+/// The candidates that a [`Selection`] took.
+pub struct Selected {
+    /// Their indices and weights, in the order in which they were taken.
+    pub weights: Vec<(usize, f64)>,
+    pub predictions: Vec<f64>,
+}
+
+impl<'a> Selection<'a> {
+    /// A model that always has the `fixed` columns, with a penalty of 1.
+    pub fn new(rows: usize, fixed: &[Column], candidates: &'a [Column], penalty: f64) -> Self {
+        let divisor = |column: &Column| penalty + column.0.iter().map(|cell| cell.1 * cell.1).sum::<f64>();
+        let divisors = candidates.iter().map(divisor).collect();
+        let mut selection = Self { candidates, penalty, rows, taken: Vec::new(), divisors };
+        fixed.iter().for_each(|column| drop(selection.take(column, 1.0)));
+        selection
+    }
+
+    /// Returns each candidate's product with what is left of the column.
+    fn take(&mut self, column: &Column, penalty: f64) -> Vec<f64> {
+        let mut left = vec![0.0; self.rows];
+        column.add_to(&mut left, 1.0);
+        self.taken.iter().for_each(|(earlier, divisor)| add(&mut left, earlier, -column.dot(earlier) / divisor));
+        let divisor = penalty + column.dot(&left);
+        let products: Vec<_> = self.candidates.iter().map(|candidate| candidate.dot(&left)).collect();
+        self.divisors.iter_mut().zip(&products).for_each(|(own, product)| *own -= product * product / divisor);
+        self.taken.push((left, divisor));
+        products
+    }
+
+    /// Takes up to `count` candidates to fit these targets.
+    pub fn fit(mut self, targets: &[f64], count: usize) -> Selected {
+        let mut residual = targets.to_vec();
+        self.taken.iter().for_each(|(left, divisor)| add(&mut residual, left, -dot(left, targets) / divisor));
+        let mut pulls: Vec<_> = self.candidates.iter().map(|candidate| candidate.dot(&residual)).collect();
+        let mut chosen = Vec::new();
+        while chosen.len() < count {
+            let gains = pulls.iter().zip(&self.divisors).map(|(pull, divisor)| pull * pull / divisor).enumerate();
+            let best = gains.filter(|(at, _)| !chosen.contains(at)).max_by(|a, b| a.1.total_cmp(&b.1));
+            let Some((best, _)) = best.filter(|best| best.1 > 1e-12) else { break };
+            let part = pulls[best] / self.divisors[best];
+            add(&mut pulls, &self.take(&self.candidates[best], self.penalty), -part);
+            add(&mut residual, &self.taken[self.taken.len() - 1].0, -part);
+            chosen.push(best);
+        }
+        Selected {
+            weights: chosen.into_iter().map(|at| (at, pulls[at] / self.penalty)).collect(),
+            predictions: targets.iter().zip(residual).map(|(target, residual)| target - residual).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stats::ridge::{Linear, Point};
+
+    #[test]
+    fn both_fits_are_smartcores_ridge_and_selection_finds_the_columns_that_count() {
+        for seed in 0..20 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let rows: Vec<Vec<_>> =
+                (0..60).map(|_| (0..25).map(|_| (rng.f64() * 3.0 - 2.0).max(0.0)).collect()).collect();
+            let targets: Vec<_> = rows.iter().map(|row| 3.0 * row[4] - 2.0 * row[17] + 0.1 * rng.f64()).collect();
+            let columns: Vec<_> = (0..25).map(|at| Column::scaled(rows.iter().map(|row| row[at]), 1.0)).collect();
+            let intercept = [Column::scaled([1.0; 60], 30.0)];
+            let ridge = |kept: &[usize], training: usize| {
+                let features = |row: &Vec<f64>| kept.iter().map(|&at| row[at]).collect::<Vec<_>>();
+                let point = |(row, &target)| Point { features: features(row), target, weight: 1.0 };
+                let points: Vec<_> = rows.iter().zip(&targets).take(training).map(point).collect();
+                let line = Linear::fit(&Vec::from_iter(&points), 0.5).unwrap();
+                (rows.iter().map(|row| line.predict(&features(row))).collect::<Vec<_>>(), line.coefficients)
+            };
+            let near =
+                |x: &[f64], y: &[f64], gap| x.len() == y.len() && x.iter().zip(y).all(|(x, y)| (x - y).abs() < gap);
+
+            let training: Vec<_> = (0..60).map(|row| row < 48).collect();
+            let predicted = predict(&[(&intercept, 1.0), (&columns, 0.5)], &targets, &training);
+            assert!(near(&predicted, &ridge(&Vec::from_iter(0..25), 48).0, 0.03));
+
+            let selected = Selection::new(60, &intercept, &columns, 0.5).fit(&targets, 2);
+            let (chosen, weights): (Vec<_>, Vec<_>) = selected.weights.into_iter().unzip();
+            assert!(chosen.contains(&4) && chosen.contains(&17));
+            let (predictions, coefficients) = ridge(&chosen, 60);
+            assert!(near(&selected.predictions, &predictions, 1e-3) && near(&weights, &coefficients, 1e-3));
+        }
+    }
+}
