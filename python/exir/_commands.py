@@ -148,7 +148,11 @@ def probe(
 
 
 def pairs(
-    run: Run, *, ties: Literal["keep", "drop"] | None = None, columns: Names | None = None, **options: Unpack[StudyOptions]
+    run: Run,
+    *,
+    ties: Literal["keep", "drop"] | None = None,
+    columns: Names | None = None,
+    **options: Unpack[StudyOptions],
 ) -> pd.DataFrame:
     """Every pair's verdicts: `query`, `doc1`, `doc2` and a column for each axiom.
 

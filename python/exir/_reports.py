@@ -30,7 +30,9 @@ class Report:
         parsed: dict[str, Any] = json.loads(self.render("json"))
         return parsed
 
-    def render(self, format: Literal["text", "json", "csv", "markdown", "html", "latex", "junit", "github"] = "text") -> str:
+    def render(
+        self, format: Literal["text", "json", "csv", "markdown", "html", "latex", "junit", "github"] = "text"
+    ) -> str:
         """The report in one of the command's formats."""
         return self._native.render(format)
 

@@ -74,6 +74,24 @@ def test_import(demo):
     assert list(exir.probe(dataset, "bm25").probes[["name", "score"]].iloc[0]) == ["cures", 1.0]
 
 
+def test_ladder_groups_features_and_further_columns(demo, tmp_path):
+    run = demo.run("minilm")
+    features = run[["qid", "docno"]].assign(odd=run["docno"].str[-1].astype(int) % 2)
+    features.to_csv(tmp_path / "f.csv", index=False)
+    report = exir.axioms({"minilm": run}, reference="ql", group_by="length", features=features, **demo.sources)
+    options = f"--reference ql --group-by length --features {tmp_path}/f.csv"
+    assert settled(report) == demo.json(f"axioms --run runs/minilm.trec {options}")
+    assert list(report.ladder["step"])[-2:] == ["query-words", "reference"]
+    assert "ocean" in set(report.query_words["term"]) and report.groups["queries"].sum() == 32
+    assert "\\toprule" in report.render("latex")
+
+    columns = "ranks,scores,ties"
+    demo.command("pairs", "--run", "runs/minilm.trec", "--columns", columns, "--output", tmp_path / "p.parquet")
+    written, returned = pd.read_parquet(tmp_path / "p.parquet"), exir.pairs(run, columns=columns, **demo.sources)
+    assert written.iloc[:, :3].to_numpy().tolist() == returned.iloc[:, :3].to_numpy().tolist()
+    assert written.iloc[:, 3:].astype(float).equals(returned.iloc[:, 3:].astype(float))
+
+
 def test_pairs(demo):
     verdicts = exir.pairs(demo.run("minilm"), depth=8, **demo.sources)
     printed = demo.command("pairs", "--run", "runs/minilm.trec", "--depth", 8)

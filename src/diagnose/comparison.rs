@@ -72,6 +72,12 @@ impl Comparison {
         }
         let of_fidelity = reports.iter_mut().filter_map(|report| report.fidelity_against_first.as_mut());
         PairedDifference::decide(FIDELITY, of_fidelity.map(|difference| &mut difference.tested));
+        // On noise a fold's queries share the luck of its forest, which a test over queries takes for an effect.
+        let first_is_chance = reports[0].fidelity.above_chance == Some(false);
+        for report in reports.iter_mut().filter(|report| first_is_chance && report.fidelity.above_chance == Some(false))
+        {
+            report.fidelity_against_first.iter_mut().for_each(|difference| difference.tested.significant = false);
+        }
         let axioms = reports.iter_mut().flat_map(|report| &mut report.axioms);
         PairedDifference::decide(AGREEMENT, axioms.filter_map(|axiom| axiom.against_first.as_mut()));
         Self {

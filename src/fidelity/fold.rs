@@ -12,6 +12,8 @@ use crate::stats::{Ratio, Seed, TrainingRows};
 #[derive(Clone, Copy)]
 pub enum Extras<'a> {
     None,
+    /// Nothing, and a logistic regression takes the forest's place.
+    LogisticInstead,
     /// The other models, and accuracy by these bins of rank and score gaps.
     All(&'a [Edges; 2]),
 }
@@ -122,6 +124,9 @@ pub fn run(experiment: &Experiment, split: &Split, extras: Extras) -> FoldResult
     let edges = if let Extras::All(edges) = extras { Some(edges) } else { None };
     let (margins, importance) = if split.inspect && edges.is_some() {
         forest.margins_and_importance(rows)
+    } else if matches!(extras, Extras::LogisticInstead) {
+        let logistic = Logistic::fit(&split.train);
+        (rows.iter().map(|row| logistic.margin(row)).collect(), Vec::new())
     } else {
         (forest.margins(rows), Vec::new())
     };

@@ -207,7 +207,8 @@ impl<'a> Experiment<'a> {
         let control = Experiment { samples: shuffled, ..*self };
         let edges = [Gap::Rank, Gap::Score].map(|gap| Edges::of(self.samples, gap));
         let main = || self.totals(Scope::Main, Extras::All(&edges), splits::PAPER_SPLITS);
-        let (totals, shuffled) = rayon::join(main, || mean(control.by_query(splits::CONTROL_SPLITS).into_values()));
+        let (totals, shuffled) =
+            rayon::join(main, || mean(control.by_query(Extras::None, splits::CONTROL_SPLITS).into_values()));
         let tested: Vec<_> = self.samples.iter().zip(&totals.tallies).filter(|(_, tally)| self.counts(tally)).collect();
         if tested.is_empty() {
             let reason = NoFidelity::TooShallow;
@@ -266,7 +267,12 @@ impl<'a> Experiment<'a> {
 
     /// The forest's fidelity on each query, with nothing else computed.
     pub fn forest_fidelity(&self) -> BTreeMap<QueryId, f64> {
-        self.by_query(splits::PAPER_SPLITS)
+        self.by_query(Extras::None, splits::PAPER_SPLITS)
+    }
+
+    /// The same for the logistic regression.
+    pub fn logistic_fidelity(&self) -> BTreeMap<QueryId, f64> {
+        self.by_query(Extras::LogisticInstead, splits::PAPER_SPLITS)
     }
 
     /// The margins that the held-out forest gives to rows of a query that it never saw.
@@ -275,8 +281,8 @@ impl<'a> Experiment<'a> {
         Some(fold::forest(self, &training, seed).margins(rows))
     }
 
-    fn by_query(&self, splits: usize) -> BTreeMap<QueryId, f64> {
-        let totals = self.totals(Scope::Main, Extras::None, splits);
+    fn by_query(&self, extras: Extras, splits: usize) -> BTreeMap<QueryId, f64> {
+        let totals = self.totals(Scope::Main, extras, splits);
         let tested = self.samples.iter().zip(&totals.tallies).filter(|(_, tally)| self.counts(tally));
         tested.filter_map(|(sample, tally)| Some((sample.query.clone(), tally.forest.value()?))).collect()
     }

@@ -141,7 +141,7 @@ pub struct AxiomReport {
     pub violations_effect: Option<ViolationEffect>,
     #[serde(skip)]
     violations_test: Option<Test>,
-    /// For an axiom of the user's own: the fidelity with it, less that without.
+    /// For an axiom of the user's own: the logistic regression's fidelity with it, less that without.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub added_fidelity: Option<PairedDifference>,
     /// Its share of the forest's decrease in impurity.

@@ -258,6 +258,7 @@ fn axioms(run: &RunReport, page: &mut Page) {
         ">Importance",
         " ",
     ]);
+    let has_room = run.judged.is_none() && run.axioms.iter().all(|axiom| axiom.drop_importance.is_none());
     let highest = run.axioms.iter().filter_map(|axiom| axiom.importance).fold(0.0, f64::max);
     for axiom in &run.axioms {
         let qrels = match run.judged {
@@ -276,7 +277,7 @@ fn axioms(run: &RunReport, page: &mut Page) {
             signed(axiom.weight, 2),
             signed(axiom.drop_importance, 3),
             signed(axiom.importance.map(|share| sign * share), 2),
-            tone.of(axiom.importance.map_or_else(String::new, |share| bar(share / highest, 6))),
+            tone.of(axiom.importance.filter(|_| has_room).map_or_else(String::new, |share| bar(share / highest, 8))),
         ]);
     }
     page.table(table);

@@ -5,6 +5,8 @@ use smartcore::linalg::basic::arrays::Array;
 use smartcore::linalg::basic::matrix::DenseMatrix;
 use smartcore::linalg::traits::cholesky::CholeskyDecomposable;
 
+use super::correlation::{ranks, residual};
+use super::mean;
 use crate::error::{Error, Result};
 
 const PENALTY: f64 = 1.0;
@@ -72,11 +74,17 @@ impl HeldOut {
     }
 }
 
-/// The values' ranks, with a mean of 0 and a variance of 1 unless they all tie. A NaN gets 0.
+/// The values with a mean of 0, and a variance of 1 unless they are all the same.
+pub fn standardised(values: &[f64]) -> Vec<f64> {
+    let largest = values.iter().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+    let centred = residual(&values.iter().map(|value| value / largest).collect::<Vec<_>>(), &[]);
+    let spread = mean(centred.iter().map(|value| value * value)).unwrap_or(0.0).sqrt().max(1e-9);
+    centred.into_iter().map(|value| value / spread).collect()
+}
+
+/// The values' ranks, standardised. A NaN gets 0.
 pub fn standard_ranks(values: &[f64]) -> Vec<f32> {
     let known: Vec<_> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-    let ranks = super::correlation::residual(&super::correlation::ranks(&known), &[]);
-    let spread = super::mean(ranks.iter().map(|rank| rank * rank)).unwrap_or(0.0).sqrt().max(1e-6);
-    let mut ranks = ranks.into_iter().map(|rank| (rank / spread) as f32);
-    values.iter().map(|value| if value.is_nan() { 0.0 } else { ranks.next().unwrap_or(0.0) }).collect()
+    let mut ranks = standardised(&ranks(&known)).into_iter();
+    values.iter().map(|value| if value.is_nan() { 0.0 } else { ranks.next().unwrap_or(0.0) as f32 }).collect()
 }

@@ -31,13 +31,14 @@ fn add(sum: &mut [f64], other: &[f64], factor: f64) {
     sum.iter_mut().zip(other).for_each(|(sum, other)| *sum += factor * other);
 }
 
+fn masked(values: &[f64], training: &[bool]) -> Vec<f64> {
+    values.iter().zip(training).map(|(&value, &trains)| if trains { value } else { 0.0 }).collect()
+}
+
 /// Fits the targets of the `training` rows, and predicts every row. Each group of columns comes with its
 /// penalty. The dual problem is solved by conjugate gradients, so the cost follows the cells that are not 0.
 pub fn predict(groups: &[(&[Column], f64)], targets: &[f64], training: &[bool]) -> Vec<f64> {
-    let masked = |values: &[f64]| -> Vec<_> {
-        values.iter().zip(training).map(|(&value, &trains)| if trains { value } else { 0.0 }).collect()
-    };
-    let mut residual = masked(targets);
+    let mut residual = masked(targets, training);
     let (mut direction, mut left) = (residual.clone(), dot(&residual, &residual));
     let (mut predictions, enough) = (vec![0.0; targets.len()], TOLERANCE * left);
     for _ in 0..STEPS {
@@ -48,7 +49,7 @@ pub fn predict(groups: &[(&[Column], f64)], targets: &[f64], training: &[bool]) 
         for (columns, penalty) in groups {
             columns.iter().for_each(|column| column.add_to(&mut spread, column.dot(&direction) / penalty));
         }
-        let mut image = masked(&spread);
+        let mut image = masked(&spread, training);
         add(&mut image, &direction, 1.0);
         let step = left / dot(&direction, &image);
         add(&mut predictions, &spread, step);
@@ -62,9 +63,10 @@ pub fn predict(groups: &[(&[Column], f64)], targets: &[f64], training: &[bool]) 
 /// Forward selection: a ridge regression that takes, one at a time, the candidate that lowers its loss most.
 #[derive(Clone)]
 pub struct Selection<'a> {
+    fixed: &'a [Column],
     candidates: &'a [Column],
     penalty: f64,
-    rows: usize,
+    training: &'a [bool],
     /// For each column taken, what the earlier ones leave of it, and the divisor of its part in a fit.
     taken: Vec<(Vec<f64>, f64)>,
     /// The divisor that each candidate would have.
@@ -75,23 +77,25 @@ pub struct Selection<'a> {
 pub struct Selected {
     /// Their indices and weights, in the order in which they were taken.
     pub weights: Vec<(usize, f64)>,
+    /// For every row.
     pub predictions: Vec<f64>,
 }
 
 impl<'a> Selection<'a> {
-    /// A model that always has the `fixed` columns, with a penalty of 1.
-    pub fn new(rows: usize, fixed: &[Column], candidates: &'a [Column], penalty: f64) -> Self {
-        let divisor = |column: &Column| penalty + column.0.iter().map(|cell| cell.1 * cell.1).sum::<f64>();
-        let divisors = candidates.iter().map(divisor).collect();
-        let mut selection = Self { candidates, penalty, rows, taken: Vec::new(), divisors };
+    /// A model of the `training` rows that always has the `fixed` columns, with a penalty of 1.
+    pub fn new(fixed: &'a [Column], candidates: &'a [Column], penalty: f64, training: &'a [bool]) -> Self {
+        let square = |&(row, value): &(usize, f64)| if training[row] { value * value } else { 0.0 };
+        let divisors = candidates.iter().map(|column| penalty + column.0.iter().map(square).sum::<f64>()).collect();
+        let mut selection = Self { fixed, candidates, penalty, training, taken: Vec::new(), divisors };
         fixed.iter().for_each(|column| drop(selection.take(column, 1.0)));
         selection
     }
 
     /// Returns each candidate's product with what is left of the column.
     fn take(&mut self, column: &Column, penalty: f64) -> Vec<f64> {
-        let mut left = vec![0.0; self.rows];
+        let mut left = vec![0.0; self.training.len()];
         column.add_to(&mut left, 1.0);
+        left = masked(&left, self.training);
         self.taken.iter().for_each(|(earlier, divisor)| add(&mut left, earlier, -column.dot(earlier) / divisor));
         let divisor = penalty + column.dot(&left);
         let products: Vec<_> = self.candidates.iter().map(|candidate| candidate.dot(&left)).collect();
@@ -102,7 +106,7 @@ impl<'a> Selection<'a> {
 
     /// Takes up to `count` candidates to fit these targets.
     pub fn fit(mut self, targets: &[f64], count: usize) -> Selected {
-        let mut residual = targets.to_vec();
+        let mut residual = masked(targets, self.training);
         self.taken.iter().for_each(|(left, divisor)| add(&mut residual, left, -dot(left, targets) / divisor));
         let mut pulls: Vec<_> = self.candidates.iter().map(|candidate| candidate.dot(&residual)).collect();
         let mut chosen = Vec::new();
@@ -115,10 +119,11 @@ impl<'a> Selection<'a> {
             add(&mut residual, &self.taken[self.taken.len() - 1].0, -part);
             chosen.push(best);
         }
-        Selected {
-            weights: chosen.into_iter().map(|at| (at, pulls[at] / self.penalty)).collect(),
-            predictions: targets.iter().zip(residual).map(|(target, residual)| target - residual).collect(),
-        }
+        let weights: Vec<_> = chosen.into_iter().map(|at| (at, pulls[at] / self.penalty)).collect();
+        let mut predictions = vec![0.0; targets.len()];
+        self.fixed.iter().for_each(|column| column.add_to(&mut predictions, column.dot(&residual)));
+        weights.iter().for_each(|&(at, weight)| self.candidates[at].add_to(&mut predictions, weight));
+        Selected { weights, predictions }
     }
 }
 
@@ -150,10 +155,10 @@ mod tests {
             let predicted = predict(&[(&intercept, 1.0), (&columns, 0.5)], &targets, &training);
             assert!(near(&predicted, &ridge(&Vec::from_iter(0..25), 48).0, 0.03));
 
-            let selected = Selection::new(60, &intercept, &columns, 0.5).fit(&targets, 2);
+            let selected = Selection::new(&intercept, &columns, 0.5, &training).fit(&targets, 2);
             let (chosen, weights): (Vec<_>, Vec<_>) = selected.weights.into_iter().unzip();
             assert!(chosen.contains(&4) && chosen.contains(&17));
-            let (predictions, coefficients) = ridge(&chosen, 60);
+            let (predictions, coefficients) = ridge(&chosen, 48);
             assert!(near(&selected.predictions, &predictions, 1e-3) && near(&weights, &coefficients, 1e-3));
         }
     }

@@ -11,7 +11,7 @@ const DRAWS: u64 = 40;
 const TOLERATED: usize = 5;
 
 /// The demo with an index, and MiniLM's results.
-fn demo() -> (Folder, Results) {
+pub fn demo() -> (Folder, Results) {
     let folder = Folder::demo();
     folder.ok("index");
     folder.write("exir.toml", "index = \"exir.index\"");
@@ -19,12 +19,12 @@ fn demo() -> (Folder, Results) {
     (folder, results)
 }
 
-fn shuffled(results: &Results, seed: u64) -> Results {
+pub fn shuffled(results: &Results, seed: u64) -> Results {
     let mut rng = fastrand::Rng::with_seed(seed);
     rearranged(results, |_, scores| rng.shuffle(scores))
 }
 
-fn summary(report: &Value) -> String {
+pub fn summary(report: &Value) -> String {
     items(&report["summary"]).iter().map(|sentence| sentence.as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
@@ -97,7 +97,7 @@ fn an_axiom_is_called_needed_only_if_fidelity_falls_without_it() {
         |axioms: &str| folder.json(&format!("axioms --run runs/minilm.trec --drop-importance --axioms {axioms}"));
     folder.write("copy.toml", "meaning = \"The same.\"\nprefer = \"more mean-similarity\"\n");
     assert!(
-        summary(&diagnose("STMC1,copy.toml")).ends_with("No axiom or family is shown to be needed for that fidelity.")
+        summary(&diagnose("STMC1,copy.toml")).contains("No axiom or family is shown to be needed for that fidelity.")
     );
     let report = diagnose("STMC1,LNC1");
     assert!(summary(&report).contains("Fidelity falls most without STMC1"));

@@ -115,7 +115,7 @@ fn an_output_has_the_format_that_its_name_promises_or_is_refused() {
     let folder = Folder::demo();
     let before = folder.names();
     for (command, endings) in [
-        ("axioms --run runs/bm25.trec", "parquet tex pdf tsv jsonl xml csv.xz"),
+        ("axioms --run runs/bm25.trec", "parquet svg pdf tsv jsonl xml csv.xz"),
         ("axioms --run runs/bm25.trec --format csv", "parquet"),
         ("pairs --run runs/bm25.trec", "parquet XLSX html"),
         ("search", "csv tsv.gz jsonl"),

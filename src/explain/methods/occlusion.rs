@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::case::TOP;
 use super::finding::Term;
 use super::statement::Claim;
 use super::units::{TEST_CALLS, Units};
@@ -22,7 +23,11 @@ pub const METHOD: Method = Method {
 fn explain(case: &mut Case) -> Result<Finding> {
     let mut texts = case.asked.iter().map(|text| Units::new(text, case.options.unit)).collect::<Result<Vec<_>>>()?;
     let is_pair = texts.len() == 2;
-    case.plan(texts.iter().map(|units| units.count() + 1 + usize::from(is_pair) + TEST_CALLS).sum(), 0, 0)?;
+    case.plan(
+        texts.iter().map(|units| units.count() + 1 + TEST_CALLS).sum::<usize>() + usize::from(is_pair) * (2 + TOP),
+        0,
+        0,
+    )?;
     let query = case.query.text.clone();
     if !is_pair {
         let weights = texts[0].drops(case, &query)?;

@@ -6,7 +6,7 @@ use crate::axiom::{Measured, Pair, Verdict};
 use crate::data::{DocId, QueryId, Run};
 use crate::fidelity::credit;
 use crate::pairs::{RankedCandidates, all_pairs};
-use crate::stats::across::{Columns, standard_ranks};
+use crate::stats::across::{Columns, standard_ranks, standardised};
 use crate::stats::{Ratio, Seed};
 
 /// The ladder reads this many ranks.
@@ -81,6 +81,15 @@ impl List {
     /// The run's order at 0, and the shuffled ones after it. Higher is better.
     pub(super) fn order(&self, at: usize) -> Vec<f64> {
         self.columns[Extra::Order.index(self.axioms) + at].iter().copied().map(f64::from).collect()
+    }
+
+    /// The run's scores, standardised and dealt to the documents in this order.
+    pub(super) fn scores(&self, run: &Run, order: &[f64]) -> Vec<f64> {
+        let entries = run.top(&self.query, DEPTH);
+        let score = |&rank: &u16| entries[entries[usize::from(rank)].tier as usize].score;
+        let mut rising = standardised(&self.ranks.iter().map(score).collect::<Vec<_>>());
+        rising.sort_unstable_by(f64::total_cmp);
+        order.iter().map(|own| rising[order.iter().filter(|&other| other < own).count()]).collect()
     }
 }
 

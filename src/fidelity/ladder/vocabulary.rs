@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use crate::axiom::{Candidates, QueryMatch};
 use crate::collection::Summary;
 use crate::collection::scoring::Scorer;
+use crate::stats::across::standardised;
 use crate::stats::sparse::Column;
 
 /// An occurrence after this many tokens counts half.
@@ -22,16 +23,20 @@ struct Occurrence {
     word: usize,
     row: usize,
     position: usize,
+    is_phrase: bool,
     span: Range<usize>,
 }
 
 pub struct Vocabulary<'a> {
     documents: Vec<&'a QueryMatch>,
-    /// Two for each of the query's own terms: its value as a word, and its part in BM25.
+    /// The query's own terms, by how early and how often they occur.
     pub terms: Vec<Column>,
-    /// The other words and the phrases, first those that can be chosen.
+    /// The other words and the phrases in the same way, first those that can be chosen.
     pub words: Vec<Column>,
-    pub choosable: usize,
+    /// The query's terms by their part in BM25, and with them the whole score and the length.
+    pub term_gains: Vec<Column>,
+    /// The same for each word that can be chosen. A phrase's is empty.
+    pub gains: Vec<Column>,
     occurrences: Vec<Occurrence>,
     /// Each word's column, if it has one.
     columns: Vec<Option<usize>>,
@@ -56,16 +61,23 @@ impl<'a> Vocabulary<'a> {
         kept.iter().enumerate().for_each(|(column, &word)| columns[word] = Some(column));
 
         let mut words: Vec<_> = kept.iter().map(|&word| Column(Vec::with_capacity(holders[word]))).collect();
+        let mut gains = vec![Column::default(); kept.partition_point(|&word| holders[word] >= CHOOSABLE)];
         for occurrence in &occurrences {
             let Some(column) = columns[occurrence.word] else { continue };
-            match words[column].0.last_mut().filter(|cell| cell.0 == occurrence.row) {
-                Some(cell) => cell.1 += prominence(occurrence.position),
-                None => words[column].0.push((occurrence.row, prominence(occurrence.position))),
-            }
+            let add = |column: &mut Column, value| match column.0.last_mut().filter(|cell| cell.0 == occurrence.row) {
+                Some(cell) => cell.1 += value,
+                None => column.0.push((occurrence.row, value)),
+            };
+            add(&mut words[column], prominence(occurrence.position));
+            gains.get_mut(column).filter(|_| !occurrence.is_phrase).into_iter().for_each(|counts| add(counts, 1.0));
         }
+        let scorer = Scorer::bm25([("", 1, 1.0)].into_iter(), summary);
+        let most = scorer.gain(&scorer.terms[0], 1e9, scorer.mean_length);
+        let gain = |row: usize, count: f64| scorer.gain(&scorer.terms[0], count, documents[row].length().into()) / most;
         words.iter_mut().flat_map(|column| &mut column.0).for_each(|cell| cell.1 = saturated(cell.1));
-        let choosable = kept.partition_point(|&word| holders[word] >= CHOOSABLE);
-        Self { terms: query_terms(candidates, &documents, summary), documents, words, choosable, occurrences, columns }
+        gains.iter_mut().flat_map(|column| &mut column.0).for_each(|cell| cell.1 = gain(cell.0, cell.1));
+        let (terms, term_gains) = query_terms(candidates, &documents, gain);
+        Self { documents, terms, words, term_gains, gains, occurrences, columns }
     }
 
     /// How the documents most often write a column's word, in lower case.
@@ -98,34 +110,39 @@ fn occurrences(documents: &[&QueryMatch]) -> (Vec<Occurrence>, Vec<usize>) {
                     (holders.len() - 1, row)
                 });
                 holders[*word] += usize::from(std::mem::replace(last_row, row) != row);
-                occurrences.push(Occurrence { word: *word, row, position, span });
+                occurrences.push(Occurrence { word: *word, row, position, is_phrase: key.1.is_some(), span });
             }
         }
     }
     (occurrences, holders)
 }
 
-fn query_terms(candidates: &Candidates, documents: &[&QueryMatch], summary: &Summary) -> Vec<Column> {
-    let terms = &candidates.query.terms;
-    let scorer = Scorer::bm25(terms.iter().map(|term| (&term.term[..], 1, 1.0)), summary);
+/// `gain` is BM25's for a row and a count, from 0 to 1.
+fn query_terms(
+    candidates: &Candidates,
+    documents: &[&QueryMatch],
+    gain: impl Fn(usize, f64) -> f64,
+) -> (Vec<Column>, Vec<Column>) {
+    let (terms, rows) = (&candidates.query.terms, || 0..documents.len());
     let is_shared = |&term: &usize| documents.iter().filter(|document| document.counts[term] > 0).count() > 1;
     let mut kept: Vec<_> = (0..terms.len()).filter(is_shared).collect();
     kept.sort_by(|&a, &b| terms[b].idf.total_cmp(&terms[a].idf));
     kept.truncate(QUERY_TERMS);
     // Together the terms of a long query may move a score no further than those of a short one.
     let share = (SHORT_QUERY / kept.len() as f64).min(1.0).sqrt();
-    let columns = |term: usize| {
-        let as_word = |document: &&QueryMatch| {
-            let hits = document.hits.iter().filter(|hit| usize::from(hit.term) == term);
-            saturated(hits.map(|hit| prominence(hit.position as usize)).sum())
-        };
-        let in_bm25 = |document: &&QueryMatch| {
-            scorer.gain(&scorer.terms[term], document.counts[term].into(), document.length().into())
-        };
-        [
-            Column::scaled(documents.iter().map(as_word), 1.5 * share),
-            Column::scaled(documents.iter().map(in_bm25), 0.5 * share),
-        ]
+    let as_word = |row: usize, term: usize| {
+        let hits = documents[row].hits.iter().filter(|hit| usize::from(hit.term) == term);
+        saturated(hits.map(|hit| prominence(hit.position as usize)).sum())
     };
-    kept.into_iter().flat_map(columns).collect()
+    let in_bm25 = |row: usize, term: usize| gain(row, documents[row].counts[term].into());
+    let columns = |value: &dyn Fn(usize, usize) -> f64, scale: f64| -> Vec<_> {
+        kept.iter().map(|&term| Column::scaled(rows().map(|row| value(row, term)), scale)).collect()
+    };
+    let whole =
+        |row| terms.iter().enumerate().map(|(at, term)| f64::from(term.count) * term.idf * in_bm25(row, at)).sum();
+    let lengths: Vec<_> = documents.iter().map(|document| f64::from(document.length()).ln_1p()).collect();
+    let mut gains = columns(&in_bm25, 3.0 * share);
+    gains.push(Column::scaled(standardised(&rows().map(whole).collect::<Vec<_>>()), 1.0));
+    gains.push(Column::scaled(standardised(&lengths), 0.2));
+    (columns(&as_word, 1.5 * share), gains)
 }

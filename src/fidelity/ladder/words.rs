@@ -1,13 +1,10 @@
 //! The few words that account for what general rules leave of one query's ranking.
-//!
-//! A ridge regression on every word shares weight among those that occur together. The ten words are then
-//! chosen to reproduce its predictions, which are less noisy than the ranks themselves.
 
 use serde::Serialize;
 
 use super::vocabulary::Vocabulary;
 use crate::fidelity::FOLDS;
-use crate::stats::sparse::{Column, Selection, predict};
+use crate::stats::sparse::{Column, Selected, Selection, predict};
 
 /// Words are fitted only to a query with this many documents.
 pub const FEWEST_DOCUMENTS: usize = 30;
@@ -19,45 +16,66 @@ const PENALTY_OF_CHOSEN: f64 = 0.5;
 const STABLE: usize = 4;
 const LEAST_WEIGHT: f64 = 0.1;
 
-/// A word or a phrase that a ranker rewards or punishes for one query.
+/// A word or a phrase that goes with a high or a low rank for one query.
 #[derive(Debug, Clone, Serialize)]
 pub struct QueryWord {
     /// As the documents write it, never a stem.
     pub term: String,
-    /// In standard deviations of rank. One occurrence at the start of a document earns half of it.
+    /// In standard deviations of the query's ranks or scores. One plain occurrence earns about half of it.
     pub weight: f64,
 }
 
-/// Corrects a general model's scores for one query, from the order of some of its documents.
+/// Two ways in which a ranker may use words.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// It weighs many words a little, early ones more. A ridge regression of ranks on every word shares weight among
+    /// those that occur together. Ten are then chosen to reproduce its predictions, which are less noisy than the ranks.
+    Topical,
+    /// It is BM25 with a longer query. The words are chosen to fit the scores themselves.
+    Expansion,
+}
+
+/// One query's documents, as a general model and a run see them.
+pub struct Ranking<'a> {
+    pub base: &'a [f64],
+    /// The run's ranks and scores, standardised. Higher is better.
+    pub order: &'a [f64],
+    pub scores: &'a [f64],
+    /// Each document's fold.
+    pub folds: &'a [usize],
+}
+
+/// Learns one query's scores from the order of some of its documents.
 pub struct WordModel<'a> {
+    kind: Kind,
     vocabulary: &'a Vocabulary<'a>,
-    base: &'a [f64],
+    folds: &'a [usize],
     /// An intercept, the base score and the query's own terms.
     fixed: Vec<Column>,
-    /// What the base scores leave of the order.
+    /// What a fit is added to, and what that leaves to fit.
+    offsets: Vec<f64>,
     targets: Vec<f64>,
-    /// Each document's fold.
-    folds: &'a [usize],
 }
 
 impl<'a> WordModel<'a> {
-    pub fn new(vocabulary: &'a Vocabulary, base: &'a [f64], order: &[f64], folds: &'a [usize]) -> Self {
-        let mut fixed = vec![Column::scaled(base.iter().map(|_| 1.0), 1.0), Column::scaled(base.iter().copied(), 0.4)];
-        fixed.extend_from_slice(&vocabulary.terms);
-        Self {
-            vocabulary,
-            base,
-            fixed,
-            targets: order.iter().zip(base).map(|(order, base)| order - base).collect(),
-            folds,
-        }
+    pub fn new(kind: Kind, vocabulary: &'a Vocabulary, ranking: &Ranking<'a>) -> Self {
+        let base = ranking.base;
+        let (intercept, terms, truth, offsets) = match kind {
+            Kind::Topical => (1.0, &vocabulary.terms, ranking.order, base.to_vec()),
+            Kind::Expansion => (3.0, &vocabulary.term_gains, ranking.scores, vec![0.0; base.len()]),
+        };
+        let mut fixed =
+            vec![Column::scaled(base.iter().map(|_| 1.0), intercept), Column::scaled(base.iter().copied(), 0.4)];
+        fixed.extend_from_slice(terms);
+        let targets = truth.iter().zip(&offsets).map(|(truth, offset)| truth - offset).collect();
+        Self { kind, vocabulary, folds: ranking.folds, fixed, offsets, targets }
     }
 
     /// Each document's score from a fit that did not see the order of its fold.
-    fn held_out(&self, mut correct: impl FnMut(&[bool]) -> Vec<f64>) -> Vec<f64> {
-        let without = |fold| correct(&self.folds.iter().map(|&own| own != fold).collect::<Vec<_>>());
-        let corrections: Vec<_> = (0..FOLDS).map(without).collect();
-        (0..self.base.len()).map(|row| self.base[row] + corrections[self.folds[row]][row]).collect()
+    fn held_out(&self, mut fit: impl FnMut(&[bool]) -> Vec<f64>) -> Vec<f64> {
+        let without = |fold| fit(&self.folds.iter().map(|&own| own != fold).collect::<Vec<_>>());
+        let fits: Vec<_> = (0..FOLDS).map(without).collect();
+        (0..self.folds.len()).map(|row| self.offsets[row] + fits[self.folds[row]][row]).collect()
     }
 
     /// Held-out scores with a weight for each of the query's terms, and no other word.
@@ -67,14 +85,20 @@ impl<'a> WordModel<'a> {
 
     /// Held-out scores with ten words and, if they are to be `shown`, the stable ones of a fit to all documents.
     pub fn by_words(&self, shown: bool) -> (Vec<f64>, Vec<QueryWord>) {
-        let words = &self.vocabulary.words;
-        let selection =
-            Selection::new(self.base.len(), &self.fixed, &words[..self.vocabulary.choosable], PENALTY_OF_CHOSEN);
-        let squares: f64 = words.iter().flat_map(|word| &word.0).map(|cell| cell.1 * cell.1).sum();
-        let penalty = (squares / self.base.len() as f64 / VARIANCE_OF_ALL).max(PENALTY_OF_CHOSEN);
-        let fit = |training: &[bool]| {
-            let by_all = predict(&[(&self.fixed, 1.0), (words, penalty)], &self.targets, training);
-            selection.clone().fit(&by_all, WORDS)
+        let (Vocabulary { words, gains, .. }, all) = (self.vocabulary, vec![true; self.folds.len()]);
+        let topical = matches!(self.kind, Kind::Topical).then(|| {
+            let squares: f64 = words.iter().flat_map(|word| &word.0).map(|cell| cell.1 * cell.1).sum();
+            let penalty = (squares / all.len() as f64 / VARIANCE_OF_ALL).max(PENALTY_OF_CHOSEN);
+            (Selection::new(&self.fixed, &words[..gains.len()], PENALTY_OF_CHOSEN, &all), penalty)
+        });
+        let fit = |training: &[bool]| -> Selected {
+            match &topical {
+                Some((selection, penalty)) => {
+                    let by_all = predict(&[(&self.fixed, 1.0), (words, *penalty)], &self.targets, training);
+                    selection.clone().fit(&by_all, WORDS)
+                }
+                None => Selection::new(&self.fixed, gains, PENALTY_OF_CHOSEN, training).fit(&self.targets, WORDS),
+            }
         };
         let mut in_folds = Vec::new();
         let scores = self.held_out(|training| {
@@ -86,7 +110,7 @@ impl<'a> WordModel<'a> {
             let again = in_folds.iter().filter(|other| other.0 == word && other.1 * weight > 0.0).count();
             again >= STABLE && weight.abs() >= LEAST_WEIGHT
         };
-        let chosen = shown.then(|| fit(&vec![true; self.base.len()]).weights).into_iter().flatten().filter(is_stable);
+        let chosen = shown.then(|| fit(&all).weights).into_iter().flatten().filter(is_stable);
         (scores, chosen.map(|(word, weight)| QueryWord { term: self.vocabulary.spelling(word), weight }).collect())
     }
 }

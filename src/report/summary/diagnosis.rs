@@ -105,9 +105,9 @@ fn added(run: &RunReport) -> Vec<String> {
         let range =
             gain.interval.map(|[low, high]| format!(" (95% interval {low:+.3} to {high:+.3})")).unwrap_or_default();
         Some(match gain.is_gain() {
-            true => format!("{} adds {:.3} to fidelity{range}.", axiom.name, gain.difference),
+            true => format!("{} adds {:.3} to the logistic regression's fidelity{range}.", axiom.name, gain.difference),
             false => format!(
-                "{} is not shown to add {} to fidelity: it changes it by {:+.3}{range}.",
+                "{} is not shown to add {} to the logistic regression's fidelity: it changes it by {:+.3}{range}.",
                 axiom.name, FIDELITY.least_effect, gain.difference
             ),
         })
