@@ -1,14 +1,12 @@
 """Prints the rows of the manual's tables of results. Needs a build with `--features models`."""
 
-import argparse
 import gzip
-import tempfile
 from itertools import combinations
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from harness import PROJECT, exir, report, row
+from harness import exir, print_table, report, row
 
 BI_ENCODER = "hf:sentence-transformers/all-MiniLM-L6-v2"
 CROSS_ENCODER = "hf:cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -128,15 +126,5 @@ def judge(data: Path, scratch: Path) -> None:
     row(refused, pairs, wrong, large, upgrades, downgrades)
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (fidelity, paper, probes, methods, judge)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=tables)
-    parser.add_argument("--shared", type=Path, default=PROJECT / "../shared", help="the folder with data/")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        tables[arguments.table](arguments.shared.resolve() / "data", Path(scratch))
-
-
 if __name__ == "__main__":
-    main()
+    print_table(__doc__, fidelity, paper, probes, methods, judge)

@@ -1,11 +1,13 @@
 """Runs programs for the measurements, and times them."""
 
+import argparse
 import json
 import os
 import shlex
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,3 +59,14 @@ def row(*cells: object) -> None:
     print(
         "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
     )
+
+
+def print_table(description: str, *tables: Callable[[Path, Path], None]) -> None:
+    """Calls the table that the command line names, with the folder of the data and one for scratch files."""
+    by_name = {table.__name__: table for table in tables}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("table", choices=by_name)
+    parser.add_argument("--shared", type=Path, default=PROJECT / "../shared", help="the folder with data/")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        by_name[arguments.table](arguments.shared.resolve() / "data", Path(scratch))

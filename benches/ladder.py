@@ -1,16 +1,14 @@
-"""Prints the manual's figures for the ladder. `reference` and `collections` need a build with `--features models`."""
+"""Prints the manual's figures for the ladder. `reference` needs a build with `--features models`."""
 
-import argparse
 import gzip
 import json
 import random
 import re
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from harness import PROJECT, exir, report, row
+from harness import exir, print_table, report, row
 
 BI_ENCODER = "hf:sentence-transformers/all-MiniLM-L6-v2"
 NEURAL = ("splade", "tasb", "ada2", "repllama")
@@ -26,19 +24,13 @@ def steps(name: str, run: Any) -> None:
 def runs(data: Path, _scratch: Path) -> None:
     for name in NEURAL + OTHERS:
         steps(name, report(f"axioms --run runs/{name}.trec.gz", data / "dl19")["runs"][0])
+    for name, run in (("cranfield", "releases/dense"), ("scifact", "runs/bm25")):
+        steps(name, report(f"axioms --run {run}.trec.gz", data / name)["runs"][0])
 
 
 def reference(data: Path, _scratch: Path) -> None:
     for name in NEURAL:
         steps(name, report(f"axioms --run runs/{name}.trec.gz --reference {BI_ENCODER}", data / "dl19")["runs"][0])
-
-
-def collections(data: Path, scratch: Path) -> None:
-    for name in ("cranfield", "scifact"):
-        topics = (data / name / "topics.tsv").read_text().splitlines(keepends=True)
-        (scratch / "topics").write_text("".join(topics[:100]))
-        exir(f"search --topics {scratch}/topics --ranker {BI_ENCODER} --exhaustive --output {scratch}/run", data / name)
-        steps(name, report(f"axioms --run {scratch}/run", data / name)["runs"][0])
 
 
 def secret(data: Path, scratch: Path) -> None:
@@ -67,15 +59,5 @@ def secret(data: Path, scratch: Path) -> None:
             row(name, source, found / (5 * len(topics)), found / max(1, sum(map(len, shown.values()))))
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (runs, reference, collections, secret)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=tables)
-    parser.add_argument("--shared", type=Path, default=PROJECT / "../shared", help="the folder with data/")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        tables[arguments.table](arguments.shared.resolve() / "data", Path(scratch))
-
-
 if __name__ == "__main__":
-    main()
+    print_table(__doc__, runs, reference, secret)

@@ -19,6 +19,7 @@ use crate::{PairColumns, PairOptions, PairWriter};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  exir pairs --run run.trec --depth 20 --output pairs.csv")]
 #[command(mut_arg("format", |arg| arg.help("Format [default: by the output's extension, or csv]").value_parser(choice::<Format>(&["csv", "text", "json", "parquet"]))))]
+#[command(mut_arg("output", |arg| arg.help("Write to this file instead of standard output")))]
 pub struct Args {
     /// The run whose pairs to judge
     #[arg(long)]

@@ -1,5 +1,7 @@
 //! Sets several runs side by side: at what depth, on how many of the same documents, and where they differ.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::reranking::{SharedTail, shared_tails};
@@ -19,6 +21,10 @@ pub struct Comparison {
     pub depth: usize,
     /// The runs that end above that depth, and are not compared.
     pub too_shallow: Vec<String>,
+    /// The queries for which every compared run has pairs.
+    pub shared_queries: usize,
+    /// Those for which only some have.
+    pub other_queries: usize,
     /// Only the documents that all the runs rank were used.
     pub common_candidates: bool,
     /// The runs that look like a shallow re-ranking and its first stage, or like two such of one first stage.
@@ -80,7 +86,12 @@ impl Comparison {
         }
         let axioms = reports.iter_mut().flat_map(|report| &mut report.axioms);
         PairedDifference::decide(AGREEMENT, axioms.filter_map(|axiom| axiom.against_first.as_mut()));
+        let queries = BTreeSet::from_iter(compared.iter().flat_map(|&at| agreements[at].keys()));
+        let shared_queries =
+            queries.iter().filter(|&&query| compared.iter().all(|&at| agreements[at].contains_key(query))).count();
         Self {
+            shared_queries,
+            other_queries: queries.len() - shared_queries,
             depth: common.depth,
             too_shallow: shallow.into_iter().map(|run| reports[run].name.clone()).collect(),
             common_candidates: false,

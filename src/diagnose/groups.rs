@@ -3,11 +3,12 @@
 use serde::Serialize;
 
 use super::RunReport;
+use crate::data::{QueryId, Run};
 use crate::error::{Error, Result};
 use crate::fidelity::Observed;
 use crate::message::Message;
-use crate::pairs::agreement::{Counts, FEW_PAIRS};
-use crate::pairs::{Study, classes};
+use crate::pairs::agreement::{Agreements, FEW_PAIRS};
+use crate::pairs::{CandidateLoader, Study, classes};
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::{Estimate, Ratio, Seed, mean};
 
@@ -22,7 +23,7 @@ pub struct GroupReport {
     pub field: Option<String>,
     /// What its queries have in common, in words that can follow "queries".
     pub meaning: String,
-    /// How many it has.
+    /// How many of them the run answers.
     pub queries: usize,
     /// The fidelity on them of the forests that were fitted across all groups.
     pub fidelity: Estimate,
@@ -45,8 +46,22 @@ pub struct GroupAgreement {
     pub interval: Option<[f64; 2]>,
 }
 
-pub fn of(study: &Study, asked: &[String], observed: &Observed, report: &RunReport) -> Result<Vec<GroupReport>> {
-    let queries: Vec<_> = observed.samples.iter().map(|sample| (&sample.query, sample.unknown_words)).collect();
+/// Groups all the queries that the run answers, those without a pair too.
+pub fn of(
+    study: &Study,
+    run: &Run,
+    asked: &[String],
+    observed: &Observed,
+    report: &RunReport,
+) -> Result<Vec<GroupReport>> {
+    let loader = CandidateLoader::of_texts(study);
+    let ids: Vec<_> =
+        run.rankings.keys().filter(|query| !asked.is_empty() && study.topics.get(query).is_some()).collect();
+    let has_unknown_word = |query: &QueryId| {
+        loader.load(query, []).map(|loaded| loaded.query.terms.iter().any(|term| !term.in_collection))
+    };
+    let queries = ids.into_iter().map(|query| Ok((query, has_unknown_word(query)?))).collect::<Result<Vec<_>>>()?;
+    let by_query = if asked.is_empty() { Agreements::new() } else { observed.agreements() };
     let (classes, seed) = (classes::named(&queries, &study.topics, asked), Seed(study.seed));
     if classes.len() > GROUP_LIMIT {
         let cause = Message::option("group-by").then(format!(" gives more than {GROUP_LIMIT} groups"));
@@ -54,8 +69,7 @@ pub fn of(study: &Study, asked: &[String], observed: &Observed, report: &RunRepo
     }
     let group = |class: classes::Class| {
         let ids = || class.members.iter().map(|&at| queries[at].0);
-        let agreements = |&at: &usize| observed.counts[at].iter().map(Counts::agreement).collect();
-        let table: Vec<Vec<_>> = class.members.iter().map(agreements).collect();
+        let table: Vec<_> = ids().filter_map(|id| by_query.get(id).cloned()).collect();
         let bootstrap = Bootstrap::new(&table, report.axioms.len(), seed);
         let agreement = |at: usize| {
             let pairs = table.iter().map(|row| row[at].whole as u64).sum();

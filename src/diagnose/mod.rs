@@ -245,6 +245,6 @@ fn report(
         fidelity_against_first: None,
         overlap_with_first: None,
     };
-    report.groups = groups::of(study, &options.group_by, &observed, &report)?;
+    report.groups = groups::of(study, run, &options.group_by, &observed, &report)?;
     Ok((report, ExampleCandidates { misses, violations: observed.violations }))
 }

@@ -7,6 +7,10 @@ use crate::pairs::evidence::rank_of;
 
 /// The run's results for a query; a mistyped id gets the nearest.
 pub fn ranking<'r>(study: &Study, run: &'r Run, query: &str) -> Result<(&'r QueryId, &'r [Entry])> {
+    if !run.rankings.contains_key(query) && study.topics.get(query).is_some() {
+        return Err(Error::too_little(format!("run {} has no results for query {}", quote(&run.name), quote(query)))
+            .advise("Choose a query that it answers."));
+    }
     let (id, entries) = run
         .rankings
         .get_key_value(query)

@@ -165,7 +165,6 @@ impl<'a> Observer<'a> {
         observed.counts.push(Counts::of(&verdicts, &documents, &ranks, &self.grades));
         observed.lists.push(List::new(self.query, &self.measured, ranked, &self.bm25));
         let mut sample = Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts));
-        sample.unknown_words = candidates.query.terms.iter().any(|term| !term.in_collection);
         let credit =
             |&[a, b]: &Pair| (1.0 + f64::from(self.bm25[a as usize].total_cmp(&self.bm25[b as usize]) as i8)) / 2.0;
         if self.prepared.study.collection.summary().documents > 0 {

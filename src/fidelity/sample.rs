@@ -18,8 +18,6 @@ pub struct Sample {
     pub pairs: Vec<Labelled>,
     /// How often BM25 orders these pairs the same way.
     pub bm25: Ratio,
-    /// The query has a word that the collection lacks.
-    pub unknown_words: bool,
     rows: Rows,
     /// Halved, so that no difference overflows.
     scores: Vec<f64>,
@@ -38,15 +36,8 @@ impl Sample {
         let pairs = ranks.iter().zip(rows.iter()).map(labelled).collect();
         distinct.rows.blocks.shrink_to_fit();
         let scores = entries.iter().map(|entry| entry.score / 2.0).collect();
-        let sample = Self {
-            query: query.clone(),
-            pairs,
-            bm25: Ratio::default(),
-            unknown_words: false,
-            rows: distinct.rows,
-            scores,
-            gaps: [0.0; 2],
-        };
+        let sample =
+            Self { query: query.clone(), pairs, bm25: Ratio::default(), rows: distinct.rows, scores, gaps: [0.0; 2] };
         let gaps = sample.pairs.iter().map(|&pair| sample.gap(pair));
         Self { gaps: gaps.fold([f64::MAX, 0.0], |[low, high], gap| [low.min(gap), high.max(gap)]), ..sample }
     }

@@ -69,10 +69,14 @@ impl Reader {
             });
             let column = &mut self.columns[at];
             let number = match (value, &record::text(value).trim().to_lowercase()[..]) {
-                (Value::Null, _) | (_, "" | "nan" | "na") => continue,
+                (Value::Null, _) | (_, "" | "nan" | "na" | "n/a" | "null") => continue,
                 (_, "true") => 1.0,
                 (_, "false") => 0.0,
-                _ => column.numbers.parse(&record::text(value), &format!("{} value", quote(name)))?,
+                _ => {
+                    column.numbers.parse(&record::text(value), &format!("{} value", quote(name))).map_err(|error| {
+                        error.advise("Keep to the two ids and columns of plain numbers, with one decimal mark.")
+                    })?
+                }
             };
             column.values.push((self.rows.len(), number));
         }

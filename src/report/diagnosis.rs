@@ -189,7 +189,7 @@ impl Diagnosis {
                 Some(format!("Fidelity is not available for {}: {}.", run.name, run.fidelity.unavailable.as_ref()?))
             }));
         }
-        notes.extend(ladder::note(&self.runs));
+        notes.extend(ladder::notes(&self.runs));
         let unscored: Vec<_> = self.runs.iter().filter(|run| !run.scored).map(|run| &run.name).collect();
         if !unscored.is_empty() {
             notes.push(format!(

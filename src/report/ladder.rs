@@ -3,6 +3,7 @@
 use super::page::{Page, Table, Tone, decimal, estimate, signed};
 use super::wording::listed;
 use crate::diagnose::{Diagnosis, RunReport};
+use crate::fidelity::FOLDS;
 use crate::fidelity::ladder::{DEPTH, FEWEST_DOCUMENTS, NoWords, QueryWord};
 
 const QUERIES_SHOWN: usize = 5;
@@ -65,15 +66,18 @@ pub fn side_by_side(runs: &[RunReport], page: &mut Page) {
     }
 }
 
-/// Says why no words were looked for.
-pub fn note(runs: &[RunReport]) -> Option<String> {
-    let shallow: Vec<_> = runs.iter().filter(|run| run.fidelity.no_words == Some(NoWords::TooShallow)).collect();
-    let which = if shallow.len() == runs.len() {
-        String::new()
-    } else {
-        format!(" of {}", listed(shallow.iter().map(|run| &run.name)))
+/// Says why steps are missing.
+pub fn notes(runs: &[RunReport]) -> Vec<String> {
+    let lacking = |why| {
+        let names: Vec<_> = runs.iter().filter(|run| run.fidelity.no_words == Some(why)).map(|run| &run.name).collect();
+        let which = if names.len() == runs.len() { String::new() } else { format!(" for {}", listed(names.clone())) };
+        (!names.is_empty()).then_some(which)
     };
-    (!shallow.is_empty()).then(|| {
-        format!("Each query's own words take {FEWEST_DOCUMENTS} documents to find, and most queries{which} have fewer.")
-    })
+    let shallow = lacking(NoWords::TooShallow).map(|which| {
+        format!("Each query's own words take {FEWEST_DOCUMENTS} documents to find, and most queries have fewer{which}.")
+    });
+    let few = lacking(NoWords::TooFewQueries).map(|which| {
+        format!("There is no ladder{which}, and so no words and no use for a reference: it takes {FOLDS} queries.")
+    });
+    shallow.into_iter().chain(few).collect()
 }

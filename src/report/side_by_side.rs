@@ -143,6 +143,11 @@ pub fn for_a_paper(diagnosis: &Diagnosis) -> Page {
     }
     let ndcg = Metric::NDCG_10.to_string();
     add(&ndcg, &|run| decimal(run.effectiveness.as_ref().and_then(|all| all.get(&ndcg)?.as_f64()), 3));
+    let judged = |run: &RunReport| run.judged.as_ref().map(|judged| judged.queries);
+    if runs.iter().any(|run| (run.queries, judged(run)) != (runs[0].queries, judged(&runs[0]))) {
+        add("Queries with pairs", &|run| number(run.queries).into());
+        add("Judged queries", &|run| judged(run).map(number).unwrap_or_default().into());
+    }
 
     let mut page = Page::default();
     let depth = runs.iter().map(|run| run.depth).max().unwrap_or(0);

@@ -75,6 +75,24 @@ fn a_document_that_is_not_found_lacks_a_term_or_its_text_does_not_account_for_it
 }
 
 #[test]
+fn where_every_term_is_required_a_missing_one_is_left_as_the_reason() {
+    let folder = Folder::empty();
+    let docs = (0..8).map(|doc| format!("d{doc}\t{}sea salt {}\n", "a word ".repeat(doc + 1), "more ".repeat(doc)));
+    folder.write("docs.tsv", docs.collect::<String>() + "z\tsea sea sea\n");
+    folder.write("topics.tsv", (0..7).map(|query| format!("{query}\tsea salt\n")).collect::<String>());
+    let ranking = |query: u32| (0..8).map(move |doc| (query.to_string(), format!("d{doc}"), 0.9f64.powi(doc)));
+    folder.write_run("run", (0..6).flat_map(ranking));
+    let report = folder.json("explain --run run --query 0 --doc z --axioms DENSITY");
+    let said = summary(&report);
+    assert!(
+        number(&report["documents"][0]["model_rank"]) <= 2.0 && said.contains("lacks \"salt\". Each of the top 8"),
+        "{said}"
+    );
+    assert!(!said.contains("its absence"), "{said}");
+    folder.refuses("explain --run run --query 6 --doc z", &["no results for query"]);
+}
+
+#[test]
 fn occlusion_of_two_documents_names_what_the_winner_leads_by() {
     let (folder, _) = demo();
     folder.write(
@@ -85,8 +103,10 @@ fn occlusion_of_two_documents_names_what_the_winner_leads_by() {
     folder.write("run", folder.ok("search --docs docs2.tsv"));
     let report =
         folder.json("explain --docs docs2.tsv --run run --query 22 --doc b --doc a --method occlusion --ranker bm25");
-    assert!(summary(&report).contains("That a scores above b depends most on \"salty\""), "{}", summary(&report));
+    assert!(summary(&report).contains("That a scores above b depends most on \"salty\"."), "{}", summary(&report));
     assert_eq!([items(&report["texts"]).len(), items(&report["faithfulness"]).len()], [2, 4]);
+    let command = "explain --run runs/bm25.trec --query 1 --doc d357 --doc d250 --method occlusion --ranker bm25";
+    assert_eq!(folder.json(command)["beats_random"], true, "the loser holds no query term");
     let weights = |word| {
         items(&report["terms"]).iter().filter(move |term| term["term"] == word).map(|term| number(&term["weight"]))
     };

@@ -117,7 +117,7 @@ fn an_output_has_the_format_that_its_name_promises_or_is_refused() {
     for (command, endings) in [
         ("axioms --run runs/bm25.trec", "parquet svg pdf tsv jsonl xml csv.xz"),
         ("axioms --run runs/bm25.trec --format csv", "parquet"),
-        ("pairs --run runs/bm25.trec", "parquet XLSX html"),
+        ("pairs --run runs/bm25.trec", "arrow XLSX html"),
         ("search", "csv tsv.gz jsonl"),
         ("dataset mine", "csv parquet"),
     ] {

@@ -124,14 +124,32 @@ fn a_group_has_the_agreement_of_its_queries_alone() {
     let topic =
         |(id, text): (&str, &str)| serde_json::json!({"qid": id, "query": text, "odd": is_odd(id)}).to_string() + "\n";
     folder.write("t.jsonl", topics.lines().filter_map(|line| line.split_once('\t')).map(topic).collect::<String>());
+    // Query 1 has no pair, and still counts towards nDCG.
+    let results: Vec<_> =
+        results.into_iter().filter(|result| result.0 != "1").chain([("1".into(), "d001".into(), 1.0)]).collect();
+    folder.write_run("all", results.clone());
     folder.write_run("odd", results.into_iter().filter(|result| is_odd(&result.0)));
-    let report = folder.json("axioms --run runs/minilm.trec --topics t.jsonl --qrels --group-by odd,question");
+    let report = folder.json("axioms --run all --topics t.jsonl --qrels --group-by odd,question");
     let (groups, alone) = (&report["runs"][0]["groups"], &folder.json("axioms --run odd --qrels")["runs"][0]);
     let odd = named(groups, "true");
     assert_eq!(named(&odd["axioms"], "DIV")["agreement"], named(&alone["axioms"], "DIV")["agreement"]);
     assert_near(&odd["ndcg"], number(&alone["effectiveness"]["nDCG@10"]), 1e-12);
     assert_eq!(number(&named(groups, "question")["queries"]) + number(&named(groups, "not question")["queries"]), 32.0);
     folder.refuses("axioms --run odd --topics t.jsonl --group-by od", &["unknown query field", "`odd`"]);
+}
+
+#[test]
+fn runs_of_different_queries_say_so_in_the_summary_and_the_table() {
+    let (folder, results) = demo();
+    folder.write_run("early", results[..50 * 16].to_vec());
+    folder.write_run("late", results[50 * 16..].to_vec());
+    folder.write_run("three", results[..50 * 3].to_vec());
+    let said = summary(&folder.json("axioms --run early late"));
+    assert!(said.contains("too little in common to test") && said.contains("0 of 32 are shared"), "{said}");
+    let table = folder.ok("axioms --run early three --qrels --format latex");
+    assert!(table.contains("3 of 16 are shared") && table.contains("Judged queries & 16 & 3"), "{table}");
+    assert!(summary(&folder.json("axioms --run early three")).contains("Fidelity is not available for three"));
+    assert!(folder.ok("axioms --run three --reference ql").contains("There is no ladder"));
 }
 
 /// The table of two runs, one with a name that is LaTeX.

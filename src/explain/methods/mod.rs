@@ -38,7 +38,7 @@ use case::Case;
 
 pub use faithfulness::Faithfulness;
 pub use finding::{Edit, Finding, Piece, Term, Weighted};
-pub use statement::{Claim, Fact, Note, Warning};
+pub use statement::{Claim, Fact, MINOR, Note, Warning};
 
 /// A way to explain by words.
 pub struct Method {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::case::TOP;
 use super::finding::Term;
-use super::statement::Claim;
+use super::statement::{Claim, MINOR};
 use super::units::{TEST_CALLS, Units};
 use super::{Case, Finding, Method};
 use crate::error::Result;
@@ -37,6 +37,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
     let scores = case.score(&[&texts[0].text.text, &texts[1].text.text])?;
     texts.rotate_left(usize::from(scores[1] > scores[0]));
     let (mut both, mut leads) = (Finding::default(), BTreeMap::<String, Term>::new());
+    let mut largest = Vec::new();
     for (units, side) in texts.iter().zip([1.0, -1.0]) {
         let (weights, stems) = (units.drops(case, &query)?, units.text.distinct());
         // A part of both texts counts once, by what it adds to the winner's lead.
@@ -48,14 +49,15 @@ fn explain(case: &mut Case) -> Result<Finding> {
             };
             leads.entry(key).or_insert_with(|| Term::new(units.name(unit), 0.0)).weight += side * weight;
         }
+        largest.push(weights.iter().fold(0.0, |largest, weight| f64::max(largest, side * weight)));
         let mut own = units.finding(case, &weights)?;
         own.faithfulness.iter_mut().for_each(|test| test.measure += &format!(" in {}", units.text.id));
         both.faithfulness.extend(own.faithfulness);
         both.texts.extend(own.texts);
         both.tested_on = own.tested_on;
     }
-    // The first measure decides, and both texts must pass it.
-    if both.faithfulness[0].beats_random && !both.faithfulness[2].beats_random {
+    // The first measure decides. The loser's text must pass it too, if a part of it could be named.
+    if largest[1] >= MINOR * largest[0] && both.faithfulness[0].beats_random && !both.faithfulness[2].beats_random {
         both.faithfulness.rotate_left(2);
     }
     both.terms = leads.into_values().collect();

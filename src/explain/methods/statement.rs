@@ -2,6 +2,9 @@
 
 use crate::data::DocId;
 
+/// A term with less than this share of the largest weight is not named as a reason for an order.
+pub const MINOR: f64 = 0.1;
+
 /// What a finding's terms say about the ranker. It is stated only if they beat random.
 #[derive(Debug)]
 pub enum Claim {

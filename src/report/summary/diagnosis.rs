@@ -136,6 +136,13 @@ fn ladder(run: &RunReport) -> Vec<String> {
 /// What a reader of any figure of these runs must know.
 pub fn caveats(comparison: &Comparison) -> Vec<String> {
     let mut caveats = Vec::new();
+    if comparison.other_queries > 0 {
+        caveats.push(format!(
+            "The runs do not all have pairs for the same queries: {} of {} are shared. Each figure is over a run's own queries, and each difference over those that both runs have.",
+            number(comparison.shared_queries),
+            number(comparison.shared_queries + comparison.other_queries)
+        ));
+    }
     if comparison.common_candidates {
         caveats.push("Only the documents that all the runs rank are used, except for effectiveness.".to_owned());
     }
@@ -193,6 +200,9 @@ fn side_by_side(runs: &[RunReport], comparison: &Comparison) -> Vec<String> {
             lower.run,
             percent(lower.agreement)
         ),
+        None if runs.iter().flat_map(|run| &run.axioms).all(|axiom| axiom.against_first.is_none()) => {
+            "They have too little in common to test a difference in agreement.".to_owned()
+        }
         None if marked => format!("The table marks the differences in agreement from {}.", runs[0].name),
         None => "No difference in agreement stands out from chance.".to_owned(),
     });
@@ -206,7 +216,9 @@ fn side_by_side(runs: &[RunReport], comparison: &Comparison) -> Vec<String> {
 fn range(runs: &[&RunReport]) -> String {
     let mut means: Vec<_> = runs.iter().filter_map(|run| Some((run.fidelity.query.overall.mean?, &run.name))).collect();
     means.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (Some(low), Some(high)) = (means.first(), means.last()) else { return fidelity(runs[0]) };
+    let [low, .., high] = &means[..] else {
+        return runs.iter().take(2).map(|run| fidelity(run)).collect::<Vec<_>>().join(" ");
+    };
     let protocol = runs[0].fidelity.protocol;
     format!(
         "The axioms rebuild from {} ({}) to {} ({}) of these runs' pair order {}; {}.",

@@ -50,7 +50,7 @@ fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize)
             let actual = document.shown.rank.unwrap_or(compared).min(compared);
             let far = ((actual as f64 + 3.0) / (expected as f64 + 3.0)).ln().abs() > 1.0;
             let verdict = match (far, explanation.follows_axioms) {
-                _ if explanation.absence.is_some() && 2 * expected <= compared => {
+                _ if explanation.absence.as_ref().is_some_and(matches_enough) && 2 * expected <= compared => {
                     ", so its text does not account for its absence"
                 }
                 _ if explanation.absence.is_some() => "",
@@ -75,6 +75,11 @@ fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize)
         sentences.push(format!("Most against it: {hurts}."));
     }
     sentences
+}
+
+/// Otherwise a missing term can be the whole reason, as it is where every term is required.
+fn matches_enough(absence: &Absence) -> bool {
+    absence.missing.is_empty() || absence.holding_no_more > 0
 }
 
 fn absence(absence: &Absence) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! An explanation by words, in sentences.
 
-use crate::explain::methods::{Claim, Fact, Faithfulness, Finding, Term, Warning, WordExplanation};
+use crate::explain::methods::{Claim, Fact, Faithfulness, Finding, MINOR, Term, Warning, WordExplanation};
 use crate::report::wording::{counted, listed};
 
 pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
@@ -27,6 +27,7 @@ pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
         summary.push(format!("It beats a random explanation: {}.", figures(test)));
     }
     summary.extend(explanation.warnings.iter().map(warning));
+    summary.dedup();
     summary
 }
 
@@ -49,7 +50,11 @@ fn claim(claim: &Claim, terms: &[Term], run: &str) -> String {
             format!("Of {sentences} sentences in {doc}, the score rests on {}.", named(terms, terms.len()))
         }
         Claim::Outranks { winner, loser } => {
-            format!("That {winner} scores above {loser} depends most on {}.", raising(3))
+            let least = MINOR * terms.iter().fold(0.0, |largest, term| term.weight.max(largest));
+            format!(
+                "That {winner} scores above {loser} depends most on {}.",
+                named(terms.iter().filter(|term| term.weight > least), 3)
+            )
         }
         Claim::QueryMeans => format!("To the ranker it means above all {}.", raising(5)),
         Claim::StrongestLink { term, window } => format!("The strongest link is from \"{term}\" to \"{window}\"."),
