@@ -116,7 +116,7 @@ def with_cell(frame, column, value):
         (lambda run: run.assign(text=run.index.astype(str)), exir.InputError, "has another `text` in row"),
         (lambda run: run.rename(columns={"docno": "item"}), exir.InputError, "no document id among .*`item`"),
         (lambda run: run.drop(columns=["score", "rank"]), exir.InputError, "no score among"),
-        (lambda run: run.drop(columns="text"), exir.Error, '`docs="FILE"`'),
+        (lambda run: run.drop(columns="text"), exir.Error, "pass the documents as `collection`"),
         (lambda run: run.assign(score=-run["score"]), exir.InputError, '`order="distance"`'),
         (lambda run: pd.concat([run, run]), exir.InputError, "twice"),
         (lambda run: pd.concat([run, run["score"]], axis=1), exir.InputError, "two columns are called `score`"),
@@ -156,7 +156,8 @@ def test_a_wrong_keyword(demo, keywords, message):
         exir.axioms(demo.run("bm25"), **demo.sources, **keywords)
 
 
-def test_a_missing_text_is_taken_from_another_row_or_run():
+def test_a_missing_text_is_taken_from_another_row_or_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     run = pd.DataFrame(
         {"qid": str(query), "query": "jet lag", "docno": f"d{doc}", "text": "jet " * doc + "lag", "score": doc**0.5}
         for query in range(12)
