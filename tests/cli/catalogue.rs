@@ -236,7 +236,8 @@ fn releases(catalogue: &Catalogue, sound: &Engine) -> Vec<(String, Engine)> {
     ]
 }
 
-/// The releases that pass though broken or fail though harmless, those without a cause, and those with a wrong one.
+/// The releases that pass though broken or fail though harmless, those whose cause is missing or lacks a detail,
+/// and those with a wrong one.
 fn mistakes(catalogue: &Catalogue, topics: &Topics) -> [Vec<String>; 3] {
     let (collection, mut mistakes) = (catalogue.collection(), [const { Vec::new() }; 3]);
     for all_terms in [false, true] {
@@ -247,7 +248,7 @@ fn mistakes(catalogue: &Catalogue, topics: &Topics) -> [Vec<String>; 3] {
             let kind = match () {
                 () if gate.passed != cause.is_empty() => 0,
                 () if named.starts_with(&cause) => continue,
-                () => 1 + usize::from(!named.is_empty()),
+                () => 1 + usize::from(!cause.starts_with(&named)),
             };
             mistakes[kind].push(format!("AND {all_terms}, {cause}: {named}"));
         }

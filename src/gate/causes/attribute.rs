@@ -26,21 +26,28 @@ impl KnownCause for Attribute {
         let pull = evidence.strongest(&[SignalKind::Attribute, SignalKind::Facet])?;
         let against = pull.share - pull.net.abs();
         let (name, signal) = (&pull.signal.name, pull.signal);
-        let winner = match (signal.kind, pull.net > 0.0) {
-            (SignalKind::Facet, true) => "has it",
-            (SignalKind::Facet, false) => "lacks it",
-            (_, true) => "has the higher value",
-            (_, false) => "has the lower value",
+        // A value that loses may have been demoted, or another that is too rare to be a signal may have been boosted.
+        let value_loses = signal.kind == SignalKind::Facet && pull.net < 0.0;
+        let what = match signal.field.as_ref().filter(|_| value_loses) {
+            Some(field) => format!("some value of {field}"),
+            None => name.clone(),
         };
+        let winner = match signal.kind {
+            _ if value_loses => format!("lacks {name}"),
+            SignalKind::Facet => "has it".to_owned(),
+            _ => format!("has the {} value", if pull.net > 0.0 { "higher" } else { "lower" }),
+        };
+        let share = percent(pull.share);
+        let found = format!("The weight of {what} changed: in {share} of the flipped pairs, the new winner {winner}.");
         (pull.net.abs() >= LEAST_FIT || pull.share >= MOST && against <= STRAYS).then(|| Suspect {
-    message: format!("The weight of {name} changed: in {} of the flipped pairs, the new winner {winner}. Check boosts, function scores and the sort.", percent(pull.share)),
-    fit: pull.net.abs(),
-    p: pull.p,
-    queries: pull.queries,
-    standing: if evidence.trace.only_removed() { Standing::Pattern } else { Standing::Mechanism },
- field: signal.field.clone(),
-    value: signal.value.clone(),
-    ..Suspect::default()
-})
+            message: found + " Check boosts, function scores and the sort.",
+            fit: pull.net.abs(),
+            p: pull.p,
+            queries: pull.queries,
+            standing: if evidence.trace.only_removed() { Standing::Pattern } else { Standing::Mechanism },
+            field: signal.field.clone(),
+            value: signal.value.clone().filter(|_| !value_loses),
+            ..Suspect::default()
+        })
     }
 }
