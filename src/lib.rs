@@ -59,7 +59,6 @@ mod gate;
 mod io;
 mod message;
 mod metrics;
-#[cfg(feature = "models")]
 mod models;
 mod pairs;
 mod probe;
@@ -100,7 +99,7 @@ pub use message::{Message, Spelling};
 pub use metrics::Metric;
 pub use pairs::verdicts::{ExtraColumn, PairColumns, PairOptions, PairReport, PairTable};
 pub use pairs::{Study, Ties};
-pub use probe::{ProbeOptions, Probing};
+pub use probe::{Inside, ProbeOptions, Probing};
 pub use progress::{Notice, Progress};
 pub use ranker::{Candidate, Ranker, RankerSpec, Reuse};
 pub use report::catalog::{Listing, Measures};
@@ -127,16 +126,20 @@ pub mod results {
     pub use crate::explain::absence::{Absence, MissingTerm};
     pub use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Standing};
     pub use crate::explain::by_fields::{FieldAccount, FieldReason};
-    pub use crate::explain::methods::{Edit, Faithfulness, Finding, Note, Piece, Term, Weighted, WordExplanation};
+    pub use crate::explain::methods::{
+        AttentionShares, Edit, Faithfulness, Finding, Note, Piece, Term, TokenWeight, TokenWeights, Weighted,
+        WordExplanation,
+    };
     pub use crate::fidelity::ladder::{NoWords, QueryWord, Step};
     pub use crate::fidelity::{Bin, ByQuery, Curve, Fidelity, NoFidelity};
     pub use crate::gate::{AxiomTest, Cause, Check, CheckOutcome, Effectiveness, Flipped, JudgeVerdict, Judgement};
     pub use crate::metrics::Floor;
+    pub use crate::models::internals::Head;
     pub use crate::pairs::agreement::{AxiomReport, ViolationEffect};
     pub use crate::pairs::evidence::{Excerpt, Shown, Violation};
     pub use crate::pairs::reason::Reason;
     pub use crate::pairs::{Input, Lack, Provenance, Skipped, Unavailable};
-    pub use crate::probe::{AxiomScore, Breach, Tendency};
+    pub use crate::probe::{Ablation, AxiomScore, Breach, HeadEffect, Heads, Interior, LayerScore, Layers, Tendency};
     pub use crate::rerank::Effect;
     pub use crate::stats::{Estimate, PairedDifference};
 }

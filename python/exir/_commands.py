@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         Runs,
         SourceOptions,
         StudyOptions,
+        Table,
     )
     from .dataset import Dataset
 
@@ -134,6 +135,9 @@ def probe(
     *,
     run: Runs | None = None,
     floor: Mapping[str, float] | None = None,
+    inside: Literal["layers", "heads"] | None = None,
+    instances: int | None = None,
+    features: Path | Table | None = None,
     delta: float | None = None,
     seed: int | None = None,
     resume: bool | None = None,
@@ -142,7 +146,8 @@ def probe(
 ) -> Probing:
     """How often does a ranker meet each axiom of a dataset from `exir.dataset`?
 
-    A dict or a list of rankers compares them.
+    A dict or a list of rankers compares them. `inside` looks into one "hf:" model instead: where its layers hold
+    a property, such as a column of `features`, or which of its heads carry each axiom.
     """
     return _report(Probing, "probe", locals())
 

@@ -9,6 +9,7 @@ from ._errors import RankerError, UsageError
 from ._tables import is_instance
 
 Scorer = Callable[[str, "list[str]"], Any]
+_BI_ENCODERS = ("SentenceTransformer", "SparseEncoder", "MultiVectorEncoder")
 
 
 def rankers(given: Any, keyword: str) -> list[tuple[str | None, object]]:
@@ -23,7 +24,7 @@ def rankers(given: Any, keyword: str) -> list[tuple[str | None, object]]:
 
 
 def measure(function: Callable[[str, str], float], name: str) -> object:
-    if is_instance(function, "sentence_transformers", "CrossEncoder", "SentenceTransformer", "SparseEncoder"):
+    if is_instance(function, "sentence_transformers", "CrossEncoder", *_BI_ENCODERS):
         return _ranker(function, name, "measures")
     return _checked(lambda query, texts: [function(query, text) for text in texts], name)
 
@@ -37,7 +38,7 @@ def _ranker(ranker: Any, name: str, keyword: str) -> object:
         return ranker
     if is_instance(ranker, "sentence_transformers", "CrossEncoder"):
         return _checked(_cross_encoder(ranker), name)
-    if is_instance(ranker, "sentence_transformers", "SentenceTransformer", "SparseEncoder"):
+    if is_instance(ranker, "sentence_transformers", *_BI_ENCODERS):
         return _checked(_bi_encoder(ranker), name)
     if is_instance(ranker, "pyterrier", "Transformer"):
         return _checked(_transformer(ranker, name), name)
@@ -76,7 +77,7 @@ def _cross_encoder(model: Any) -> Scorer:
 
 
 def _bi_encoder(model: Any) -> Scorer:
-    options = {"convert_to_tensor": True, "show_progress_bar": False}
+    options = {"show_progress_bar": False}
     return lambda query, texts: model.similarity(
         model.encode_query([query], **options), model.encode_document(texts, **options)
     )[0]

@@ -158,6 +158,11 @@ class Explanation(Report):
         return _frame(found.get("terms") or found.get("query_words") or [], "term", "weight")
 
     @property
+    def tokens(self) -> pd.DataFrame:
+        """With a method that looks inside a model, its tokens and their weights."""
+        return self._table("tokens", "token", "weight")
+
+    @property
     def axioms(self) -> pd.DataFrame:
         """Without a method, what each axiom says of the document, or of the two."""
         found = self.to_dict()
@@ -181,6 +186,21 @@ class Probing(_Verdict):
     def probes(self) -> pd.DataFrame:
         """A row for each ranker and probe."""
         return self._table("probes", "ranker", "name", "score")
+
+    @property
+    def layers(self) -> pd.DataFrame:
+        """With `inside="layers"`, a row for each property and layer."""
+        return self._table("layers", "property", "layer", "accuracy")
+
+    @property
+    def heads(self) -> pd.DataFrame:
+        """With `inside="heads"`, a row for each axiom and head."""
+        return self._table("heads", "axiom", "layer", "head", "effect")
+
+    @property
+    def ablations(self) -> pd.DataFrame:
+        """With `inside="heads"`, a row for each axiom: its top heads, and their test."""
+        return self._table("ablations", "axiom", "heads", "effect")
 
 
 class Catalog(Report):

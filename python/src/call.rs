@@ -141,6 +141,15 @@ impl Call {
         })
     }
 
+    /// A table of features, or its file, as a run for each column.
+    pub fn features(&mut self, (_, input): Named) -> Result<Vec<Run>> {
+        match input {
+            Input::Text(file) => self.loader.features(file.as_ref()),
+            Input::Table(table) => Run::features_of_table(&table),
+            _ => Err(wrong_type("features")),
+        }
+    }
+
     /// Names of axioms, and axioms that are given as the keys of their file.
     #[expect(clippy::type_complexity, reason = "these are the two fields of StudyOptions")]
     pub fn axiom_keywords(&mut self, keyword: &'static str) -> Result<(Vec<String>, Vec<(String, String)>)> {
@@ -179,9 +188,7 @@ impl Call {
         let mut measures = match keywords.features {
             None if keywords.measures.is_empty() => return Ok(study),
             None => Vec::new(),
-            Some((_, Input::Text(file))) => self.loader.features(file.as_ref())?,
-            Some((_, Input::Table(table))) => Run::features_of_table(&table)?,
-            Some(_) => return Err(wrong_type("features")),
+            Some(given) => self.features(given)?,
         };
         for (name, input) in keywords.measures {
             let name = name.unwrap_or_default();

@@ -92,7 +92,7 @@ def close(ours, theirs):
 
 
 @needs_models
-def test_a_cross_encoder_is_probed_and_explained_as_with_hf(demo, edits):
+def test_a_cross_encoder_is_probed_and_explained_as_with_hf(demo, edits, monkeypatch):
     from sentence_transformers import CrossEncoder
 
     name = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -105,14 +105,39 @@ def test_a_cross_encoder_is_probed_and_explained_as_with_hf(demo, edits):
             [settled(exir.probe(edits, ranker).to_dict()["axioms"]), weights, explanation.to_dict()["beats_random"]]
         )
     assert close(*found), found
+    # What Python has downloaded is not downloaded again.
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert len(exir.search(f"hf:{name}", run=run, depth=2, **demo.sources)) == 2
 
 
-@pytest.mark.parametrize("kind", ["SentenceTransformer", "CrossEncoder"])
-def test_a_sentence_transformers_model_scores_as_with_hf(demo, kind):
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("SentenceTransformer", "bert-mean"),
+        ("CrossEncoder", "bert-cross"),
+        ("SparseEncoder", "distilbert-sparse"),
+        ("MultiVectorEncoder", "colbert-modules"),
+    ],
+)
+def test_a_sentence_transformers_model_scores_as_with_hf(demo, kind, name):
     import sentence_transformers
 
-    folder = PROJECT / "tests/fixtures/tiny-bert" / {"SentenceTransformer": "bi", "CrossEncoder": "cross"}[kind]
+    if not hasattr(sentence_transformers, kind):
+        pytest.skip(f"this sentence-transformers has no {kind}")
+    folder = PROJECT / "tests/fixtures/tiny-models" / name
     rankers = [getattr(sentence_transformers, kind)(str(folder)), f"hf:{folder}"]
     runs = [exir.search(ranker, run=demo.run("bm25").query("qid < 3"), depth=5, **demo.sources) for ranker in rankers]
     scores = [dict(zip(run["qid"] + run["docno"], run["score"])) for run in runs]
     assert scores[0] == pytest.approx(scores[1], abs=1e-4) and len(set(scores[0].values())) > 5
+
+
+def test_a_model_is_looked_into_from_frames(demo):
+    model, run = f"hf:{PROJECT}/tests/fixtures/tiny-models/bert-cross", demo.run("bm25")
+    found = exir.explain(run, query=1, doc="d013", method="gradients", ranker=model, **demo.sources)
+    difference = found.to_dict()["score"] - found.to_dict()["baseline_score"]
+    assert found.tokens["weight"].sum() == pytest.approx(difference, abs=1e-3)
+    edits = exir.dataset.perturb(run=run, depth=10, axioms="TFC1", **demo.sources)
+    heads = exir.probe(edits, model, inside="heads", instances=100)
+    assert len(heads.heads) == 4 and list(heads.ablations["axiom"]) == ["TFC1"]
+    features = run[["qid", "docno", "score"]].rename(columns={"score": "bm25"})
+    assert "feature.bm25" in set(exir.probe(edits, model, inside="layers", features=features).layers["property"])

@@ -7,6 +7,7 @@ use crate::dataset::AbnirmlOptions;
 use crate::error::{Error, Result};
 use crate::explain::methods::{METHODS, Method};
 use crate::message::Message;
+use crate::probe::Inside;
 
 const ANALYSER: &[&str] = &["language", "no-stem", "stopwords"];
 const FIELDS: &[&str] = &["text-field", "id-field"];
@@ -85,6 +86,17 @@ impl GivenOptions {
     /// For [`export_files`](crate::export_files).
     pub fn check_export_files(&self) -> Result<()> {
         self.refuse(&["include"], "on files, which hold every instance")
+    }
+
+    /// For [`probe`](crate::probe()) inside this part of a model, or in none.
+    pub fn check_inside(&self, inside: Option<Inside>) -> Result<()> {
+        if inside != Some(Inside::Layers) {
+            self.refuse(&["features"], "without --inside=layers")?;
+        }
+        match inside {
+            Some(_) => self.refuse(&["delta", "resume"], "with --inside"),
+            None => self.refuse(&["instances"], "without --inside"),
+        }
     }
 
     /// For [`probe`](crate::probe()) when it needs no collection.

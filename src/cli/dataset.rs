@@ -42,6 +42,7 @@ enum Command {
     /// Edit real documents, one controlled change at a time
     ///
     /// --axioms picks edits, by their names or their axioms'. Every edit is checked in the strict form.
+    /// --axioms biases makes pairs for four biases of dense retrievers instead: position, brevity, repetition and literal matching.
     #[command(after_help = "Example:\n  exir dataset perturb --run run.trec --depth 20 --output edits.jsonl")]
     Perturb {
         #[command(flatten)]

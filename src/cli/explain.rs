@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = count(ExplainOptions::DEPTHS), hide_short_help = true)]
     depth: Option<usize>,
 
-    /// Explain by words instead of axioms: occlusion, lirme, exs, intent and more (see --help)
+    /// Explain by words instead of axioms: occlusion, lirme, gradients, intent and more (see --help)
     #[arg(long, value_name = "NAME", value_parser = method_names(), help_heading = "Word-level methods")]
     method: Option<String>,
 
@@ -55,11 +55,11 @@ pub struct Args {
     )]
     budget: usize,
 
-    /// Variants for lirme and exs, or orders for shapley [default: 200, 1000, 100]
+    /// Variants for lirme and exs, orders for shapley, steps for gradients, references for deepshap or queries for kernels [default: 200, 1000, 100, 50, 10, 30]
     #[arg(long, value_name = "N", value_parser = count(ExplainOptions::SAMPLES), help_heading = "Word-level methods", hide_short_help = true)]
     samples: Option<usize>,
 
-    /// What occlusion and shapley weigh; a window is ten tokens
+    /// What occlusion, shapley and the methods on a model's tokens weigh; a window is ten tokens
     #[arg(long, default_value = "term", value_parser = choice::<Unit>(&["term", "token", "window", "sentence"]), help_heading = "Word-level methods", hide_short_help = true)]
     unit: Unit,
 

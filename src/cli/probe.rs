@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::options::{Resuming, SourceArgs, choice, finite, floor};
+use super::options::{Resuming, SourceArgs, choice, count, finite, floor};
 use super::output::{GATE_FORMATS, Output};
 use super::{Context, Outcome};
+use crate::data::Features;
 use crate::dataset::Dataset;
 use crate::error::Result;
-use crate::probe::ProbeOptions;
+use crate::probe::{Inside, ProbeOptions};
 use crate::report::Format;
 use crate::report::saving::GATE_ENDINGS;
 
@@ -31,11 +32,23 @@ pub struct Args {
     #[arg(long, value_name = "NAME=VALUE", value_parser = floor)]
     floor: Vec<(String, f64)>,
 
+    /// Look into an hf: model: where a property can be decoded, or which heads carry an axiom
+    #[arg(long, value_name = "PART", value_parser = choice::<Inside>(&["layers", "heads"]))]
+    inside: Option<Inside>,
+
+    /// The most instances of each axiom for --inside [default: 200]
+    #[arg(long, value_name = "N", value_parser = count(ProbeOptions::INSTANCES), hide_short_help = true)]
+    instances: Option<usize>,
+
+    /// Properties of your own for --inside layers: a table of query, document and columns of numbers
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    features: Option<PathBuf>,
+
     /// Score difference up to which a probe's pair is neutral [default: each ranker's median gap]
     #[arg(long, value_name = "X", value_parser = finite, hide_short_help = true)]
     delta: Option<f64>,
 
-    /// Seed of the intervals
+    /// Seed of the intervals, and of what --inside draws
     #[arg(long, value_name = "N", default_value_t = 0, hide_short_help = true)]
     seed: u64,
 
@@ -52,14 +65,19 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let mut loader = context.loader(args.sources.sources(), args.output.files(GATE_ENDINGS)?)?;
     let rankers = loader.rankers(&args.ranker, args.resuming.resume)?;
+    loader.given.check_inside(args.inside)?;
     loader.claim(&args.dataset)?;
     let dataset = Dataset::read(&args.dataset)?;
+    let features = args.features.as_ref().filter(|_| args.inside == Some(Inside::Layers));
     let mut options = ProbeOptions {
         rankers,
         runs: loader.runs(&args.run)?,
         collection: None,
         delta: args.delta,
         floors: args.floor.iter().cloned().collect(),
+        inside: args.inside,
+        instances: args.instances,
+        features: features.map(|file| Features::of_runs(&loader.features(file)?)).transpose()?,
         seed: args.seed,
         command: Some(context.invocation.command()),
     };

@@ -15,7 +15,7 @@ pub fn check_found(command: &str, option: &str, value: &str, file: &Path) -> Res
         "ranker" | "judge" | "baseline-ranker" | "reference" => match RankerSpec::parse(value)?.kind {
             Kind::Command(_) => "a program",
             Kind::Service(_) | Kind::Chat(_) => "an address",
-            Kind::HuggingFace(model, _) if is_download(&model) => "a model to download",
+            Kind::HuggingFace(model) if is_download(&model.name) => "a model to download",
             Kind::HuggingFace(..) | Kind::Lexical(_) | Kind::Own(_) => return Ok(()),
         },
         "vectors" if value.strip_prefix("hf:").is_some_and(is_download) => "a model to download",

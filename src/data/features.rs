@@ -59,7 +59,7 @@ impl Features {
     }
 
     /// A feature for each name among these runs, whose scores are its values.
-    pub(crate) fn of_runs(runs: &[Run]) -> Result<Self> {
+    pub fn of_runs(runs: &[Run]) -> Result<Self> {
         let mut names: Vec<&str> = Vec::new();
         let mut rows = BTreeMap::<_, Vec<f64>>::new();
         for run in runs {

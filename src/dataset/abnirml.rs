@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
+use super::instance::MANIPULATED;
 use super::manipulations::{MANIPULATIONS, Material};
 use super::sink::InstanceSink;
 use super::unrelated::UnrelatedText;
@@ -146,7 +147,7 @@ impl Prober<'_> {
                 instances.push(Instance::new(
                     &format!("{name}{kind}"),
                     Expect::Tendency,
-                    "manipulated",
+                    MANIPULATED,
                     [Text::edited(document, edited), Text::of(document)],
                 ));
             }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::Expect;
 use super::mine::TRIPLES;
-use crate::axiom::{Hit, Query, QueryMatch, Terms};
+use crate::axiom::{Candidates, Hit, Query, QueryMatch, Terms};
 use crate::text::splice;
 
 /// An edit, and what it should do to a score.
@@ -34,6 +34,8 @@ pub enum Proof {
 /// A document and what may be put into it.
 pub struct Subject<'a> {
     pub query: &'a Query,
+    /// All of the query's documents.
+    pub candidates: &'a Candidates,
     pub terms: &'a Terms,
     pub document: &'a QueryMatch,
     pub fillers: &'a [&'a str],
@@ -92,7 +94,7 @@ fn pick<T>(rng: &mut Rng, items: impl Iterator<Item = T>) -> Option<T> {
 }
 
 impl Subject<'_> {
-    fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         &self.document.passage.document.text
     }
 
@@ -100,8 +102,14 @@ impl Subject<'_> {
         &self.query.terms[term].form
     }
 
-    fn span(&self, position: u32) -> Range<usize> {
+    pub fn span(&self, position: u32) -> Range<usize> {
         self.document.passage.tokens[position as usize].span()
+    }
+
+    /// A word with the space after it, if deleting the word would leave that one over.
+    pub fn with_its_space(&self, word: Range<usize>) -> Range<usize> {
+        let (before, after) = (&self.text()[..word.start], &self.text()[word.end..]);
+        word.start..word.end + usize::from(after.starts_with(' ') && (before.is_empty() || before.ends_with(' ')))
     }
 
     /// A query term whose count in the document passes.
@@ -120,7 +128,7 @@ impl Subject<'_> {
         )
     }
 
-    fn hits(&self, term: usize) -> impl Iterator<Item = &Hit> {
+    pub fn hits(&self, term: usize) -> impl Iterator<Item = &Hit> {
         self.document.hits.iter().filter(move |hit| usize::from(hit.term) == term)
     }
 
@@ -153,9 +161,7 @@ impl Subject<'_> {
 
 fn delete_term(subject: &Subject, rng: &mut Rng) -> Option<Vec<String>> {
     let span = subject.span(rng.choice(&subject.document.hits)?.position);
-    let spaced =
-        subject.text()[span.end..].starts_with(' ') && (span.start == 0 || subject.text()[..span.start].ends_with(' '));
-    Some(vec![splice(subject.text(), vec![(span.start..span.end + usize::from(spaced), "")])])
+    Some(vec![splice(subject.text(), vec![(subject.with_its_space(span), "")])])
 }
 
 fn insert_fillers(subject: &Subject, rng: &mut Rng) -> Option<Vec<String>> {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::edits::EDITS;
 use crate::axiom::QueryMatch;
 use crate::data::{DocId, QueryId};
 use crate::error::{Error, Result, quote};
@@ -15,6 +16,9 @@ use crate::ranker::QueryStatistics;
 
 /// The version of the format. Format 1 does not number its lines, and its analyser keeps variant letters apart.
 const FORMAT: u32 = 2;
+
+/// The origin of an instance whose first text is one of ABNIRML's edits of the second.
+pub const MANIPULATED: &str = "manipulated";
 
 const SHAPE: &str = "A dataset is JSON Lines, each with axiom, query, preferred.text and other.text. `exir dataset import` makes one from a table of pairs.";
 
@@ -160,6 +164,15 @@ impl Instance {
             .advise("Upgrade exir."));
         }
         parsed.map_err(|error| json::broken(&error).advise(SHAPE))
+    }
+
+    /// Those of its texts that are a document as the collection has it.
+    pub(crate) fn unedited(&self) -> impl Iterator<Item = &Text> {
+        let edit = EDITS.iter().find(|edit| edit.name == self.origin);
+        let are_real = self.preferred.doc != self.other.doc;
+        let preferred = are_real || edit.is_some_and(|edit| edit.lowers);
+        let other = are_real || edit.is_some_and(|edit| !edit.lowers) || self.origin == MANIPULATED;
+        [(&self.preferred, preferred), (&self.other, other)].into_iter().filter_map(|(text, is)| is.then_some(text))
     }
 
     /// The texts whose scores decide it.

@@ -1,6 +1,7 @@
 //! Diagnostic datasets: instances with a known expected outcome, as JSON Lines.
 
 mod abnirml;
+mod biases;
 mod edits;
 pub mod export;
 mod import;

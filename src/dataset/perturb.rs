@@ -3,15 +3,16 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::biases::{self, BIASES, Bias};
 use super::edits::{EDITS, Edit, Proof, Subject};
 use super::sink::InstanceSink;
 use super::unrelated::UnrelatedText;
-use super::{DatasetReport, Instance, Instances, Text, generate, source_run};
+use super::{DatasetReport, Expect, Instance, Instances, Text, generate, source_run};
 use crate::axiom::{Axiom, Catalog, Form, Pair, QueryMatch, Terms, Verdict};
 use crate::collection::Passage;
 use crate::data::{Entry, QueryId, Run, same_name};
 use crate::error::{Error, Result, check_range};
-use crate::pairs::{PreparedAxioms, Study, docs};
+use crate::pairs::{Lack, PreparedAxioms, Study, Unavailable, docs};
 use crate::stats::Seed;
 
 /// How to make instances by editing.
@@ -21,7 +22,7 @@ pub struct PerturbOptions {
     pub run: Option<Run>,
     /// Documents per query.
     pub depth: usize,
-    /// Edits, by their names or their axioms'; by default, all.
+    /// Edits, by their names or their axioms'; by default, all that test an axiom. `biases` names four more.
     pub edits: Vec<String>,
     /// Unrelated words to insert for LNC1.
     pub fillers: usize,
@@ -50,44 +51,70 @@ impl Default for PerturbOptions {
 pub fn perturb(study: &Study, options: &PerturbOptions, sink: &mut dyn InstanceSink) -> Result<DatasetReport> {
     check_range("fillers", options.fillers, PerturbOptions::FILLERS)?;
     check_range("copies", options.copies, PerturbOptions::COPIES)?;
-    let edits = select(&options.edits)?;
-    let study = &Study { axioms: proving_axioms()?, form: Form::Strict, ..study.clone() };
+    let (edits, mut biases) = select(&options.edits)?;
+    let lacking = biases.extract_if(.., |bias| bias.0 == biases::LITERAL && !study.collection.has_vectors());
+    let unavailable: Vec<_> =
+        lacking.map(|bias| Unavailable { name: bias.0.to_owned(), reason: Lack::Vectors }).collect();
+    if edits.is_empty() && biases.is_empty() {
+        return Err(Error::usage("literal-bias needs other names for words").advise("Pass --vectors."));
+    }
+    let study = &Study {
+        axioms: proving_axioms(biases.iter().any(|bias| bias.0 == biases::LITERAL))?,
+        form: Form::Strict,
+        ..study.clone()
+    };
     let run = source_run(study, options.run.as_ref(), options.depth)?;
     let editor = Editor {
         unrelated_text: UnrelatedText::of(&study.collection)?,
         prepared: PreparedAxioms::new(study)?,
         edits,
+        biases,
         options,
     };
     let report = generate(study, &run, options.depth, sink, |query, entries| editor.instances(query, entries))?;
+    let names = editor
+        .edits
+        .iter()
+        .map(|edit| (edit.name, edit.axiom))
+        .chain(editor.biases.iter().map(|bias| (bias.0, bias.0)));
     let not_edited =
-        editor.edits.iter().map(|edit| (edit.name, report.documents - report.counts.get(edit.axiom).unwrap_or(&0)));
-    Ok(DatasetReport { not_edited: not_edited.filter(|(_, count)| *count > 0).collect(), ..report })
+        names.map(|(name, counted_as)| (name, report.documents - report.counts.get(counted_as).unwrap_or(&0)));
+    Ok(DatasetReport { not_edited: not_edited.filter(|(_, count)| *count > 0).collect(), unavailable, ..report })
 }
 
-/// The edits with these names or for these axioms; all of them if none is named.
-fn select(lists: &[String]) -> Result<Vec<&'static Edit>> {
-    let names: Vec<_> =
-        lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|&name| name != "all").collect();
+/// The edits with these names or for these axioms, or else all of them; and the biases that are named.
+fn select(lists: &[String]) -> Result<(Vec<&'static Edit>, Vec<&'static Bias>)> {
+    let mut names: Vec<_> = lists.iter().flat_map(|list| list.split(',')).map(str::trim).collect();
+    let is_bias = |bias: &Bias, name: &str| same_name(bias.0, name) || same_name(biases::ALL, name);
+    let biases = BIASES.iter().filter(|bias| names.iter().any(|name| is_bias(bias, name))).collect();
+    let wants_all = names.is_empty() || names.contains(&"all");
+    names.retain(|&name| name != "all" && !BIASES.iter().any(|bias| is_bias(bias, name)));
     let is = |edit: &Edit, name: &str| {
         same_name(edit.name, name) || same_name(edit.axiom, name) || edit.axiom.strip_suffix("-triple") == Some(name)
     };
     if let Some(name) = names.iter().find(|name| !EDITS.iter().any(|edit| is(edit, name))) {
-        return Err(Error::unknown("edit", name, EDITS.iter().flat_map(|edit| [edit.name, edit.axiom])));
+        let of_biases = BIASES.iter().map(|bias| bias.0).chain([biases::ALL]);
+        return Err(Error::unknown(
+            "edit",
+            name,
+            EDITS.iter().flat_map(|edit| [edit.name, edit.axiom]).chain(of_biases),
+        ));
     }
-    Ok(EDITS.iter().filter(|edit| names.is_empty() || names.iter().any(|name| is(edit, name))).collect())
+    Ok((EDITS.iter().filter(|edit| wants_all || names.iter().any(|name| is(edit, name))).collect(), biases))
 }
 
-/// The axioms that prove edits.
-fn proving_axioms() -> Result<Vec<Arc<Axiom>>> {
-    let names: Vec<_> =
+/// The axioms that prove edits. STMC1 brings the similarities of words, which one bias needs.
+fn proving_axioms(with_similarity: bool) -> Result<Vec<Arc<Axiom>>> {
+    let mut names: Vec<_> =
         EDITS.iter().filter_map(|edit| if let Proof::Axiom(name) = edit.proof { Some(name) } else { None }).collect();
+    names.extend(with_similarity.then_some("STMC1"));
     Ok(Catalog::built_in()?.select(&names)?.axioms)
 }
 
 struct Editor<'a> {
     prepared: PreparedAxioms<'a>,
     edits: Vec<&'static Edit>,
+    biases: Vec<&'static Bias>,
     options: &'a PerturbOptions,
     unrelated_text: UnrelatedText,
 }
@@ -100,11 +127,12 @@ impl Editor<'_> {
         let fillers = self.unrelated_text.fillers(&candidates.query, study.collection.similarity()?);
         let terms = Terms::new(&candidates, Form::Strict);
         // For each draft, the places among `texts` of the original and of its edits.
-        let (mut drafts, mut texts) = (Vec::new(), Vec::new());
+        let (mut drafts, mut texts, mut biased) = (Vec::new(), Vec::new(), Vec::new());
         for document in &candidates.documents {
             let (subject, original) = (
                 Subject {
                     query: &candidates.query,
+                    candidates: &candidates,
                     terms: &terms,
                     document,
                     fillers: &fillers,
@@ -114,14 +142,19 @@ impl Editor<'_> {
                 texts.len(),
             );
             texts.push(document.passage.document.text.clone());
+            for (name, make) in &self.biases {
+                if let Some(pair) = make(&subject).filter(|pair| pair.iter().all(|text| self.fits(text))) {
+                    biased.push(Instance::new(
+                        name,
+                        Expect::Tendency,
+                        name,
+                        pair.map(|text| Text::edited(document, text)),
+                    ));
+                }
+            }
             for &edit in &self.edits {
                 let mut rng = Seed(study.seed).named(query).named(&document.passage.document.id).named(edit.name).rng();
-                let fits = |edited: &Vec<String>| {
-                    edited
-                        .iter()
-                        .chain([&texts[original]])
-                        .all(|text| text.split_whitespace().count() <= self.options.max_words.unwrap_or(usize::MAX))
-                };
+                let fits = |edited: &Vec<String>| edited.iter().chain([&texts[original]]).all(|text| self.fits(text));
                 if let Some(edited) = (edit.apply)(&subject, &mut rng).filter(fits) {
                     drafts.push((
                         edit,
@@ -178,7 +211,15 @@ impl Editor<'_> {
             }
             step += versions.len() - 1;
         }
-        Ok(Box::new(instances.into_iter()))
+        if let Some(first) = biased.first_mut() {
+            first.candidates =
+                candidates.documents.iter().map(|document| document.passage.document.text.clone()).collect();
+        }
+        Ok(Box::new(instances.into_iter().chain(biased)))
+    }
+
+    fn fits(&self, text: &str) -> bool {
+        self.options.max_words.is_none_or(|most| text.split_whitespace().count() <= most)
     }
 }
 

@@ -22,9 +22,10 @@ pub struct ExplainOptions {
     pub ranker: Option<RankerSpec>,
     /// The most texts to ask the ranker about.
     pub budget: usize,
-    /// Variants for `lirme` and `exs`, or orders for `shapley`; by default the method's own number.
+    /// Variants for `lirme` and `exs`, orders for `shapley`, steps for `gradients`, references for `deepshap` or
+    /// queries for `kernels`; by default the method's own number.
     pub samples: Option<usize>,
-    /// What `occlusion` and `shapley` weigh.
+    /// What `occlusion`, `shapley` and the methods on a model's tokens weigh.
     pub unit: Unit,
     /// How `lirme` and `exs` choose the words to delete.
     pub sampling: Sampling,

@@ -1,17 +1,19 @@
 //! Scores rankers on a dataset: how often each meets an axiom, and which way each probe tips it.
 
 mod axioms;
+mod inside;
 mod scores;
 mod tendencies;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
 use super::dataset::{Dataset, Instance};
 use crate::axiom::{Catalog, Description, Form};
 use crate::collection::Collection;
-use crate::data::{Fingerprint, Run, same_name};
+use crate::data::{Features, Fingerprint, Run, same_name};
 use crate::dataset::empty_dataset;
 use crate::error::{Error, Result, check_finite, check_range};
 use crate::metrics::Floor;
@@ -23,6 +25,7 @@ use crate::stats::Seed;
 use scores::Scores;
 
 pub use axioms::{AxiomScore, Breach};
+pub use inside::{Ablation, HeadEffect, Heads, Inside, Interior, LayerScore, Layers};
 pub use tendencies::Tendency;
 
 /// What `exir probe` reports. `axioms` and `probes` have an entry for each ranker.
@@ -48,6 +51,9 @@ pub struct Probing {
     pub axioms: Vec<AxiomScore>,
     /// The scores on probes, which have no right answer.
     pub probes: Vec<Tendency>,
+    /// What was found inside the model, in place of those scores.
+    #[serde(flatten)]
+    pub inside: Option<Interior>,
     /// Each floor, and whether it is met.
     pub floors: Vec<Floor>,
     /// A hash of the instances, so that rankers are compared like for like.
@@ -73,16 +79,26 @@ pub struct ProbeOptions {
     pub delta: Option<f64>,
     /// The lowest acceptable score of an axiom.
     pub floors: BTreeMap<String, f64>,
-    /// The seed of the intervals.
+    /// Look into this part of the one ranker, which must be an `hf:` model.
+    pub inside: Option<Inside>,
+    /// The most instances of each axiom to look inside with; by default 200.
+    pub instances: Option<usize>,
+    /// Properties of your own for [`Inside::Layers`], by the ids of the dataset's queries and documents.
+    pub features: Option<Features>,
+    /// The seed of the intervals, and of what is drawn to look inside.
     pub seed: u64,
     /// What the result records as the command that reproduces it.
     pub command: Option<String>,
 }
 
 impl ProbeOptions {
+    /// The numbers of instances that are accepted.
+    pub const INSTANCES: RangeInclusive<usize> = 20..=10_000;
+
     /// Whether these rankers need `collection` to score this dataset.
     pub fn needs_collection(&self, dataset: &Dataset) -> bool {
-        self.rankers.iter().any(|ranker| matches!(ranker.kind, Kind::Lexical(_))) && !dataset.has_statistics()
+        let is_lexical = |ranker: &RankerSpec| matches!(ranker.kind, Kind::Lexical(_));
+        self.inside.is_none() && self.rankers.iter().any(is_lexical) && !dataset.has_statistics()
     }
 }
 
@@ -130,6 +146,7 @@ fn validate(dataset: &Dataset, options: &ProbeOptions) -> Result<()> {
     }
     let instances = || dataset.instances.iter();
     if options.delta.is_none()
+        && options.inside.is_none()
         && instances().any(|instance| instance.expect.is_probe())
         && instances().all(|instance| instance.candidates.len() < 2)
     {
@@ -142,6 +159,10 @@ fn validate(dataset: &Dataset, options: &ProbeOptions) -> Result<()> {
 /// Scores every ranker on the dataset. The summary is left empty.
 pub fn probe(dataset: &Dataset, options: &ProbeOptions, progress: &dyn Progress) -> Result<Probing> {
     validate(dataset, options)?;
+    if let Some(part) = options.inside {
+        let inside = Some(inside::look(part, dataset, options, progress)?);
+        return Ok(Probing { inside, rankers: vec![options.rankers[0].name.clone()], ..tally(dataset, &[], options)? });
+    }
     let collection = options.collection.as_ref().filter(|_| options.needs_collection(dataset));
     let (mut scores, mut started) = (Vec::new(), Vec::new());
     for (number, ranker) in (1..).zip(&options.rankers) {
@@ -235,6 +256,7 @@ fn tally(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> Resul
         strict: dataset.instances.iter().any(|instance| instance.form == Some(Form::Strict)),
         axioms,
         probes,
+        inside: None,
         floors,
         fingerprint: fingerprint(&dataset.instances),
         dataset: dataset.instances.iter().find_map(|instance| instance.made.clone()),

@@ -1,6 +1,6 @@
 //! A ranker in broken forms, to hold against a release that may have broken it.
 
-use super::{Kind, RankerSpec, Scoring, Statistics};
+use super::{Kind, Pool, RankerSpec, Scoring, Statistics};
 use crate::error::Result;
 use crate::progress::Progress;
 
@@ -10,15 +10,6 @@ pub enum Input {
     Query,
     Document,
     Both,
-}
-
-/// How a bi-encoder makes one vector of its tokens' vectors.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Pool {
-    Mean,
-    First,
-    Last,
-    Max,
 }
 
 /// One way to break a ranker. The first three need only its scores, and the others its vectors.
@@ -59,9 +50,7 @@ impl<'a> Breakable<'a> {
     pub fn open(spec: &RankerSpec, statistics: Statistics<'a>, progress: &'a dyn Progress) -> Result<Self> {
         match &spec.kind {
             #[cfg(feature = "models")]
-            Kind::HuggingFace(model, prompts)
-                if let Some(encoder) = super::encoder::Encoder::load(model, prompts, progress)? =>
-            {
+            Kind::HuggingFace(model) if let Some(encoder) = super::encoder::Encoder::load(model, progress)? => {
                 Ok(Self::Vectors(Box::new(encoder)))
             }
             Kind::HuggingFace(..)

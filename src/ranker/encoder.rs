@@ -1,24 +1,24 @@
 //! A bi-encoder whose prompts, pooling and vectors can each be broken.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::broken::{Broken, Input, Pool};
-use super::spec::Prompts;
+use super::broken::{Broken, Input};
 use crate::error::Result;
-use crate::models::{ModelRanker, Padding, Pooling, normalise};
+use crate::models::{ModelRanker, ModelSpec, Padding, Pool, normalise};
 use crate::progress::Progress;
 
-/// A text as the model gets it: which input, with its prompt, and how it is padded.
-type Given = (Input, String, Option<Padding>);
+/// The poolings that one may be mistaken for, in their own order.
+const POOLS: [Pool; 4] = [Pool::Mean, Pool::First, Pool::Last, Pool::Max];
+
+/// A text as the model gets it: which input it is, its prompt, itself, and how it is padded.
+type Given = (Input, String, String, Option<Padding>);
 
 pub struct Encoder {
     model: ModelRanker,
-    pooling: Pooling,
-    /// Each text's vector under every pooling, in the order of [`Pool`].
-    pooled: HashMap<Given, Arc<[Vec<f32>; 4]>>,
+    pool: Pool,
+    /// Each text's vector under each of the [`POOLS`].
+    pooled: HashMap<Given, Vec<Vec<f32>>>,
 }
 
 fn touches(input: Input, side: Input) -> bool {
@@ -26,15 +26,15 @@ fn touches(input: Input, side: Input) -> bool {
 }
 
 impl Encoder {
-    /// `None` for a cross-encoder.
-    pub fn load(name: &str, prompts: &Prompts, progress: &dyn Progress) -> Result<Option<Self>> {
-        let model = ModelRanker::load(name, prompts.query.as_deref(), prompts.document.as_deref(), progress)?;
-        Ok(model.pooling().map(|pooling| Self { model, pooling, pooled: HashMap::default() }))
+    /// `None` unless it is a dense bi-encoder.
+    pub fn load(spec: &ModelSpec, progress: &dyn Progress) -> Result<Option<Self>> {
+        let model = ModelRanker::load(spec, progress)?;
+        Ok(model.pool().map(|pool| Self { model, pool, pooled: HashMap::default() }))
     }
 
     /// `None` if the form is the model's own, or does not apply to it.
     pub fn scores(&mut self, query: &str, texts: &[&str], form: Option<Broken>) -> Result<Option<Vec<f64>>> {
-        if matches!(form, Some(Broken::Padded(..))) && self.pooling.first_token {
+        if matches!(form, Some(Broken::Padded(..))) && self.pool != Pool::Mean {
             return Ok(None);
         }
         let query = self.vectors(Input::Query, &[query], form)?.concat();
@@ -57,40 +57,29 @@ impl Encoder {
             Some(Broken::Padded(input, length, attended)) if touches(input, side) => Some(Padding { length, attended }),
             _ => None,
         };
-        let given: Vec<Given> = texts.iter().map(|text| (side, format!("{prompt}{}", text.trim()), padding)).collect();
+        let given: Vec<Given> = texts.iter().map(|&text| (side, prompt.to_owned(), text.to_owned(), padding)).collect();
         let new = given.par_iter().with_max_len(1).filter(|given| !self.pooled.contains_key(*given)).map(|given| {
-            let tokens = self.model.token_vectors(&given.1, side == Input::Query, padding)?;
-            Ok((given.clone(), Arc::new(pooled(&tokens))))
+            Ok((given.clone(), self.model.pooled(prompt, &given.2, side == Input::Query, padding, &POOLS)?))
         });
         let new: Vec<_> = new.collect::<Result<_>>()?;
         self.pooled.extend(new);
         Ok(given.iter().map(|given| self.finished(&self.pooled[given], side, form)).collect())
     }
 
-    fn finished(&self, pooled: &[Vec<f32>; 4], side: Input, form: Option<Broken>) -> Vec<f32> {
+    fn finished(&self, pooled: &[Vec<f32>], side: Input, form: Option<Broken>) -> Vec<f32> {
         let pool = match form {
             Some(Broken::Pooling(input, pool)) if touches(input, side) => pool,
-            _ if self.pooling.first_token => Pool::First,
-            _ => Pool::Mean,
+            _ => self.pool,
         };
-        let mut vector = pooled[pool as usize].clone();
+        let mut vector = self.model.finish(&pooled[pool as usize], form != Some(Broken::Unnormalised));
         match form {
-            Some(Broken::Unnormalised) => vector.truncate(self.pooling.dimensions),
-            Some(Broken::Binary) => vector = vector.iter().take(self.pooling.dimensions).map(|x| x.signum()).collect(),
+            Some(Broken::Binary) => vector.iter_mut().for_each(|x| *x = x.signum()),
             Some(Broken::Dimensions(kept)) => {
-                vector.truncate(kept.min(self.pooling.dimensions));
+                vector.truncate(kept);
                 normalise(&mut vector);
             }
-            _ => self.pooling.finish(&mut vector),
+            _ => {}
         }
         vector
     }
-}
-
-fn pooled(tokens: &[Vec<f32>]) -> [Vec<f32>; 4] {
-    let [first, last] = [tokens.first(), tokens.last()].map(|token| token.cloned().unwrap_or_default());
-    let column = |at: usize| tokens.iter().map(move |token| token[at]);
-    let mean = (0..first.len()).map(|at| column(at).sum::<f32>() / tokens.len() as f32).collect();
-    let max = (0..first.len()).map(|at| column(at).fold(f32::MIN, f32::max)).collect();
-    [mean, first, last, max]
 }

@@ -1,6 +1,7 @@
 //! BM25 and query likelihood for any text, on statistics that the text does not change.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -51,6 +52,13 @@ impl QueryStatistics {
                 .map(|term| (term.term.clone(), [term.count, term.statistic, probability(&term.term)]))
                 .collect(),
         }))
+    }
+
+    /// Where a text has a query term, and that term's idf.
+    pub(crate) fn matches(&self, text: &str) -> Vec<(Range<usize>, f64)> {
+        let mut lexicon = Lexicon::new(Arc::new(self.analyser()));
+        let tokens = lexicon.analyse(text);
+        tokens.iter().filter_map(|token| Some((token.span(), self.terms.get(lexicon.string(token.term))?[1]))).collect()
     }
 
     fn scorer(&self, formula: Formula) -> Scorer {

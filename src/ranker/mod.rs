@@ -14,7 +14,8 @@ mod scoring;
 mod service;
 mod spec;
 
-pub use broken::{Breakable, Broken, Input, Pool};
+pub use crate::models::Pool;
+pub use broken::{Breakable, Broken, Input};
 pub use command::stop_all;
 pub use lexical::{Lexical, QueryStatistics, Statistics};
 pub use repeatability::Repeatability;
@@ -53,6 +54,21 @@ fn texts<'a>(candidates: &[Candidate<'a>]) -> Vec<&'a str> {
 pub trait Ranker: Send + Sync {
     /// One finite score for each candidate, in order; higher is better.
     fn score(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>>;
+
+    /// The scores of several queries' candidates, one after another. A ranker that gains by scoring them
+    /// at once does so here, and says in [`together`](Self::together) how many it wants.
+    fn score_together(&self, batches: &[(&str, Vec<Candidate>)]) -> Result<Vec<f64>> {
+        Ok(batches
+            .iter()
+            .map(|(query, candidates)| self.score(query, candidates))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    }
+
+    /// How many candidates, of any queries, to gather before it is asked.
+    fn together(&self) -> usize {
+        1
+    }
 
     /// How many of these candidates it does not read to their end, as far as that is known.
     fn truncated(&self, _query: &str, _candidates: &[Candidate]) -> usize {

@@ -9,6 +9,7 @@ use super::cache::ScoreCache;
 use super::repeatability::{PASSES, Repeatability};
 use super::{Batch, Candidate, Ranker, Reuse};
 use crate::error::{Error, Result, quote};
+use crate::models::internals::Internals;
 use crate::progress::{Notice, Progress};
 
 /// Texts in one request; the most that Text Embeddings Inference takes by default.
@@ -19,6 +20,7 @@ const SAMPLE: usize = 16;
 pub struct Scoring<'a> {
     pub name: String,
     ranker: Arc<dyn Ranker + 'a>,
+    internals: Option<Arc<dyn Internals>>,
     reuse: Reuse,
     known: HashMap<u128, f64>,
     cache: Option<ScoreCache>,
@@ -44,12 +46,23 @@ impl<'a> Scoring<'a> {
             name: name.to_owned(),
             reuse: ranker.reuse(),
             ranker,
+            internals: None,
             known: HashMap::default(),
             cache,
             repeatability: None,
             truncated: 0,
             progress,
         }
+    }
+
+    #[cfg(feature = "models")]
+    pub fn with_internals(self, internals: Arc<dyn Internals>) -> Self {
+        Self { internals: Some(internals), ..self }
+    }
+
+    /// The model's inside, for a ranker that passed [`check_internals`](super::RankerSpec::check_internals).
+    pub fn internals(&self) -> Result<Arc<dyn Internals>> {
+        self.internals.clone().ok_or_else(|| Error::internal("the ranker is not a model"))
     }
 
     /// Whether it runs outside exir, so that its scores may not repeat.
@@ -106,17 +119,29 @@ impl<'a> Scoring<'a> {
         let open = self.unscored(batches);
         let count: usize = open.iter().map(|(_, candidates)| candidates.len()).sum();
         self.progress.stage(&format!("Scoring with {}", self.name), Some(count as u64));
-        for (query, batch) in
-            open.iter().flat_map(|(query, candidates)| candidates.chunks(BATCH).map(move |batch| (query, batch)))
-        {
-            let scores = self.ask(query, batch).inspect_err(|_| self.offer_to_resume())?;
-            let scored: Vec<_> = batch.iter().map(|&candidate| self.key(query, candidate)).zip(scores).collect();
+        let mut requests =
+            open.iter().flat_map(|(query, candidates)| candidates.chunks(BATCH).map(|batch| (*query, batch.to_vec())));
+        loop {
+            let (mut round, mut texts) = (Vec::new(), 0);
+            while texts < self.ranker.together().max(1)
+                && let Some(request) = requests.next()
+            {
+                texts += request.1.len();
+                round.push(request);
+            }
+            if round.is_empty() {
+                break;
+            }
+            let scores = self.ask_together(&round).inspect_err(|_| self.offer_to_resume())?;
+            let keys =
+                round.iter().flat_map(|(query, batch)| batch.iter().map(|&candidate| self.key(query, candidate)));
+            let scored: Vec<_> = keys.zip(scores).collect();
             if let Some(Err(error)) = self.cache.as_mut().map(|cache| cache.add(scored.iter().copied())) {
                 self.progress.notice(&Notice::ScoresNotKept(error));
                 self.cache = None;
             }
             self.known.extend(scored);
-            self.progress.advance(batch.len() as u64);
+            self.progress.advance(texts as u64);
         }
         Ok(batches
             .iter()
@@ -203,9 +228,14 @@ impl<'a> Scoring<'a> {
     }
 
     fn ask(&self, query: &str, candidates: &[Candidate]) -> Result<Vec<f64>> {
+        self.ask_together(&[(query, candidates.to_vec())])
+    }
+
+    fn ask_together(&self, batches: &[Batch]) -> Result<Vec<f64>> {
         self.progress.check_cancelled()?;
+        let candidates: Vec<_> = batches.iter().flat_map(|(_, candidates)| candidates).collect();
         let ranker = format!("ranker {}", quote(&self.name));
-        let scores = self.ranker.score(query, candidates).map_err(|error| error.at(&ranker))?;
+        let scores = self.ranker.score_together(batches).map_err(|error| error.at(&ranker))?;
         if scores.len() != candidates.len() {
             return Err(Error::ranker(format!("it gave {} scores for {} texts", scores.len(), candidates.len()))
                 .advise("It must give one for each, in order.")

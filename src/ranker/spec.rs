@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use super::{Candidate, Lexical, Ranker, Scoring, Statistics, chat, command, service, without_models};
 use crate::collection::scoring::Formula;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quote};
 use crate::io::address;
 use crate::io::http::Connection;
+use crate::message::Message;
+use crate::models::{ModelSpec, Precision};
 use crate::progress::Progress;
 
 /// A ranker with its name, not yet started: one that a spec names, or your own.
@@ -38,16 +40,7 @@ pub enum Kind {
     Service(String),
     Chat(String),
     Own(Arc<dyn Ranker>),
-    #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a model reads the prompts"))]
-    /// A model's name or folder, and the prompts that the user gave for it.
-    HuggingFace(String, Prompts),
-}
-
-/// What stands before a query and before a document, where the user says so.
-#[derive(Debug, Clone, Default)]
-pub struct Prompts {
-    pub query: Option<String>,
-    pub document: Option<String>,
+    HuggingFace(ModelSpec),
 }
 
 impl RankerSpec {
@@ -104,7 +97,7 @@ impl RankerSpec {
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         match &self.kind {
             Kind::Command(words) => command::files(words),
-            Kind::HuggingFace(folder, _) => vec![folder.into()],
+            Kind::HuggingFace(model) => vec![(&model.name).into()],
             Kind::Lexical(_) | Kind::Service(_) | Kind::Chat(_) | Kind::Own(_) => Vec::new(),
         }
     }
@@ -112,6 +105,19 @@ impl RankerSpec {
     /// Whether it runs outside exir, and so can change unseen.
     pub(crate) fn is_external(&self) -> bool {
         matches!(self.kind, Kind::Command(_) | Kind::Service(_) | Kind::Chat(_))
+    }
+
+    /// Fails unless `what` can look into this ranker.
+    pub(crate) fn check_internals(&self, what: impl Into<Message>) -> Result<()> {
+        match &self.kind {
+            Kind::HuggingFace(model) if model.precision == Precision::Float32 => Ok(()),
+            Kind::HuggingFace(_) => Err(Error::usage(what.into().then(" measures differences that int8 would drown"))
+                .advise("Leave out #precision.")),
+            _ => Err(Error::usage(
+                what.into().then(format!(" looks inside a model, which {} does not show", quote(&self.name))),
+            )
+            .advise("Name the model as hf:NAME or hf:FOLDER.")),
+        }
     }
 
     /// Starts the ranker. Only BM25 and query likelihood read `statistics`.
@@ -124,8 +130,9 @@ impl RankerSpec {
             Kind::Service(address) => Arc::new(service::Service::new(address, connection)?),
             Kind::Chat(address) => Arc::new(chat::Chat::new(address, connection)?),
             #[cfg(feature = "models")]
-            Kind::HuggingFace(model, Prompts { query, document }) => {
-                Arc::new(crate::models::ModelRanker::load(model, query.as_deref(), document.as_deref(), progress)?)
+            Kind::HuggingFace(model) => {
+                let model = Arc::new(crate::models::ModelRanker::load(model, progress)?);
+                return Ok(Scoring::new(&self.name, model.clone(), self.resume, progress).with_internals(model));
             }
             #[cfg(not(feature = "models"))]
             Kind::HuggingFace(..) => return Err(without_models()),
@@ -154,7 +161,11 @@ impl Kind {
                 )),
             }
         } else if let Some(model) = text.strip_prefix("hf:") {
-            if cfg!(feature = "models") { Self::of_model(model) } else { Err(without_models()) }
+            if cfg!(feature = "models") {
+                ModelSpec::parse(model).map(Self::HuggingFace)
+            } else {
+                Err(without_models())
+            }
         } else {
             // A mistyped command or address can hold a secret too, so only a bare word is repeated.
             let word = Some(text).filter(|text| text.len() <= 12 && text.chars().all(char::is_alphanumeric));
@@ -163,22 +174,5 @@ impl Kind {
                 .map(Self::Lexical)
                 .ok_or_else(|| Error::unknown("ranker", word.unwrap_or("…"), []).advise(advice))
         }
-    }
-
-    /// Parses `MODEL[#query=PROMPT][#document=PROMPT]`.
-    fn of_model(text: &str) -> Result<Self> {
-        let (mut parts, mut prompts) = (text.split('#'), Prompts::default());
-        let model = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            match part.split_once('=') {
-                Some(("query", prompt)) => prompts.query = Some(prompt.to_owned()),
-                Some(("document", prompt)) => prompts.document = Some(prompt.to_owned()),
-                _ => {
-                    return Err(Error::usage("only prompts can follow a model's name")
-                        .advise("Write it like 'hf:MODEL#query=query: #document=passage: '."));
-                }
-            }
-        }
-        Ok(Self::HuggingFace(model, prompts))
     }
 }

@@ -9,6 +9,7 @@ mod csv;
 pub mod diagnosis;
 mod explain;
 mod html;
+mod inside;
 mod ladder;
 mod latex;
 pub mod markdown;

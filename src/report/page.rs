@@ -62,6 +62,8 @@ pub struct Table {
     /// Each column's heading, and whether it holds numbers.
     pub columns: Vec<(String, bool)>,
     pub rows: Vec<Vec<Span>>,
+    /// HTML draws it as a heat map of its cells' weights, with this title and this label under its columns.
+    pub heat_map: Option<[String; 2]>,
     /// Where room is short its texts are cut, so that each row stays one line.
     #[serde(skip)]
     pub one_line_rows: bool,

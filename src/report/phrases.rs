@@ -37,6 +37,7 @@ impl fmt::Display for Note {
             Self::Added => f.write_str("added"),
             Self::AnsweredBy(window) => f.write_str(window),
             Self::Unanswered => f.write_str("nothing answers it"),
+            Self::Needed => f.write_str("the fit needs it"),
         }
     }
 }

@@ -133,18 +133,11 @@ impl Probing {
         if self.strict {
             notes.push(super::STRICT_FORM.to_owned());
         }
-        notes.push(format!("Dataset: {}, fingerprint {}.", counted(self.instances, "instance"), self.fingerprint));
         notes
     }
-}
 
-impl Layout for Probing {
-    const TEMPLATE: &str = "probe.html";
-
-    fn page(&self) -> Page {
-        let mut page = Page::default();
-        page.paragraph(self.summary.join(" "));
-        super::floors(&self.floors, &mut page);
+    fn lay_out_scores(&self, page: &mut Page) {
+        super::floors(&self.floors, page);
         for (heading, table) in [("Axioms", self.axiom_table()), ("Probes", self.probe_table())]
             .into_iter()
             .filter(|(_, table)| !table.rows.is_empty())
@@ -165,12 +158,32 @@ impl Layout for Probing {
                 page.quote(&format!("{label}, score {score:.3}"), &text.0);
             }
         }
+    }
+}
+
+impl Layout for Probing {
+    const TEMPLATE: &str = "probe.html";
+
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.paragraph(self.summary.join(" "));
+        let mut notes = match &self.inside {
+            Some(found) => super::inside::lay_out(found, &self.rankers[0], &mut page),
+            None => {
+                self.lay_out_scores(&mut page);
+                self.notes()
+            }
+        };
+        notes.push(format!("Dataset: {}, fingerprint {}.", counted(self.instances, "instance"), self.fingerprint));
         page.heading("Notes");
-        page.list(self.notes());
+        page.list(notes);
         page
     }
 
     fn table(&self) -> Table {
+        if let Some(found) = &self.inside {
+            return super::inside::table(found);
+        }
         let mut table = Table::new(&[
             "ranker",
             "kind",

@@ -3,7 +3,7 @@
 use super::Layout;
 use super::page::{Page, Table, Tone, bar, decimal, exact, p_value, signed};
 use super::wording::counted;
-use crate::explain::methods::{Piece, WordExplanation};
+use crate::explain::methods::{Piece, TokenWeights, WordExplanation};
 
 /// How many terms a page lists; JSON and CSV have them all.
 const LISTED: usize = 20;
@@ -49,6 +49,9 @@ impl Layout for WordExplanation {
             }
             page.table(table);
         }
+        if let Some(inside) = &found.inside {
+            lay_out_tokens(inside, &mut page);
+        }
         if !found.edits.is_empty() {
             page.heading("Edits");
             page.table(self.edit_table());
@@ -87,6 +90,26 @@ impl Layout for WordExplanation {
             table.row([(&term.term).into(), exact(Some(term.weight)), exact(term.note.as_ref())]);
         }
         table
+    }
+}
+
+/// Each query token's best match, or each layer's attention, if the method has those.
+fn lay_out_tokens(inside: &TokenWeights, page: &mut Page) {
+    let mut matches = Table::new(&["Query token", "Best match", ">Share of the score"]);
+    for (token, matched) in inside.tokens.iter().filter_map(|token| Some((token, token.best_match.as_ref()?))) {
+        matches.row([(&token.token).into(), matched.into(), decimal(Some(token.weight), 3)]);
+    }
+    let mut layers = Table::new(&[">Layer", ">Special tokens", ">Query", ">Stop words, punctuation", ">Other words"]);
+    for own in &inside.attention {
+        let shares =
+            [Some(own.special), Some(own.query).filter(|&share| share > 0.0), Some(own.stop_words), Some(own.words)];
+        layers.row([exact(Some(own.layer))].into_iter().chain(shares.map(|share| decimal(share, 3))));
+    }
+    for (heading, table) in [("Matches", matches), ("Attention received", layers)] {
+        if !table.rows.is_empty() {
+            page.heading(heading);
+            page.table(table);
+        }
     }
 }
 

@@ -172,3 +172,35 @@ fn a_probe_whose_score_could_be_zero_gets_no_star_however_small_its_p() {
     assert!(number(&even["p"]) < 0.01 && number(&even["score"]).abs() < 0.05);
     assert_eq!((&even["significant"], &clear["significant"]), (&false.into(), &true.into()));
 }
+
+#[test]
+fn each_of_the_four_biases_changes_one_thing_and_has_no_right_answer() {
+    let folder = Folder::empty();
+    let text = "Cats sleep all day. A spruce has short needles. The spruce grows slowly. A fir is similar.";
+    folder.write("docs.tsv", format!("d1\t{text}\nd2\tNeedles fall.\nd3\tNeedles sew.\n"));
+    folder.write("topics.tsv", "1\tspruce needles\n");
+    folder.write("vectors.txt", "spruce 1 0 0\nfir 0.9 0.1 0\nneedles 0 1 0\ncats 0 0 1\n");
+    let made = folder.ok("dataset perturb --axioms biases --vectors vectors.txt");
+    let instances: Vec<Value> = made.lines().map(|line| line.parse().unwrap()).collect();
+    let pair = |name: &str| {
+        let found = instances.iter().find(|own| own["axiom"] == name && own["other"]["doc"] == "d1").unwrap();
+        assert_eq!(found["expect"], "tendency");
+        ["preferred", "other"].map(|text| found[text]["text"].as_str().unwrap().to_owned())
+    };
+    let (evidence, rest) =
+        ("A spruce has short needles.", "Cats sleep all day. The spruce grows slowly. A fir is similar.");
+    assert_eq!(pair("position-bias"), [format!("{evidence} {rest}"), format!("{rest} {evidence}")]);
+    assert_eq!(
+        pair("brevity-bias"),
+        [evidence.to_owned(), format!("{evidence} Cats sleep all day. A fir is similar.")]
+    );
+    assert_eq!(pair("repetition-bias"), [text.to_owned(), text.replace("The spruce", "The")]);
+    assert_eq!(pair("literal-bias"), [text.to_owned(), text.replace("spruce", "fir")]);
+    folder.write("biases", made);
+    assert_eq!(named(&folder.json("probe biases --ranker bm25")["probes"], "position-bias")["score"], 0.0);
+
+    let without = folder.run("dataset perturb --axioms biases");
+    assert!(without.err.contains("--vectors") && !without.out.contains("literal-bias"), "{}", without.err);
+    folder.refuses("dataset perturb --axioms literal-bias", &["--vectors"]);
+    assert!(!folder.ok("dataset perturb").contains("-bias"));
+}

@@ -77,6 +77,7 @@ impl Folder {
         command.current_dir(&self.path).args(shlex::split(arguments).unwrap()).env_remove("CLICOLOR_FORCE");
         // Kept scores and downloaded models stay out of the user's own cache.
         command.env("EXIR_CACHE", env!("CARGO_TARGET_TMPDIR"));
+        command.env("HF_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/huggingface"));
         command
     }
 

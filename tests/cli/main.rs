@@ -13,6 +13,8 @@ mod faults;
 mod harness;
 mod index;
 mod inputs;
+#[cfg(feature = "models")]
+mod inside;
 mod judge;
 mod ladder;
 mod leaks;
@@ -22,6 +24,8 @@ mod manual;
 mod measures;
 mod misreads;
 mod mock;
+#[cfg(feature = "models")]
+mod models;
 mod own_axioms;
 mod rankers;
 mod real_cluster;

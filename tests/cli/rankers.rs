@@ -1,4 +1,4 @@
-//! Programs, services and models as rankers, and the scores that are kept.
+//! Programs and services as rankers, and the scores that are kept.
 
 use serde_json::{Value, json};
 
@@ -220,83 +220,4 @@ fn a_services_key_is_sent_and_never_shown() {
 #[cfg(not(feature = "models"))]
 fn a_build_without_models_says_how_to_get_them() {
     with_edits().refuses("probe edits --ranker hf:some/model", &["--features models"]);
-}
-
-#[test]
-#[cfg(feature = "models")]
-fn tiny_models_give_the_scores_of_sentence_transformers_without_a_download() {
-    let (folder, tiny) = (Folder::copy("tests/fixtures/models"), Folder::copy("tests/fixtures/tiny-bert"));
-    for model in ["cross", "bi"] {
-        folder.ok(&format!("search --exhaustive --ranker hf:{} --output scored", tiny.path.join(model).display()));
-        let (ours, theirs): (_, Value) =
-            (folder.results("scored"), tiny.read(&format!("{model}.json")).parse().unwrap());
-        assert_eq!(ours.len(), 12);
-        for (query, doc, score) in ours {
-            let expected = &theirs[query.parse::<usize>().unwrap()][doc[1..].parse::<usize>().unwrap()];
-            assert!((score - number(expected)).abs() < 1e-4, "{model}: {score} for {query} {doc}, not {expected}");
-        }
-    }
-}
-
-#[test]
-#[cfg(feature = "models")]
-#[ignore = "downloads models"]
-fn models_give_the_scores_of_sentence_transformers() {
-    let folder = Folder::copy("tests/fixtures/models");
-    for (model, expected) in
-        [("cross-encoder/ms-marco-MiniLM-L6-v2", "cross.trec"), ("sentence-transformers/all-MiniLM-L6-v2", "bi.trec")]
-    {
-        folder.ok(&format!("search --exhaustive --ranker hf:{model} --output scored"));
-        let (ours, theirs) = (folder.results("scored"), folder.results(expected));
-        assert_eq!(ours.len(), theirs.len());
-        theirs.iter().for_each(|(query, doc, score)| {
-            assert!(
-                ours.iter().any(|ours| (&ours.0, &ours.1) == (query, doc) && (ours.2 - score).abs() < 1e-3),
-                "{model} {query} {doc}"
-            )
-        });
-    }
-    folder.refuses("search --ranker hf:distilbert/distilgpt2", &["unsupported architecture", "gpt2"]);
-    let report = Folder::demo()
-        .json("axioms --run runs/minilm.trec --axioms SOFT-EARLY --vectors hf:sentence-transformers/all-MiniLM-L6-v2");
-    assert!(number(&report["runs"][0]["axioms"][0]["agreement"]) > 0.65 && report["similarity"]["known"] == 1.0);
-}
-
-/// Each case of the fixture is a model with some settings changed, and what sentence-transformers then scores.
-#[test]
-#[cfg(feature = "models")]
-#[ignore = "downloads models"]
-fn a_models_settings_are_applied_or_refused() {
-    let folder = Folder::copy("tests/fixtures/models");
-    let with_settings = |model: &str, changes: &Value| {
-        folder.ok(&format!("search --exhaustive --ranker hf:{model}"));
-        let copy = Folder::copy(&format!("{}/models/{}", env!("CARGO_TARGET_TMPDIR"), model.replace('/', "--")));
-        for (file, changes) in changes.as_object().unwrap() {
-            let mut settings =
-                std::fs::read_to_string(copy.path.join(file)).map_or(json!({}), |text| text.parse().unwrap());
-            settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-            copy.write(file, settings.to_string());
-        }
-        copy
-    };
-    let cases: Value = folder.read("settings.json").parse().unwrap();
-    for case in items(&cases) {
-        let copy = with_settings(case["model"].as_str().unwrap(), &case["changes"]);
-        let name =
-            if case["changes"] == json!({}) { case["model"].as_str().unwrap() } else { copy.path.to_str().unwrap() };
-        let prompts = case["given"].as_str().unwrap_or_default();
-        let finished = folder.run(&format!("search --exhaustive --ranker 'hf:{name}{prompts}' --output scored"));
-        assert!(finished.code == 0 && finished.err.contains(" of 12 texts"), "{case}\n{}", finished.err);
-        for (query, doc, score) in folder.results("scored") {
-            let expected = &case["scores"][query.parse::<usize>().unwrap()][doc[1..].parse::<usize>().unwrap()];
-            assert!((score - number(expected)).abs() < 1e-3, "{score} for {query} {doc} in {case}");
-        }
-    }
-    for (changes, setting) in [
-        (json!({"config.json": {"is_decoder": true}}), "is_decoder"),
-        (json!({"sentence_bert_config.json": {"query_expansion": {"length": 32}}}), "query_expansion"),
-    ] {
-        let copy = with_settings("sentence-transformers/all-MiniLM-L6-v2", &changes);
-        folder.refuses(&format!("search --ranker hf:{}", copy.path.display()), &["unsupported", setting]);
-    }
 }

@@ -29,12 +29,20 @@ pub fn read(mut call: Call) -> Result<Output> {
 
 pub fn probe(mut call: Call) -> Result<Output> {
     let keywords = &mut call.keywords;
-    let mut options = ProbeOptions { delta: keywords.take("delta")?, ..Default::default() };
+    let mut options = ProbeOptions {
+        delta: keywords.take("delta")?,
+        inside: keywords.take("inside")?,
+        instances: keywords.take("instances")?,
+        ..Default::default()
+    };
     keywords.set("floor", &mut options.floors)?;
     keywords.set("seed", &mut options.seed)?;
     let (rankers, runs, resume) = (keywords.inputs("ranker"), keywords.inputs("run"), keywords.flag("resume")?);
     let dataset = required(keywords.input("dataset")?, "dataset")?;
+    let features = keywords.input("features")?;
     call.start()?;
+    call.loader.given.check_inside(options.inside)?;
+    options.features = features.map(|given| exir::Features::of_runs(&call.features(given)?)).transpose()?;
     options.rankers = call.rankers(rankers, resume)?;
     let dataset = load(&mut call, dataset)?;
     options.runs = call.runs(runs, "run")?;

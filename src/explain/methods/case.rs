@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::statement::Warning;
 use crate::collection::scoring::Scorer;
@@ -9,8 +10,9 @@ use crate::data::{DocId, QueryId, Run};
 use crate::error::{Error, Result, quote};
 use crate::explain::options::ExplainOptions;
 use crate::explain::subject::{absent, ranking};
+use crate::models::internals::Internals;
 use crate::pairs::Study;
-use crate::progress::Notice;
+use crate::progress::{Notice, Progress};
 use crate::ranker::Scoring;
 use crate::stats::Seed;
 use crate::stats::correlation::pair_fidelity;
@@ -164,6 +166,25 @@ impl<'a, 'r> Case<'a, 'r> {
             }
         }
         Ok(samples)
+    }
+
+    /// The inside of the ranker, if it is a model that exir runs.
+    pub fn internals(&self) -> Result<Arc<dyn Internals>> {
+        let (ranker, scoring) = self
+            .options
+            .ranker
+            .as_ref()
+            .zip(self.scoring.as_ref())
+            .ok_or_else(|| Error::internal("there is no ranker"))?;
+        ranker.check_internals(self.options.method.clone().unwrap_or_default())?;
+        scoring.internals()
+    }
+
+    /// Counts passes through the model as calls, and starts a stage of so many steps for them.
+    pub fn passes(&mut self, passes: usize, steps: usize) -> &'a dyn Progress {
+        self.calls += passes;
+        self.study.progress.stage("Looking inside the model", (steps > 0).then_some(steps as u64));
+        &*self.study.progress
     }
 
     /// For each trial, a word to put before a text. It is in neither the query nor the text, so the copy

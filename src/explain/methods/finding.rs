@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::case::Text;
 use super::faithfulness::Faithfulness;
 use super::statement::{Claim, Fact, Note};
+use super::tokens::TokenWeights;
 
 /// What a method found.
 #[derive(Debug, Default, Serialize)]
@@ -15,6 +16,9 @@ pub struct Finding {
     pub(crate) claim: Option<Claim>,
     #[serde(skip)]
     pub(crate) fact: Option<Fact>,
+    /// What a method that looks inside a model adds.
+    #[serde(flatten)]
+    pub inside: Option<TokenWeights>,
     /// Words, parts or factors, with their weights.
     pub terms: Vec<Term>,
     /// The weights on the text itself.

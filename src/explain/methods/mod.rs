@@ -1,18 +1,23 @@
 //! Word-level explanations, each with a test of its own faithfulness.
 //!
 //! A method is one short file that turns a [`Case`] into a [`Finding`], out of shared parts:
-//! [`units`] of a text to delete, [`variants`] to fit a line to, and [`term_sets`] to rank by.
+//! [`units`] of a text to delete, [`variants`] to fit a line to, [`term_sets`] to rank by, and a model's [`tokens`].
 
 mod additive;
 mod alignment;
+mod attention;
 mod case;
+mod deepshap;
 mod edit;
 mod equivalent;
 mod exs;
 mod faithfulness;
 mod finding;
+mod gradients;
 mod intent;
+mod kernels;
 mod lirme;
+mod maxsim;
 mod multiplex;
 mod occlusion;
 mod query_terms;
@@ -21,6 +26,7 @@ mod rationales;
 mod shapley;
 mod statement;
 mod term_sets;
+mod tokens;
 mod units;
 mod variants;
 
@@ -38,7 +44,8 @@ use case::Case;
 
 pub use faithfulness::Faithfulness;
 pub use finding::{Edit, Finding, Piece, Term, Weighted};
-pub use statement::{Claim, Fact, MINOR, Note, Warning};
+pub use statement::{Claim, Fact, MINOR, Note, TokenSum, Warning};
+pub use tokens::{AttentionShares, TokenWeight, TokenWeights};
 
 /// A way to explain by words.
 pub struct Method {
@@ -66,6 +73,11 @@ pub const METHODS: &[Method] = &[
     alignment::METHOD,
     edit::METHOD,
     query_terms::METHOD,
+    gradients::METHOD,
+    deepshap::METHOD,
+    attention::METHOD,
+    maxsim::METHOD,
+    kernels::METHOD,
     intent::METHOD,
     equivalent::METHOD,
     multiplex::METHOD,

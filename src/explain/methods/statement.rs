@@ -37,6 +37,12 @@ pub enum Claim {
         doc: DocId,
         against: Option<DocId>,
     },
+    /// They are bands of similarity in a fit. These are the document's lead over the query's mean one, in the fit and in fact.
+    Bands {
+        doc: DocId,
+        fitted: f64,
+        actual: f64,
+    },
     /// The first so many terms are bins of rarity.
     InsistsOnTerms {
         bins: usize,
@@ -47,6 +53,13 @@ pub enum Claim {
 #[derive(Debug)]
 pub enum Fact {
     WeightsSumTo(f64),
+    FromPadding(TokenSum),
+    FromReferences(TokenSum),
+    /// The score is the sum of the query tokens' weights. The tokens that the model adds to a query have this much.
+    SumOfMatches {
+        of_added_tokens: f64,
+    },
+    AttentionGoes,
     NothingAnswers,
     NoTermAdds,
     /// The edits moved a document, perhaps not as far as the target.
@@ -61,6 +74,16 @@ pub enum Fact {
         reached: f64,
         of_query: f64,
     },
+}
+
+/// What the weights of a document's tokens come to, and the two scores whose difference that should be.
+#[derive(Debug)]
+pub struct TokenSum {
+    pub sum: f64,
+    /// The part that is on no term: on stop words and punctuation.
+    pub elsewhere: f64,
+    pub score: f64,
+    pub baseline_score: f64,
 }
 
 /// A limit of an explanation.
@@ -97,4 +120,6 @@ pub enum Note {
     AnsweredBy(String),
     /// No window does.
     Unanswered,
+    /// The fit is worse without it, on held-out queries.
+    Needed,
 }

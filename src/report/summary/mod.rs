@@ -4,5 +4,6 @@ pub mod comparison;
 pub mod diagnosis;
 pub mod explanation;
 pub mod gate;
+pub mod inside;
 pub mod probe;
 pub mod words;

@@ -6,6 +6,9 @@ use crate::probe::{AxiomScore, Probing, Tendency};
 use crate::report::wording::{counted, listed, percent};
 
 pub fn sentences(probing: &Probing) -> Vec<String> {
+    if let Some(found) = &probing.inside {
+        return super::inside::sentences(found, &probing.rankers[0]);
+    }
     let breached = probing.floors.iter().filter(|floor| !floor.passed);
     let mut summary: Vec<_> = breached.map(|floor| format!("FAILED: {}", breach(floor))).collect();
     if probing.passed && !probing.floors.is_empty() {
@@ -39,7 +42,7 @@ fn of_ranker(ranker: &str, axioms: &[AxiomScore], probes: &[Tendency]) -> Vec<St
             sentences.push(format!("It ties most instances of {tied}."));
         }
     } else if axioms.iter().any(|axiom| axiom.ranker == ranker) {
-        sentences.push(format!("No axiom has the {FEW_PAIRS} instances that it takes to prepared {ranker}."));
+        sentences.push(format!("No axiom has the {FEW_PAIRS} instances that it takes to score {ranker}."));
     }
     let own: Vec<_> = probes.iter().filter(|probe| probe.ranker == ranker).collect();
     let mut tipped: Vec<_> =

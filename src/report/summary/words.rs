@@ -1,11 +1,17 @@
 //! An explanation by words, in sentences.
 
-use crate::explain::methods::{Claim, Fact, Faithfulness, Finding, MINOR, Term, Warning, WordExplanation};
-use crate::report::wording::{counted, listed};
+use crate::explain::methods::{
+    AttentionShares, Claim, Fact, Faithfulness, Finding, MINOR, Term, TokenSum, TokenWeights, Warning, WordExplanation,
+};
+use crate::report::wording::{counted, listed, percent};
+use crate::stats::mean;
 
 pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
     let (finding, mut summary) = (&explanation.finding, Vec::new());
     let first = finding.faithfulness.first();
+    if let Some(Fact::AttentionGoes) = finding.fact {
+        summary.push("Attention is a description of the model, not an attribution of its score.".to_owned());
+    }
     if let Some((test, control)) = first.and_then(|test| Some((test, test.not_beaten?))) {
         let complete = test.query_alone.is_some_and(|alone| alone >= 0.995);
         let so = if complete { "since the query alone leaves nothing to explain" } else { "so do not rely on it" };
@@ -68,6 +74,16 @@ fn claim(claim: &Claim, terms: &[Term], run: &str) -> String {
             let against = against.as_deref().unwrap_or("the query's mean document");
             format!("For {doc} against {against}, {}.", weights(terms, " weighs "))
         }
+        Claim::Bands { doc, fitted, actual } => {
+            let needed: Vec<_> = terms.iter().filter(|term| term.note.is_some()).cloned().collect();
+            let bands = match &needed[..] {
+                [] => "No one band is shown to be needed".to_owned(),
+                _ => format!("Of the bands that the fit needs, {}", weights(&needed, " weighs ")),
+            };
+            format!(
+                "{doc} scores {actual:+.2} against the query's mean document, and {fitted:+.2} in a fit to bands of token similarity. {bands}."
+            )
+        }
         Claim::InsistsOnTerms { bins } => {
             format!(
                 "Over all queries, the run insists on a term more than the judgments do by: {}.",
@@ -77,8 +93,49 @@ fn claim(claim: &Claim, terms: &[Term], run: &str) -> String {
     }
 }
 
+/// Says what the weights sum to, or that they miss it by more than this share.
+fn token_sum(found: &TokenSum, tolerance: f64, baseline: &str) -> String {
+    let TokenSum { sum, elsewhere, score, baseline_score } = found;
+    let difference = format!("the score, {score:.4}, less {baseline_score:.4} {baseline}");
+    if (sum - (score - baseline_score)).abs() > tolerance * (score - baseline_score).abs() {
+        return format!(
+            "The tokens' weights sum to {sum:.4}, which is not within {:.0}% of {difference}.",
+            100.0 * tolerance
+        );
+    }
+    let elsewhere = if elsewhere.abs() < 5e-5 {
+        String::new()
+    } else {
+        format!(" Stop words and punctuation have {elsewhere:.4} of that.")
+    };
+    format!("The tokens' weights sum to {sum:.4}: {difference}.{elsewhere}")
+}
+
 fn fact(fact: &Fact, finding: &Finding) -> String {
+    let nothing = TokenWeights::default();
+    let inside = finding.inside.as_ref().unwrap_or(&nothing);
     match fact {
+        Fact::FromPadding(sum) => token_sum(sum, 0.02, "with padding in the document's place"),
+        Fact::FromReferences(sum) => format!(
+            "{} The references are the ranking's last documents, each cut or repeated to the same length: {}. In attention, each product is divided by the Shapley values of its two factors, and the softmax by logarithmic means.",
+            token_sum(sum, 0.05, "on average with a reference in the document's place"),
+            listed(inside.references.iter().map(|doc| &**doc))
+        ),
+        Fact::SumOfMatches { of_added_tokens } => format!(
+            "The score, {:.4}, is the sum of the best matches of {}. The markers and masks that the model adds to the query have {of_added_tokens:.4} of it.",
+            inside.score,
+            counted(inside.tokens.len(), "query token")
+        ),
+        Fact::AttentionGoes => {
+            let share =
+                |of: fn(&AttentionShares) -> f64| percent(mean(inside.attention.iter().map(of)).unwrap_or_default());
+            format!(
+                "Over all layers, {} of the attention goes to special tokens, and {} to the document's words that are no stop words, most to {}.",
+                share(|layer| layer.special),
+                share(|layer| layer.words),
+                named(&finding.terms, 3)
+            )
+        }
         Fact::WeightsSumTo(sum) => format!("The weights sum to {sum:.4}, the document's score less an empty text's."),
         Fact::NothingAnswers => "No part of the document answers any part of the query.".to_owned(),
         Fact::NoTermAdds => "No added term rebuilds more of the ranking than the query's own do.".to_owned(),
