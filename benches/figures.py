@@ -1,15 +1,17 @@
 """Prints the rows of the manual's tables of results. Needs a build with `--features models`."""
 
-import gzip
+import json
+import os
 from itertools import combinations
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from harness import exir, print_table, report, row
+from harness import Timed, exir, print_table, report, row
 
 BI_ENCODER = "hf:sentence-transformers/all-MiniLM-L6-v2"
 CROSS_ENCODER = "hf:cross-encoder/ms-marco-MiniLM-L6-v2"
+COLBERT = "hf:colbert-ir/colbertv2.0"
 SETS = ("--axioms classic", "", f"--vectors {BI_ENCODER}")
 
 
@@ -53,13 +55,13 @@ def probes(data: Path, scratch: Path) -> None:
         row(ranker, *(scores[name] for name in ("TFC1", "TFC2-triple", "M-TDC", "LNC2")))
 
 
-def explained(arguments: str, folder: Path) -> Any:
-    """None for a passage of one sentence, which has no rationale to choose."""
+def explained(arguments: str, folder: Path) -> list[Timed]:
+    """Nothing for a passage of one sentence, which has no rationale to choose."""
     try:
-        return report(arguments, folder)
+        return [exir(arguments, folder)]
     except RuntimeError as error:
         if "fewer than 2 parts" in str(error):
-            return None
+            return []
         raise
 
 
@@ -77,22 +79,30 @@ def methods(data: Path, scratch: Path) -> None:
             *(mean(each["faithfulness"][0][key] for each in found) for key in ("value", "random", "query_alone")),
         )
 
-    with gzip.open(dl19 / "runs/bm25.trec.gz", "rt") as file:
-        (scratch / "few").write_text("".join(line for line in file if line.split()[0] in queries[:8]))
-    exir(f"search {index} --run {scratch}/few --depth 20 --ranker {CROSS_ENCODER} --output {scratch}/run", dl19)
+
+def passages(data: Path, scratch: Path) -> None:
+    """The seconds are the mean CPU time of the first five passages, each with no kept scores."""
+    dl19, index = data / "dl19", f"--index {scratch}/index"
+    exir(f"index {index}", dl19)
+    os.environ["EXIR_CACHE"] = str(scratch)
+    exir(f"search {index} --run runs/bm25.trec.gz --depth 20 --ranker {CROSS_ENCODER} --output {scratch}/run", dl19)
     best = [line.split() for line in (scratch / "run").read_text().splitlines() if line.split()[3] == "1"]
-    for method in ("occlusion", "lirme", "exs --samples 200", "rationales"):
-        subject = f"explain {index} --run {scratch}/run --ranker {CROSS_ENCODER} --method {method}"
-        found = [each for line in best if (each := explained(f"{subject} --query {line[0]} --doc {line[2]}", dl19))]
+    black_box = ("occlusion", "shapley --samples 10", "lirme", "exs --samples 200", "rationales")
+    for method in (*black_box, "gradients", "deepshap", "attention", "kernels", "maxsim"):
+        ranker = COLBERT if method == "maxsim" else CROSS_ENCODER
+        subject, done = f"explain {index} --run {scratch}/run --ranker {ranker} --method {method} --format json", []
+        for number, line in enumerate(best):
+            os.environ["EXIR_CACHE"] = str(scratch / f"{number}-{method}" if number < 5 else scratch)
+            done += explained(f"{subject} --query {line[0]} --doc {line[2]}", dl19)
+        found = [json.loads(each.out) for each in done]
         tests = [
-            mean(each["faithfulness"][test][key] for each in found) for test in (0, 1) for key in ("value", "random")
+            mean(test[key] for each in found for test in each["faithfulness"] if test["measure"] == measure)
+            for measure in ("comprehensiveness", "sufficiency")
+            for key in ("value", "random")
         ]
-        row(
-            method,
-            *tests,
-            f"{sum(each['beats_random'] for each in found)} of {len(found)}",
-            round(mean(each["calls"] for each in found)),
-        )
+        beats = f"{sum(each['beats_random'] for each in found)} of {len(found)}"
+        cost = round(mean(each["calls"] for each in found)), mean(each.cpu_seconds for each in done[:5])
+        row(method, *tests, beats, *cost)
 
 
 def judge(data: Path, scratch: Path) -> None:
@@ -127,4 +137,4 @@ def judge(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    print_table(__doc__, fidelity, paper, probes, methods, judge)
+    print_table(__doc__, fidelity, paper, probes, methods, passages, judge)
