@@ -25,6 +25,7 @@
 //! | `compare` | [`compare()`] | [`CompareOptions`] | [`RunComparison`] |
 //! | `check` | [`check`] | [`Policy`] | [`Gate`] |
 //! | `explain` | [`explain()`] | [`ExplainOptions`] | [`Explanation`] |
+//! | `fit` | [`fit()`] | [`FitOptions`] | [`Fitted`] |
 //! | `pairs` | [`pairs()`] | [`PairOptions`] | a [`PairTable`] for each query |
 //! | `dataset` | [`mine`], [`perturb`], [`abnirml`], [`import`] | [`MineOptions`] and so on | a [`Dataset`], or [`JsonLines`] |
 //! | `dataset export` | [`export_triples`], [`export_files`] | [`TripleOptions`] | [`Triples`] |
@@ -55,6 +56,7 @@ mod diagnose;
 mod error;
 mod explain;
 mod fidelity;
+mod fit;
 mod gate;
 mod io;
 mod message;
@@ -71,6 +73,7 @@ mod rerank;
 mod search;
 mod stats;
 mod text;
+mod trees;
 
 pub use api::*;
 pub use axiom::{Axiom, Catalog, Form, Level, Margin, Selection, Verdict};
@@ -89,6 +92,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use explain::methods::{METHODS, Method};
 pub use explain::{ExplainOptions, Explanation, Label, Sampling, Unit};
 pub use fidelity::Protocol;
+pub use fit::{FitOptions, Fitted, ModelKind};
 pub use gate::{AcceptedChange, Gate, Policy, Thresholds};
 pub use io::http::Connection;
 pub use io::log::Search;
@@ -113,6 +117,7 @@ pub use text::{AnalyserOptions, Language, StopWords};
 pub mod results {
     pub use crate::axiom::Description;
     pub use crate::compare::alignment::Churn;
+    pub use crate::compare::features::FeatureChange;
     pub use crate::compare::groups::Group;
     pub use crate::compare::identity::{Collections, Size};
     pub use crate::compare::pages::{Listed, QueryChange};
@@ -126,12 +131,14 @@ pub mod results {
     pub use crate::explain::absence::{Absence, MissingTerm};
     pub use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Standing};
     pub use crate::explain::by_fields::{FieldAccount, FieldReason};
+    pub use crate::explain::features::{FeatureExplanation, FeatureFinding, FeatureWeight, SubsetMeasures};
     pub use crate::explain::methods::{
         AttentionShares, Edit, Faithfulness, Finding, Note, Piece, Term, TokenWeight, TokenWeights, Weighted,
         WordExplanation,
     };
     pub use crate::fidelity::ladder::{NoWords, QueryWord, Step};
     pub use crate::fidelity::{Bin, ByQuery, Curve, Fidelity, NoFidelity};
+    pub use crate::fit::{CurveStep, FeatureCurve, FeaturePair, HeldOut};
     pub use crate::gate::{AxiomTest, Cause, Check, CheckOutcome, Effectiveness, Flipped, JudgeVerdict, Judgement};
     pub use crate::metrics::Floor;
     pub use crate::models::internals::Head;

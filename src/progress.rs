@@ -73,6 +73,12 @@ pub enum Notice<'a> {
         /// How many it scored.
         of: usize,
     },
+    /// A model does not say whether its column 0 is a file's feature 0 or feature 1, and is taken to keep the numbers.
+    NumberingAssumed,
+    /// A model has no names for its features, so a table's columns are taken in order.
+    ColumnsInOrder,
+    /// A model takes the features that sparse rows leave out for missing, and not for 0.
+    AbsentIsMissing,
     /// An explanation will ask its ranker about this many texts at most.
     RankerCalls(usize),
 }

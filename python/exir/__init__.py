@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from . import dataset
 from ._collection import Collection, index
-from ._commands import axioms, catalog, check, compare, demo, explain, pairs, probe, rerank, search
+from ._commands import axioms, catalog, check, compare, demo, explain, fit, pairs, probe, rerank, search
 from ._errors import (
     Error,
     FileError,
@@ -26,7 +26,7 @@ from ._errors import (
     UsageError,
 )
 from ._exir import VERSION
-from ._reports import Catalog, Comparison, Diagnosis, Explanation, Gate, Probing, Report
+from ._reports import Catalog, Comparison, Diagnosis, Explanation, Fitted, Gate, Probing, Report
 from .dataset import Dataset
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ __all__ = [
     "Error",
     "Explanation",
     "FileError",
+    "Fitted",
     "Gate",
     "InputError",
     "InternalError",
@@ -61,6 +62,7 @@ __all__ = [
     "dataset",
     "demo",
     "explain",
+    "fit",
     "index",
     "pairs",
     "probe",

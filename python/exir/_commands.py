@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from . import _tables
 from ._call import call
-from ._reports import Catalog, Comparison, Diagnosis, Explanation, Gate, Probing, Report
+from ._reports import Catalog, Comparison, Diagnosis, Explanation, Fitted, Gate, Probing, Report
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -49,8 +49,9 @@ def _report(kind: type[R], command: str, values: dict[str, Any]) -> R:
 
 
 def axioms(
-    run: Runs,
+    run: Runs | None = None,
     *,
+    ranker: Ranker | None = None,
     reference: Ranker | None = None,
     group_by: Names | None = None,
     common_candidates: bool | None = None,
@@ -64,12 +65,20 @@ def axioms(
     """Which axioms does a run follow, and how much of its order do they explain?
 
     `run` is a table, a path, `{qid: {docno: score}}` or a ranx run. A dict or a list of those compares them.
-    A table with the columns `query` and `text` needs no `topics` and no `collection`.
+    A table with the columns `query` and `text` needs no `topics` and no `collection`. `features` and a `ranker`
+    such as "trees:model.txt" need no run.
     """
     return _report(Diagnosis, "axioms", locals())
 
 
-def compare(baseline: Run, run: Run, *, output: Path | None = None, **options: Unpack[ComparisonOptions]) -> Comparison:
+def compare(
+    baseline: Run | None = None,
+    run: Run | None = None,
+    *,
+    baseline_ranker: Ranker | None = None,
+    output: Path | None = None,
+    **options: Unpack[ComparisonOptions],
+) -> Comparison:
     """What changed from `baseline` to `run`: which queries, which documents, and towards which signals?"""
     return _report(Comparison, "compare", locals())
 
@@ -98,13 +107,13 @@ def check(
     A release that fails is a `Gate` that has not `passed`, so write `assert gate.passed, gate`. Too little
     evidence to tell is an error. With `floor={"LNC1": 0.9}`, there need be no baseline.
     """
-    if run is None and floor:
+    if run is None and floor and "ranker" not in options:
         baseline, run = None, baseline
     return _report(Gate, "check", locals())
 
 
 def explain(
-    run: Run,
+    run: Run | None = None,
     *,
     query: str | int | None = None,
     doc: str | int | Sequence[str | int] | None = None,
@@ -124,9 +133,31 @@ def explain(
     """Why this query's ranking, this `doc`, or the order of two?
 
     It explains by axioms or, with a `method` such as "occlusion", by words. A method that scores new texts
-    needs the `ranker` that made the run.
+    needs the `ranker` that made the run. "shap" and "subset" explain a "trees:" model by its `features`.
     """
     return _report(Explanation, "explain", locals())
+
+
+def fit(
+    features: Path | Table | None = None,
+    *,
+    model: Literal["gam", "ilmart"] | None = None,
+    run: Run | None = None,
+    ranker: Ranker | None = None,
+    qrels: Any = None,
+    vectors: Path | None = None,
+    depth: int | None = None,
+    seed: int | None = None,
+    resume: bool | None = None,
+    output: Path | None = None,
+    **options: Unpack[SourceOptions],
+) -> Fitted:
+    """Fits an additive ranker to the labels of `features`, or as a surrogate of a `run` or a `ranker`.
+
+    Without features, it fits exir's own measures of the run's texts. `save("model.txt")` writes the model in
+    LightGBM's format, and `save("curves.html")` the report.
+    """
+    return _report(Fitted, "fit", locals())
 
 
 def probe(
@@ -179,6 +210,7 @@ def search(
     ranker: Ranker | None = None,
     *,
     run: Run | None = None,
+    features: Path | Table | None = None,
     exhaustive: bool | None = None,
     depth: int | None = None,
     endpoint: str | None = None,

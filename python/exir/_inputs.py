@@ -34,7 +34,7 @@ def arguments(command: str, keywords: Mapping[str, Any]) -> Arguments:
             found.inputs[name] = _rankers.rankers(value, name)
         elif name == "measures" and command != "catalog":
             found.inputs[name] = _measures(value)
-        elif name in ("dataset", "table", "baseline_docs", "features") and is_path(value):
+        elif name in ("dataset", "table", "baseline_docs", "features", "baseline_features") and is_path(value):
             found.inputs[name] = [(None, os.fspath(value))]
         elif name == "collection" and is_path(value):
             found.options[_kind_of_collection(value)] = value
@@ -158,4 +158,5 @@ _CONVERTERS: dict[str, Any] = {
     "dataset": _dataset,
     "table": _tables.table,
     "features": _tables.table,
+    "baseline_features": _tables.table,
 }

@@ -83,5 +83,7 @@ class ComparisonOptions(StudyOptions, total=False):
     """How two runs are matched."""
 
     baseline_docs: Documents
+    ranker: Ranker
+    baseline_features: Path | Table
     parent_field: str
     group_by: Names

@@ -99,6 +99,11 @@ class Comparison(Report):
     """What `compare` finds."""
 
     @property
+    def features(self) -> pd.DataFrame:
+        """For a model of features, what changed in each."""
+        return self._table("features", "feature")
+
+    @property
     def signals(self) -> pd.DataFrame:
         """What the flipped pairs follow: `name`, `flips`, `toward`, `significant` and more."""
         return self._table("signals", "name", "flips", "toward", "significant")
@@ -158,6 +163,11 @@ class Explanation(Report):
         return _frame(found.get("terms") or found.get("query_words") or [], "term", "weight")
 
     @property
+    def features(self) -> pd.DataFrame:
+        """With "shap" or "subset", the features and their weights."""
+        return self._table("features", "feature")
+
+    @property
     def tokens(self) -> pd.DataFrame:
         """With a method that looks inside a model, its tokens and their weights."""
         return self._table("tokens", "token", "weight")
@@ -172,6 +182,21 @@ class Explanation(Report):
     def documents(self) -> pd.DataFrame:
         """Without a method, the documents, with the axioms that support and oppose each."""
         return self._table("documents", "doc", "rank")
+
+
+class Fitted(Report):
+    """What `fit` makes. Saved under a name such as `model.txt`, it is the model in LightGBM's format."""
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """A row for each feature and step of its curve: `feature`, `up_to`, `value` and more."""
+        curves = self.to_dict()["curves"]
+        return _frame([{"feature": own["feature"], **step} for own in curves for step in own["steps"]], "feature")
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """A row for each pair of features, with its table."""
+        return self._table("pairs", "features", "importance")
 
 
 class Probing(_Verdict):

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use exir::{
-    AnalyserOptions, Collection, Connection, DocumentFields, Index, IndexOptions, Judgments, Loader, Qrels, RankerSpec,
-    Result, Run, SearchOptions, Sources, StopWords, Study, StudyOptions, TopicFields, Topics,
+    AnalyserOptions, Collection, Connection, DocumentFields, Features, Index, IndexOptions, Judgments, Loader, Qrels,
+    RankerSpec, Result, Run, SearchOptions, Sources, StopWords, Study, StudyOptions, TopicFields, Topics,
 };
 use pyo3::prelude::*;
 use serde_json::Value;
@@ -49,7 +49,7 @@ pub struct StudyKeywords {
     pub options: StudyOptions,
     orig: Vec<Named>,
     measures: Vec<Named>,
-    features: Option<Named>,
+    pub features: Option<Named>,
 }
 
 impl Call {
@@ -141,13 +141,22 @@ impl Call {
         })
     }
 
-    /// A table of features, or its file, as a run for each column.
-    pub fn features(&mut self, (_, input): Named) -> Result<Vec<Run>> {
-        match input {
+    /// Features from a table, or from a file.
+    pub fn features(&mut self, given: Option<Named>) -> Result<Option<Features>> {
+        let load = |(_, input): Named| match input {
             Input::Text(file) => self.loader.features(file.as_ref()),
-            Input::Table(table) => Run::features_of_table(&table),
+            Input::Table(table) => Features::of_table(&table),
             _ => Err(wrong_type("features")),
+        };
+        given.map(load).transpose()
+    }
+
+    /// A study's features, which are loaded at the first call.
+    pub fn features_of<'k>(&mut self, keywords: &'k mut StudyKeywords) -> Result<&'k mut Option<Features>> {
+        if keywords.features.is_some() {
+            keywords.options.features = self.features(keywords.features.take())?;
         }
+        Ok(&mut keywords.options.features)
     }
 
     /// Names of axioms, and axioms that are given as the keys of their file.
@@ -174,7 +183,8 @@ impl Call {
     }
 
     /// A study of these runs. A callable measure is computed on their top `depth`.
-    pub fn study(&mut self, keywords: StudyKeywords, runs: &[Run], depth: usize) -> Result<Study> {
+    pub fn study(&mut self, mut keywords: StudyKeywords, runs: &[Run], depth: usize) -> Result<Study> {
+        self.features_of(&mut keywords)?;
         let tables = std::mem::take(&mut self.tables);
         let other_runs = self.runs(keywords.orig, "orig")?;
         let of_tables = |error: exir::Error| match error.subject().filter(|_| !tables.is_empty()) {
@@ -185,11 +195,10 @@ impl Call {
             _ => error,
         };
         let study = Study { other_runs, ..self.loader.study(&keywords.options, runs).map_err(of_tables)? };
-        let mut measures = match keywords.features {
-            None if keywords.measures.is_empty() => return Ok(study),
-            None => Vec::new(),
-            Some(given) => self.features(given)?,
-        };
+        if keywords.measures.is_empty() {
+            return Ok(study);
+        }
+        let mut measures = Vec::new();
         for (name, input) in keywords.measures {
             let name = name.unwrap_or_default();
             match input {

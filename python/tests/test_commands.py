@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pandas as pd
 import pytest
-from conftest import settled
+from conftest import PROJECT, settled
 
 import exir
 
@@ -46,6 +46,25 @@ def test_explain(demo, keywords):
         len(explanation.terms if "method" in keywords else explanation.axioms if keywords else explanation.documents)
         > 0
     )
+
+
+def test_features_as_a_frame(demo, tmp_path):
+    rows = pd.read_csv(PROJECT / "tests/fixtures/trees/rows.txt", sep=r" \w+:", engine="python", header=None)
+    rows = rows.set_axis(["label", "qid", *"abcde"], axis=1).assign(docno=lambda rows: "d" + rows.index.astype(str))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    fitted = exir.fit(rows, model="ilmart")
+    assert settled(fitted) == demo.json(f"fit --features {tmp_path}/rows.csv --model ilmart")
+    assert fitted.curves["feature"][0] in "ad"
+
+    fitted.save(tmp_path / "model.txt")
+    ranker = f"trees:{tmp_path}/model.txt"
+    inputs = f"--features {tmp_path}/rows.csv --ranker {ranker}"
+    explanation = exir.explain(features=rows, ranker=ranker, method="shap", query=0, doc="d3")
+    assert settled(explanation) == demo.json(f"explain {inputs} --method shap --query 0 --doc d3")
+    assert len(explanation.features) == 5 and len(exir.search(ranker, features=rows)) == len(rows)
+    assert settled(exir.axioms(features=rows, ranker=ranker)) == demo.json(f"axioms {inputs}")
+    gate = exir.check(baseline_features=rows, features=rows.assign(a=None), ranker=ranker)
+    assert not gate.passed and gate.causes["field"][0] == gate.features["feature"][0] == "a"
 
 
 @pytest.mark.parametrize(
@@ -134,7 +153,9 @@ def test_catalog_and_index(demo, tmp_path):
     assert len(stored) == 482 and runs[0].equals(runs[1]) and runs[0].equals(runs[2])
 
 
-@pytest.mark.parametrize("command", ["axioms", "compare", "check", "explain", "pairs", "probe", "rerank", "search"])
+@pytest.mark.parametrize(
+    "command", ["axioms", "compare", "check", "explain", "fit", "pairs", "probe", "rerank", "search"]
+)
 def test_every_long_option_is_a_keyword(demo, command):
     options = set(re.findall(r"^\s+--([a-z-]+)", demo.command(command, "--help"), re.MULTILINE))
     needed = {"compare": 2, "check": 2, "search": 0}.get(command, 1)

@@ -17,6 +17,7 @@ use crate::dataset::{
 use crate::diagnose::{Diagnosis, DiagnosisOptions};
 use crate::error::{Error, Result};
 use crate::explain::{ExplainOptions, Explanation};
+use crate::fit::{FitOptions, Fitted};
 use crate::gate::{Gate, Policy};
 use crate::io::scratch;
 use crate::io::text_pairs::TextPair;
@@ -62,12 +63,31 @@ pub fn check(study: &Study, baseline: Option<&Run>, candidate: &Run, policy: &Po
 ///
 /// The default axioms are the set `default`.
 pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Explanation> {
-    let mut explanation = crate::explain::explain(&study.with_default_axioms("default")?, run, options)?;
+    let study =
+        if options.method.is_some() && !study.has_texts() { study } else { &study.with_default_axioms("default")? };
+    let mut explanation = crate::explain::explain(study, run, options)?;
     match &mut explanation {
         Explanation::Axioms(found) => found.summary = summary::explanation::sentences(found),
+        Explanation::Features(found) => found.summary = summary::features::sentences(found),
         Explanation::Words(found) => found.summary = summary::words::sentences(found),
     }
     Ok(explanation)
+}
+
+/// `exir fit`: an additive ranker, fitted to judgments or as a surrogate of a run or a ranker.
+pub fn fit(study: &Study, options: &FitOptions) -> Result<Fitted> {
+    let searched = |ranker: &RankerSpec| {
+        let depth =
+            options.depth.or(study.features.as_ref().and(options.run.as_ref()).map(|_| *SearchOptions::DEPTHS.end()));
+        crate::search::search(
+            study,
+            &SearchOptions { ranker: ranker.clone(), run: options.run.clone(), exhaustive: false, depth },
+        )
+    };
+    let run =
+        options.ranker.as_ref().map(searched).transpose()?.map(|report| report.run).or_else(|| options.run.clone());
+    let fitted = crate::fit::fit(study, &FitOptions { run, ..options.clone() })?;
+    Ok(Fitted { summary: summary::fit::sentences(&fitted), ..fitted })
 }
 
 /// `exir pairs`: gives `sink` every pair's verdicts, a query at a time. A [`PairWriter`](crate::PairWriter) writes them.

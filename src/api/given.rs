@@ -52,17 +52,22 @@ impl GivenOptions {
     /// For [`explain`](crate::explain()) with this method, or with none.
     pub fn check_method(&self, method: Option<&Method>) -> Result<()> {
         let mut unread: Vec<_> = METHODS.iter().flat_map(|method| method.options).copied().collect();
-        unread.retain(|option| !method.map_or(&["vectors"][..], |method| method.options).contains(option));
-        if !method.is_some_and(|method| method.needs_ranker) {
-            unread.extend(["ranker", "budget"]);
-        }
+        unread.retain(|option| !method.map_or(&["vectors", "features"][..], |method| method.options).contains(option));
+        // Without a method, a model of the features can make the run.
+        unread.extend(method.is_some_and(|method| !method.needs_ranker).then_some("ranker"));
+        unread.extend(method.is_none_or(|method| !method.needs_ranker || method.is_by_features()).then_some("budget"));
         match method {
             Some(method) => {
-                unread.extend(["axioms", "form", "orig", "features"]);
+                unread.extend(["axioms", "form", "orig"]);
                 self.refuse(&unread, Message::from("with --method ").then(method.name))
             }
             None => self.refuse(&unread, "without --method"),
         }
+    }
+
+    /// For [`fit`](crate::fit()).
+    pub fn check_fit(&self) -> Result<()> {
+        self.refuse(&["axioms", "form", "orig", "unjudged-as-zero"], "on a fit, which uses no axiom")
     }
 
     /// For [`perturb`](crate::perturb) with a study in this form.

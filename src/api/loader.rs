@@ -34,6 +34,10 @@ pub struct Loader {
     pub progress: Arc<dyn Progress>,
     /// The runs are to be compared, so a result that repeats is a finding, and a log needs no texts.
     pub comparing: bool,
+    /// The features that a model is known to read, and which are therefore no copy of its order.
+    pub(super) read_by_models: Vec<String>,
+    /// A run was made from rows of features, so texts are used only if they are named.
+    pub(super) has_only_rows: bool,
     inputs: Vec<PathBuf>,
     outputs: Vec<PathBuf>,
     piped: bool,
@@ -47,6 +51,8 @@ impl Loader {
             given: GivenOptions::default(),
             progress: Arc::new(()),
             comparing: false,
+            read_by_models: Vec::new(),
+            has_only_rows: false,
             inputs: Vec::new(),
             outputs: Vec::new(),
             piped: false,
@@ -323,6 +329,7 @@ impl Loader {
         for spec in specs {
             let ranker = RankerSpec { connection: self.sources.connection.clone(), resume, ..RankerSpec::parse(spec)? };
             self.claim_all(ranker.files())?;
+            ranker.model_file().map(|file| file.read()).transpose()?;
             rankers.push(ranker);
         }
         if !rankers.iter().any(RankerSpec::is_external) {
@@ -335,10 +342,22 @@ impl Loader {
     pub fn study(&mut self, options: &StudyOptions, runs: &[Run]) -> Result<Study> {
         let other_runs = self.runs(&options.orig)?;
         let axioms = self.axioms(&options.axioms, &options.definitions)?;
-        let features = options.features.as_ref().map(|file| self.features(file)).transpose()?;
-        let qrels = self.qrels(&options.qrels, runs)?;
-        let topics = self.topics(runs)?;
-        let mut collection = self.collection_for(runs)?;
+        let is_at_hand = !self.has_only_rows && !runs.is_empty() && Part::Documents.find(&self.folder()).is_ok();
+        let has_texts = self.names_a_collection() || is_at_hand || runs.iter().any(|run| run.log.is_some());
+        let alone = options.features.as_ref().filter(|_| !has_texts);
+        let qrels = match (&options.qrels, alone) {
+            (Judgments::OfCollection, Some(features)) => Some(features.labels().ok_or_else(|| {
+                Error::usage("the features have no labels").advise("Add a column `label`, or name a file with --qrels.")
+            })?),
+            (judgments, _) => self.qrels(judgments, runs)?,
+        };
+        let (topics, mut collection) = match alone {
+            Some(_) if self.sources.topics.is_some() || self.sources.loaded_topics.is_some() => {
+                (self.topics(runs)?, Collection::empty())
+            }
+            Some(features) => (features.topics()?.including(runs)?, Collection::empty()),
+            None => (self.topics(runs)?, self.collection_for(runs)?),
+        };
         // Topics that came with their hits cannot be mismatched.
         let runs_are_the_source =
             bring_topics(runs) && self.sources.topics.is_none() && self.sources.loaded_topics.is_none();
@@ -357,15 +376,10 @@ impl Loader {
             progress: Arc::clone(&self.progress),
             ..Study::new(&collection, &topics, axioms)
         };
-        match features {
-            Some(features) => study.with_measures(&features, runs),
+        match options.features.clone() {
+            Some(features) => study.with_features(features, runs, &self.read_by_models),
             None => Ok(study),
         }
-    }
-
-    /// Reads a table of values for each query and document.
-    pub fn features(&mut self, file: &Path) -> Result<Vec<Run>> {
-        self.claim(file).and_then(|()| Run::read_features(file))
     }
 
     fn qrels(&mut self, judgments: &Judgments, runs: &[Run]) -> Result<Option<Qrels>> {

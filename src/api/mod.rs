@@ -4,10 +4,12 @@ mod commands;
 mod demo;
 mod given;
 mod loader;
+mod releases;
 mod sources;
 
 pub use commands::*;
 pub use demo::unpack_demo;
 pub use given::GivenOptions;
 pub use loader::Loader;
+pub use releases::Baseline;
 pub use sources::{Judgments, Sources, StudyOptions};

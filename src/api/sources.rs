@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::axiom::Form;
 use crate::collection::{Collection, IndexOptions};
-use crate::data::{Qrels, Topics};
+use crate::data::{Features, Qrels, Topics};
 use crate::io::http::Connection;
 use crate::io::{Order, TopicFields};
 
@@ -45,7 +45,7 @@ pub enum Judgments {
     /// None.
     #[default]
     Unused,
-    /// Those in the collection's folder. Among splits, the one that judges the runs' queries.
+    /// Those in the collection's folder. Among splits, the one that judges the runs' queries. Without documents, the features' labels.
     OfCollection,
     /// Those in this file or folder.
     File(PathBuf),
@@ -66,8 +66,8 @@ pub struct StudyOptions {
     pub form: Form,
     /// Word vectors: a text file, or `hf:MODEL`.
     pub vectors: Option<String>,
-    /// A table of values for each query and document, as [`Run::read_features`](crate::Run::read_features) takes it.
-    pub features: Option<PathBuf>,
+    /// Values for each query and document. Without documents, they are all that a study has.
+    pub features: Option<Features>,
     /// The runs that ORIG reads.
     pub orig: Vec<PathBuf>,
     /// Whether ORACLE takes an unjudged document to have grade 0.

@@ -113,10 +113,14 @@ impl Catalog {
 
     /// Adds the axiom that prefers more of a feature, under the feature's name.
     pub(crate) fn define_more_of(&mut self, feature: &str) -> Result<Arc<Axiom>> {
+        let name = feature.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+        let is_free = name.starts_with(char::is_alphabetic) && self.names().all(|known| !same_name(known, &name));
         let keys = [
-            ("name", feature.to_owned()),
+            ("name", if is_free { name } else { format!("feature-{name}") }),
             ("meaning", format!("Prefer more {feature}.")),
-            ("prefer", format!("more feature.{feature}")),
+            ("prefer", format!("more feature.{}", feature.replace(' ', "_"))),
+            // Nobody has said that more of it is better.
+            ("check", "warn".to_owned()),
         ];
         let file = toml::Table::from_iter(keys.map(|(key, value)| (key.to_owned(), value.into())));
         let defined = self.define(&format!("the measure {}", quote(feature)), &file.to_string());

@@ -16,8 +16,12 @@ use crate::{DiagnosisOptions, Protocol};
 #[command(after_help = "Example, in a folder that holds the collection:\n  exir axioms --run run.trec --qrels")]
 pub struct Args {
     /// The run to diagnose; give several, or a folder, to compare them
-    #[arg(long, required = true, num_args = 1..)]
+    #[arg(long, num_args = 1..)]
     run: Vec<PathBuf>,
+
+    /// A model, as trees:FILE, whose order of the --features to diagnose
+    #[arg(long, value_name = "SPEC", hide_short_help = true)]
+    ranker: Option<String>,
 
     #[command(flatten)]
     study: StudyArgs,
@@ -63,8 +67,10 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let mut loader = context.loader(args.sources.sources(), args.output.files(REPORT_ENDINGS)?)?;
     let reference = loader.rankers(args.reference.as_slice(), false)?.pop();
-    let runs = loader.runs(&args.run)?;
-    let study = context.study(&mut loader, &args.study.options(), &runs)?;
+    let ranker = loader.rankers(args.ranker.as_slice(), false)?.pop();
+    let (runs, mut study) = (loader.runs(&args.run)?, args.study.options(&mut loader)?);
+    let runs = loader.runs_to_diagnose(runs, ranker, &mut study.features)?;
+    let study = context.study(&mut loader, &study, &runs)?;
     let options = DiagnosisOptions {
         reference,
         group_by: args.group_by.clone(),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::compare::ComparisonArgs;
+use super::compare::{ComparisonArgs, Releases};
 use super::options::{Relevance, SourceArgs, StudyArgs, choice, floor, share};
 use super::output::{GATE_FORMATS, Output};
 use super::{Context, Outcome};
@@ -24,7 +24,7 @@ pub struct Args {
 
     /// The run of the release to check
     #[arg(long)]
-    run: PathBuf,
+    run: Option<PathBuf>,
 
     #[command(flatten)]
     study: StudyArgs,
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "SPEC")]
     judge: Option<String>,
 
-    /// Production's model, such as hf:MODEL, to tell which of its settings broke
+    /// Production's model, such as hf:MODEL or trees:FILE, to tell what broke
     #[arg(long, value_name = "SPEC", hide_short_help = true)]
     baseline_ranker: Option<String>,
 
@@ -88,20 +88,19 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let mut loader = context.loader(args.sources.sources(), args.output.files(GATE_ENDINGS)?)?;
-    if args.baseline.is_none() && !args.floor.is_empty() {
-        loader.given.check_floors_alone()?;
-    }
     let mut thresholds = Thresholds::default();
     args.threshold.iter().try_for_each(|(name, value)| thresholds.set(name, *value))?;
     let accepted = args.accept.as_deref().map(|file| loader.claim(file).and_then(|()| AcceptedChange::read_all(file)));
     let accepted = accepted.transpose()?.unwrap_or_default();
     let judge = loader.rankers(args.judge.as_slice(), false)?.pop();
     let baseline_ranker = loader.rankers(args.baseline_ranker.as_slice(), false)?.pop();
-    loader.comparing = args.baseline.is_some();
-    let runs = loader.each_run(&args.baseline.iter().chain([&args.run]).cloned().collect::<Vec<_>>())?;
-    let study = context.study(&mut loader, &args.study.options(), &runs)?;
+    let releases = Releases { baseline: &args.baseline, baseline_ranker: baseline_ranker.clone(), run: &args.run };
+    if !args.comparison.has_baseline(&releases) && !args.floor.is_empty() {
+        loader.given.check_floors_alone()?;
+    }
+    let (study, runs, compare) = args.comparison.load(releases, &args.study, &mut loader, context)?;
     let policy = Policy {
-        compare: args.comparison.options(&mut loader)?,
+        compare,
         thresholds,
         judge,
         baseline_ranker,
@@ -115,7 +114,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         deny: args.deny.clone(),
         floors: args.floor.iter().cloned().collect(),
     };
-    let gate = crate::check(&study, args.baseline.as_ref().and(runs.first()), &runs[runs.len() - 1], &policy)?;
-    args.output.gate(&gate, &gate.summary, context)?;
+    let gate = crate::check(&study, runs.iter().rev().nth(1), &runs[runs.len() - 1], &policy)?;
+    args.output.with_summary(&gate, &gate.summary, context)?;
     Ok(Outcome::of(gate.passed))
 }

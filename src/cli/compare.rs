@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::options::{SourceArgs, StudyArgs, count};
 use super::output::Output;
 use super::{Context, Outcome};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::report::saving::REPORT_ENDINGS;
-use crate::{CompareOptions, Loader};
+use crate::{Baseline, CompareOptions, Loader, RankerSpec, Run, Study};
 
 /// What changed between two runs, and towards which signals?
 #[derive(clap::Args)]
@@ -15,11 +15,15 @@ use crate::{CompareOptions, Loader};
 pub struct Args {
     /// The run, or the log, to compare with: production, or a re-ranker's first stage
     #[arg(long, value_name = "RUN")]
-    baseline: PathBuf,
+    baseline: Option<PathBuf>,
 
     /// The new run
     #[arg(long)]
-    run: PathBuf,
+    run: Option<PathBuf>,
+
+    /// The baseline's model, as trees:FILE, if it is not that of --ranker
+    #[arg(long, value_name = "SPEC", hide_short_help = true)]
+    baseline_ranker: Option<String>,
 
     #[command(flatten)]
     comparison: ComparisonArgs,
@@ -49,32 +53,71 @@ pub struct ComparisonArgs {
     #[arg(long, value_name = "PATH", help_heading = "Collection")]
     baseline_docs: Option<PathBuf>,
 
+    /// The new model, as trees:FILE; it scores the --features, in place of a run
+    #[arg(long, value_name = "SPEC", hide_short_help = true)]
+    ranker: Option<String>,
+
+    /// The baseline's rows, where --features has the new release's
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    baseline_features: Option<PathBuf>,
+
     /// Compare chunks by this field, which names the document that they come from
     #[arg(long, value_name = "NAME", help_heading = "Collection", hide_short_help = true)]
     parent_field: Option<String>,
 }
 
+/// What is given of both releases, apart from their features.
+pub struct Releases<'a> {
+    pub baseline: &'a Option<PathBuf>,
+    pub baseline_ranker: Option<RankerSpec>,
+    pub run: &'a Option<PathBuf>,
+}
+
 impl ComparisonArgs {
-    pub fn options(&self, loader: &mut Loader) -> Result<CompareOptions> {
-        Ok(CompareOptions {
+    /// Whether there is a baseline of any kind.
+    pub fn has_baseline(&self, releases: &Releases) -> bool {
+        let has_model = releases.baseline_ranker.as_ref().is_some_and(|ranker| ranker.model_file().is_some());
+        releases.baseline.is_some() || self.baseline_features.is_some() || has_model
+    }
+
+    /// The study, the runs with any baseline's first, and how to compare them.
+    pub fn load(
+        &self,
+        releases: Releases,
+        study: &StudyArgs,
+        loader: &mut Loader,
+        context: &Context,
+    ) -> Result<(Study, Vec<Run>, CompareOptions)> {
+        loader.comparing = self.has_baseline(&releases);
+        let mut options = CompareOptions {
             depth: self.depth,
-            baseline_collection: self
-                .baseline_docs
-                .as_deref()
-                .map(|path| loader.baseline_collection(path))
-                .transpose()?,
             parent_field: self.parent_field.clone(),
             group_by: self.group_by.clone(),
-        })
+            model: loader.rankers(self.ranker.as_slice(), false)?.pop(),
+            ..CompareOptions::default()
+        };
+        let mut given = loader.each_run(&Vec::from_iter(releases.baseline.iter().chain(releases.run).cloned()))?;
+        let (run, mut study) = (given.pop_if(|_| releases.run.is_some()), study.options(loader)?);
+        let features = self.baseline_features.as_ref().map(|file| loader.features(file)).transpose()?;
+        let baseline = Baseline { run: given.pop(), features, ranker: releases.baseline_ranker };
+        let runs = loader.runs_to_compare(baseline, run, &mut study.features, &mut options)?;
+        let study = context.study(loader, &study, &runs)?;
+        options.baseline_collection =
+            self.baseline_docs.as_deref().map(|path| loader.baseline_collection(path)).transpose()?;
+        Ok((study, runs, options))
     }
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let mut loader = context.loader(args.sources.sources(), args.output.files(REPORT_ENDINGS)?)?;
-    loader.comparing = true;
-    let runs = loader.each_run(&[args.baseline.clone(), args.run.clone()])?;
-    let study = context.study(&mut loader, &args.study.options(), &runs)?;
-    let options = args.comparison.options(&mut loader)?;
+    let baseline_ranker = loader.rankers(args.baseline_ranker.as_slice(), false)?.pop();
+    let baseline_ranker = loader.only_trees(baseline_ranker, "baseline-ranker")?;
+    let releases = Releases { baseline: &args.baseline, baseline_ranker, run: &args.run };
+    if !args.comparison.has_baseline(&releases) {
+        return Err(Error::usage("there is nothing to compare with")
+            .advise("Give --baseline=RUN. For a model of features, give --baseline-features or --baseline-ranker."));
+    }
+    let (study, runs, options) = args.comparison.load(releases, &args.study, &mut loader, context)?;
     args.output.report(&crate::compare(&study, &runs[0], &runs[1], &options)?, context)?;
     Ok(Outcome::Done)
 }

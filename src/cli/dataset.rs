@@ -145,10 +145,11 @@ struct Origin {
 }
 
 impl Origin {
-    fn load(&self, options: &StudyOptions, context: &Context) -> Result<(Study, Option<Run>)> {
+    fn load(&self, axioms: &[String], context: &Context) -> Result<(Study, Option<Run>)> {
         let mut loader = context.loader(self.sources.sources(), self.to.file()?)?;
         let run = self.run.as_ref().map(|path| loader.run(path)).transpose()?;
-        Ok((context.study(&mut loader, options, run.as_slice())?, run))
+        let options = StudyOptions { axioms: axioms.to_vec(), ..self.study.options(&mut loader)? };
+        Ok((context.study(&mut loader, &options, run.as_slice())?, run))
     }
 }
 
@@ -175,13 +176,13 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let given = &context.invocation.typed;
     match &args.command {
         &Command::Mine { ref from, cap, length_margin } => {
-            let (study, run) = from.load(&from.study.options(), context)?;
+            let (study, run) = from.load(&from.study.axioms, context)?;
             let options = MineOptions { run, depth: from.depth, cap, length_margin };
             from.to.write(context, |sink| crate::mine(&study, &options, sink))?;
         }
         &Command::Perturb { ref from, max_words, fillers, copies } => {
             given.check_perturb(from.study.form)?;
-            let (study, run) = from.load(&StudyOptions { axioms: Vec::new(), ..from.study.options() }, context)?;
+            let (study, run) = from.load(&[], context)?;
             let options =
                 PerturbOptions { run, depth: from.depth, edits: from.study.axioms.clone(), fillers, copies, max_words };
             from.to.write(context, |sink| crate::perturb(&study, &options, sink))?;
@@ -191,7 +192,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
             let options =
                 AbnirmlOptions { run: None, depth: from.depth, probes: probes.clone(), cap: *cap, by_relevance };
             given.check_abnirml(&options)?;
-            let (study, run) = from.load(&from.study.options(), context)?;
+            let (study, run) = from.load(&from.study.axioms, context)?;
             from.to.write(context, |sink| crate::abnirml(&study, &AbnirmlOptions { run, ..options }, sink))?;
         }
         Command::Import { table, unordered, sources, to } => {

@@ -20,7 +20,7 @@ use crate::{ExplainOptions, Label, Sampling, Unit};
 pub struct Args {
     /// The run to explain
     #[arg(long)]
-    run: PathBuf,
+    run: Option<PathBuf>,
 
     /// The query's id
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
@@ -37,12 +37,12 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = count(ExplainOptions::DEPTHS), hide_short_help = true)]
     depth: Option<usize>,
 
-    /// Explain by words instead of axioms: occlusion, lirme, gradients, intent and more (see --help)
-    #[arg(long, value_name = "NAME", value_parser = method_names(), help_heading = "Word-level methods")]
+    /// Explain by words or features instead of axioms: occlusion, gradients, shap and more (see --help)
+    #[arg(long, value_name = "NAME", value_parser = method_names(), help_heading = "Methods")]
     method: Option<String>,
 
-    /// The ranker that made the run, for the methods that score new texts
-    #[arg(long, value_name = "SPEC", help_heading = "Word-level methods")]
+    /// The ranker that made the run, for the methods that score anew; trees:FILE with --features needs no run
+    #[arg(long, value_name = "SPEC", help_heading = "Methods")]
     ranker: Option<String>,
 
     /// The most texts to ask the ranker about
@@ -50,29 +50,29 @@ pub struct Args {
         long,
         value_name = "N",
         default_value_t = ExplainOptions::default().budget,
-        help_heading = "Word-level methods",
+        help_heading = "Methods",
         hide_short_help = true
     )]
     budget: usize,
 
     /// Variants for lirme and exs, orders for shapley, steps for gradients, references for deepshap or queries for kernels [default: 200, 1000, 100, 50, 10, 30]
-    #[arg(long, value_name = "N", value_parser = count(ExplainOptions::SAMPLES), help_heading = "Word-level methods", hide_short_help = true)]
+    #[arg(long, value_name = "N", value_parser = count(ExplainOptions::SAMPLES), help_heading = "Methods", hide_short_help = true)]
     samples: Option<usize>,
 
     /// What occlusion, shapley and the methods on a model's tokens weigh; a window is ten tokens
-    #[arg(long, default_value = "term", value_parser = choice::<Unit>(&["term", "token", "window", "sentence"]), help_heading = "Word-level methods", hide_short_help = true)]
+    #[arg(long, default_value = "term", value_parser = choice::<Unit>(&["term", "token", "window", "sentence"]), help_heading = "Methods", hide_short_help = true)]
     unit: Unit,
 
     /// How lirme and exs choose the words to delete
-    #[arg(long, default_value = "uniform", value_parser = choice::<Sampling>(&["uniform", "tf-idf", "chunks"]), help_heading = "Word-level methods", hide_short_help = true)]
+    #[arg(long, default_value = "uniform", value_parser = choice::<Sampling>(&["uniform", "tf-idf", "chunks"]), help_heading = "Methods", hide_short_help = true)]
     sampling: Sampling,
 
     /// How exs turns a score into a label
-    #[arg(long, default_value = "score", value_parser = choice::<Label>(&["score", "rank", "binary"]), help_heading = "Word-level methods", hide_short_help = true)]
+    #[arg(long, default_value = "score", value_parser = choice::<Label>(&["score", "rank", "binary"]), help_heading = "Methods", hide_short_help = true)]
     label: Label,
 
     /// The rank that edit aims for [default: 1, or 11 for the top document]
-    #[arg(long, value_name = "N", value_parser = count(ExplainOptions::TARGET_RANKS), help_heading = "Word-level methods", hide_short_help = true)]
+    #[arg(long, value_name = "N", value_parser = count(ExplainOptions::TARGET_RANKS), help_heading = "Methods", hide_short_help = true)]
     target_rank: Option<usize>,
 
     #[command(flatten)]
@@ -109,12 +109,17 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         relevance_level: args.relevance.relevance_level,
     };
     let method = options.method()?;
-    let specs = if method.is_some_and(|method| method.needs_ranker) { args.ranker.as_slice() } else { &[] };
+    let specs = if method.is_none_or(|method| method.needs_ranker) { args.ranker.as_slice() } else { &[] };
     options.ranker = loader.rankers(specs, args.resuming.resume)?.pop();
+    if method.is_none() {
+        options.ranker = loader.only_trees(options.ranker, "ranker")?;
+    }
     options.validate()?;
     loader.given.check_method(method)?;
-    let run = loader.run(&args.run)?;
-    let study = context.study(&mut loader, &args.study.options(), std::slice::from_ref(&run))?;
+    let (run, mut study) =
+        (args.run.as_ref().map(|path| loader.run(path)).transpose()?, args.study.options(&mut loader)?);
+    let run = loader.run_or_rows(run, options.ranker.as_ref(), &mut study.features)?;
+    let study = context.study(&mut loader, &study, std::slice::from_ref(&run))?;
     args.output.report(&crate::explain(&study, &run, &options)?, context)?;
     Ok(Outcome::Done)
 }

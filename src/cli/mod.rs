@@ -9,6 +9,7 @@ mod console;
 mod dataset;
 mod demo;
 mod explain;
+mod fit;
 mod index;
 mod invocation;
 mod options;
@@ -53,7 +54,8 @@ enum Command {
     Axioms(axioms::Args),
     Explain(explain::Args),
     Compare(compare::Args),
-    Check(check::Args),
+    Check(Box<check::Args>),
+    Fit(fit::Args),
     Pairs(pairs::Args),
     Dataset(dataset::Args),
     Probe(probe::Args),
@@ -149,6 +151,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Axioms(args) => axioms::run(&args, context),
         Command::Compare(args) => compare::run(&args, context),
         Command::Check(args) => check::run(&args, context),
+        Command::Fit(args) => fit::run(&args, context),
         Command::Pairs(args) => pairs::run(&args, context),
         Command::Dataset(args) => dataset::run(&args, context),
         Command::Probe(args) => probe::run(&args, context),

@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use crate::api::{Judgments, Sources, StudyOptions};
+use crate::api::{Judgments, Loader, Sources, StudyOptions};
 use crate::axiom::Form;
 use crate::collection::IndexOptions;
 use crate::io::http::Connection;
@@ -170,7 +170,7 @@ impl SourceArgs {
 /// The axioms, and what they may read.
 #[derive(Args)]
 pub struct StudyArgs {
-    /// Use relevance judgments; with no file, the collection's
+    /// Use relevance judgments; with no file, the collection's or the features' labels
     #[arg(long, value_name = "FILE", num_args = 0..=1)]
     pub qrels: Option<Option<PathBuf>>,
 
@@ -186,7 +186,7 @@ pub struct StudyArgs {
     #[arg(long, value_name = "FILE|hf:MODEL", value_hint = ValueHint::Other, hide_short_help = true)]
     pub vectors: Option<String>,
 
-    /// A table with qid, docno and columns of numbers; each becomes an axiom, and rules read it as feature.NAME
+    /// LETOR rows, or a table with qid, docno and columns of numbers; each becomes an axiom, and rules read it as feature.NAME
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     pub features: Option<PathBuf>,
 
@@ -204,8 +204,9 @@ pub struct StudyArgs {
 }
 
 impl StudyArgs {
-    pub fn options(&self) -> StudyOptions {
-        StudyOptions {
+    /// It reads the features.
+    pub fn options(&self, loader: &mut Loader) -> crate::Result<StudyOptions> {
+        Ok(StudyOptions {
             qrels: match &self.qrels {
                 None => Judgments::Unused,
                 Some(None) => Judgments::OfCollection,
@@ -215,11 +216,11 @@ impl StudyArgs {
             definitions: Vec::new(),
             form: self.form,
             vectors: self.vectors.clone(),
-            features: self.features.clone(),
+            features: self.features.as_ref().map(|file| loader.features(file)).transpose()?,
             orig: self.orig.clone(),
             unjudged_as_zero: self.unjudged_as_zero,
             seed: self.seed,
-        }
+        })
     }
 }
 

@@ -48,6 +48,12 @@ impl Output {
         Ok(&self.output)
     }
 
+    /// The files that pass, and the output without them.
+    pub fn without(&self, passes: fn(&Path) -> bool) -> (Vec<PathBuf>, Self) {
+        let (taken, output) = self.output.iter().cloned().partition(|path| passes(path));
+        (taken, Self { format: self.format, output })
+    }
+
     /// The one file of a command that writes as it goes.
     pub fn file(&self, endings: &[&str]) -> Result<Option<&Path>> {
         match self.files(endings)? {
@@ -71,8 +77,8 @@ impl Output {
         self.targets().filter_map(|(_, format)| format)
     }
 
-    /// Writes a gate's report. If it goes to a file, the log still gets the verdict.
-    pub fn gate(&self, report: &impl Report, summary: &[String], context: &Context) -> Result<()> {
+    /// Writes a report. If it goes to a file, the log still gets its summary.
+    pub fn with_summary(&self, report: &impl Report, summary: &[String], context: &Context) -> Result<()> {
         self.report(report, context)?;
         if !self.output.is_empty() {
             context.console.notes([summary.join(" ")]);

@@ -55,7 +55,8 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     }
     let mut loader = context.loader(args.sources.sources(), path)?;
     let run = loader.run(&args.run)?;
-    let study = context.study(&mut loader, &args.study.options(), std::slice::from_ref(&run))?;
+    let study = args.study.options(&mut loader)?;
+    let study = context.study(&mut loader, &study, std::slice::from_ref(&run))?;
     let mut notes = Vec::new();
     output::stream(path, context, |out| {
         let mut writer = PairWriter::new(format, out)?;

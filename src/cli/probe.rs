@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use super::options::{Resuming, SourceArgs, choice, count, finite, floor};
 use super::output::{GATE_FORMATS, Output};
 use super::{Context, Outcome};
-use crate::data::Features;
 use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::probe::{Inside, ProbeOptions};
@@ -77,7 +76,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         floors: args.floor.iter().cloned().collect(),
         inside: args.inside,
         instances: args.instances,
-        features: features.map(|file| Features::of_runs(&loader.features(file)?)).transpose()?,
+        features: features.map(|file| loader.features(file)).transpose()?,
         seed: args.seed,
         command: Some(context.invocation.command()),
     };
@@ -87,6 +86,6 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         loader.given.check_probe_without_collection()?;
     }
     let probing = crate::probe(&dataset, &options, &*loader.progress)?;
-    args.output.gate(&probing, &probing.summary, context)?;
+    args.output.with_summary(&probing, &probing.summary, context)?;
     Ok(Outcome::of(probing.passed))
 }

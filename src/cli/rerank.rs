@@ -42,7 +42,8 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let mut loader = context.loader(args.sources.sources(), args.output.file()?)?;
     let run = loader.run(&args.run)?;
-    let study = context.study(&mut loader, &args.study.options(), std::slice::from_ref(&run))?;
+    let study = args.study.options(&mut loader)?;
+    let study = context.study(&mut loader, &study, std::slice::from_ref(&run))?;
     let reranked = crate::rerank(&study, &run, &RerankOptions { depth: args.depth, learn: args.learn })?;
     args.output.write(&reranked.run, context)?;
     context.console.notes(reranked.notes);

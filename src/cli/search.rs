@@ -14,7 +14,7 @@ use crate::{EndpointOptions, SearchOptions, SearchReport, ServerSearchOptions};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  exir search --ranker bm25:k1=0.9,b=0.4 --output bm25.trec")]
 pub struct Args {
-    /// bm25[:k1=1.2,b=0.75], ql[:mu=1000], hf:MODEL, 'cmd:PROGRAM ARGS', chat:URL or a /rerank address; NAME=SPEC names it
+    /// bm25[:k1=1.2,b=0.75], ql[:mu=1000], hf:MODEL, trees:FILE, 'cmd:PROGRAM ARGS', chat:URL or a /rerank address; NAME=SPEC names it
     #[arg(long, value_name = "SPEC", default_value = "bm25")]
     ranker: String,
 
@@ -33,6 +33,10 @@ pub struct Args {
     /// Re-rank this run [default: bm25 and ql search; other rankers re-rank BM25's results]
     #[arg(long)]
     run: Option<PathBuf>,
+
+    /// The rows that a trees: model scores: LETOR, or a table [default: exir's measures of the texts]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["endpoint", "template"], hide_short_help = true)]
+    features: Option<PathBuf>,
 
     /// Score every document for every topic, as a small collection allows
     #[arg(long, conflicts_with = "run", hide_short_help = true)]
@@ -91,7 +95,13 @@ fn of_endpoint(args: &Args, address: &str, context: &Context) -> Result<Outcome>
 fn with_ranker(args: &Args, loader: &mut Loader) -> Result<SearchReport> {
     let ranker = loader.rankers(std::slice::from_ref(&args.ranker), args.resuming.resume)?.remove(0);
     let run = args.run.as_ref().map(|path| loader.run(path)).transpose()?;
-    let study = loader.study(&StudyOptions::default(), run.as_slice())?;
+    if ranker.model_file().is_none() {
+        loader.given.refuse(&["features"], "unless the ranker is trees:FILE")?;
+    }
+    let file = args.features.as_ref().filter(|_| ranker.model_file().is_some());
+    let mut features = file.map(|file| loader.features(file)).transpose()?;
+    loader.pair_up(Some(&ranker), &mut features)?;
+    let study = loader.study(&StudyOptions { features, ..StudyOptions::default() }, run.as_slice())?;
     crate::search(&study, &SearchOptions { ranker, run, exhaustive: args.exhaustive, depth: args.depth })
 }
 

@@ -16,7 +16,7 @@ pub fn check_found(command: &str, option: &str, value: &str, file: &Path) -> Res
             Kind::Command(_) => "a program",
             Kind::Service(_) | Kind::Chat(_) => "an address",
             Kind::HuggingFace(model) if is_download(&model.name) => "a model to download",
-            Kind::HuggingFace(..) | Kind::Lexical(_) | Kind::Own(_) => return Ok(()),
+            Kind::HuggingFace(..) | Kind::Trees(_) | Kind::Lexical(_) | Kind::Own(_) => return Ok(()),
         },
         "vectors" if value.strip_prefix("hf:").is_some_and(is_download) => "a model to download",
         "index" if command == "index" => "an output",

@@ -43,8 +43,9 @@ impl Source for NoDocuments {
         Ok(vec![None; ids.len()])
     }
 
-    fn documents(&self, _: &[&DocId]) -> Result<Vec<Document>> {
-        Ok(Vec::new())
+    /// Every id is a document with nothing in it, so that none counts as deleted.
+    fn documents(&self, ids: &[&DocId]) -> Result<Vec<Document>> {
+        Ok(ids.iter().map(|id| Document::new(id, "")).collect())
     }
 
     fn analyse(&self, texts: &[&str], _: &str, _: &mut Lexicon) -> Result<Vec<Vec<Token>>> {

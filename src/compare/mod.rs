@@ -2,6 +2,7 @@
 
 pub mod alignment;
 pub mod difference;
+pub mod features;
 pub mod fields;
 pub mod groups;
 pub mod identity;
@@ -18,9 +19,10 @@ use foldhash::HashMap;
 
 use crate::axiom::Measured;
 use crate::collection::Collection;
-use crate::data::{DocId, QueryId, Run};
+use crate::data::{DocId, Features, QueryId, Run};
 use crate::error::{Error, Result, check_range};
 use crate::pairs::{self, Coverage, PreparedAxioms, Provenance, RankedCandidates, SCHEMA, Skipped, Study};
+use crate::ranker::RankerSpec;
 use crate::stats::{Ratio, Seed, mean};
 use alignment::{Alignment, Release};
 use difference::{Difference, Outcome};
@@ -49,6 +51,12 @@ pub struct CompareOptions {
     pub parent_field: Option<String>,
     /// The fields of the topics that group them; by default, any that has a few values.
     pub group_by: Vec<String>,
+    /// Production's features, where the study has the candidate's.
+    pub baseline_features: Option<Features>,
+    /// The `trees:` model that made the candidate's run, to weigh the features by.
+    pub model: Option<RankerSpec>,
+    /// Production's, if it is another.
+    pub baseline_model: Option<RankerSpec>,
 }
 
 impl CompareOptions {
@@ -58,7 +66,15 @@ impl CompareOptions {
 
 impl Default for CompareOptions {
     fn default() -> Self {
-        Self { depth: 100, baseline_collection: None, parent_field: None, group_by: Vec::new() }
+        Self {
+            depth: 100,
+            baseline_collection: None,
+            parent_field: None,
+            group_by: Vec::new(),
+            baseline_features: None,
+            model: None,
+            baseline_model: None,
+        }
     }
 }
 
@@ -106,6 +122,7 @@ pub fn align<'a>(
 ) -> Result<Alignment<'a>> {
     check_range("depth", options.depth, CompareOptions::DEPTHS)?;
     pairs::classes::check_names(&study.topics, &options.group_by)?;
+    features::check_rows(study, options)?;
     pairs::check_topics(study, candidate)?;
     if pairs::check_topics(study, baseline)?.is_empty() {
         return Err(Error::input("the baseline has no results").advise("Check how its log was made."));
@@ -129,6 +146,7 @@ pub fn provenance(study: &Study, runs: &[&Run], options: &CompareOptions) -> Pro
     if let Some(collection) = &options.baseline_collection {
         provenance.add("baseline documents", &collection.summary().fingerprint);
     }
+    options.baseline_features.iter().for_each(|features| provenance.add("baseline features", &features.fingerprint()));
     provenance
 }
 
@@ -234,6 +252,7 @@ impl Compared {
             left: moved(left.across_queries(&of_left), |result| result.left, |each| each.before),
             arrived: moved(arrived.across_queries(&of_arrived), |result| result.arrived, |each| each.after),
             duplicates: [alignment.baseline.repeat_rate(), alignment.candidate.repeat_rate()],
+            features: features::changes(study, options)?,
             churn: alignment.churn.clone(),
             groups: groups::tested(differences, &study.topics, &options.group_by),
             changed_queries: changed.take(SHOWN).map(|(_, each)| QueryChange::new(each, alignment)).collect(),

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::alignment::Churn;
+use super::features::FeatureChange;
 use super::groups::Group;
 use super::pages::QueryChange;
 use super::signals::Signal;
@@ -57,6 +58,9 @@ pub struct Changes {
     pub arrived: Moved,
     /// The share of first-page results that repeat an id or a text, in the baseline and in the candidate.
     pub duplicates: [Option<f64>; 2],
+    /// What changed in each feature, if a release has features or a model of its own. Those that stand out come first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<FeatureChange>,
     /// What changed in the collection. Those documents count in no other figure.
     pub churn: Churn,
     /// Classes of queries, those that stand out first.

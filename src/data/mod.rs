@@ -2,7 +2,7 @@
 
 pub mod column_type;
 mod document;
-mod features;
+pub mod features;
 pub mod ids;
 mod qrels;
 mod rank_scores;

@@ -12,7 +12,9 @@ pub type Record = serde_json::Map<String, Value>;
 /// Whether two field names differ only in case, spaces, hyphens and underscores.
 pub fn same_name(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
-        name.bytes().filter(|byte| !b" _-".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+        name.bytes()
+            .filter(|byte| !b" _-".contains(byte) && !byte.is_ascii_control())
+            .map(|byte| byte.to_ascii_lowercase())
     }
     letters(a).eq(letters(b))
 }

@@ -59,6 +59,16 @@ impl Topics {
         Ok(())
     }
 
+    /// These, and one without a text for each other query of the runs.
+    pub(crate) fn including(mut self, runs: &[super::Run]) -> Result<Self> {
+        for query in runs.iter().flat_map(|run| run.rankings.keys()) {
+            if self.get(query).is_none() {
+                self.insert(query, "")?;
+            }
+        }
+        Ok(self)
+    }
+
     /// Every topic that has fields, with them.
     pub(crate) fn with_fields(&self) -> impl Iterator<Item = (&QueryId, &Record)> {
         self.fields.iter()

@@ -209,7 +209,10 @@ fn report(
     }
     if fidelity.unavailable.is_none() {
         let own: Vec<_> = (0..axioms.len()).filter(|&at| prepared.compiled.axioms[at].origin.is_some()).collect();
-        refits::add_gains(&experiment, &mut axioms, &own);
+        // Without texts, there are no other axioms for the features' to add to.
+        if study.has_texts() {
+            refits::add_gains(&experiment, &mut axioms, &own);
+        }
         if options.drop_importance {
             refits::add_drop_importance(&experiment, &fidelity, &mut axioms, &mut families);
         }

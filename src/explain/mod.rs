@@ -1,8 +1,9 @@
-//! Why a ranker put these documents where it did: by axioms, or by words.
+//! Why a ranker put these documents where it did: by axioms, by words or by features.
 
 pub mod absence;
 pub mod by_axioms;
 pub mod by_fields;
+pub mod features;
 pub mod methods;
 mod options;
 mod subject;
@@ -23,8 +24,10 @@ pub use options::{ExplainOptions, Label, Sampling, Unit};
 pub enum Explanation {
     /// Without a method.
     Axioms(AxiomExplanation),
-    /// With one.
+    /// With one that weighs words.
     Words(WordExplanation),
+    /// With one that weighs features.
+    Features(features::FeatureExplanation),
 }
 
 impl Explanation {
@@ -33,6 +36,7 @@ impl Explanation {
         match self {
             Self::Axioms(found) => &found.summary,
             Self::Words(found) => &found.summary,
+            Self::Features(found) => &found.summary,
         }
     }
 }
@@ -71,7 +75,7 @@ impl ExplainOptions {
 pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Explanation> {
     options.validate()?;
     match options.method()? {
-        Some(method) => method.run(study, run, options).map(Explanation::Words),
+        Some(method) => method.run(study, run, options),
         None => by_axioms::explain(study, run, options).map(Explanation::Axioms),
     }
 }

@@ -32,11 +32,13 @@ pub enum Check {
     Reranker,
     /// The judge finds the results worse.
     Judge,
+    /// The values of a feature that the model reads went missing.
+    Feature,
 }
 
 impl Check {
     /// Every check.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Vanished,
         Self::Collapsed,
         Self::Shorter,
@@ -50,6 +52,7 @@ impl Check {
         Self::Group,
         Self::Reranker,
         Self::Judge,
+        Self::Feature,
     ];
 
     /// Its name in a policy.
@@ -68,6 +71,7 @@ impl Check {
             Self::Group => "group",
             Self::Reranker => "reranker",
             Self::Judge => "judge",
+            Self::Feature => "feature",
         }
     }
 }

@@ -142,7 +142,13 @@ fn against(gate: &mut Gate, mut alignment: Alignment, policy: &Policy) -> Result
         Checks { axioms_fell, alignment, compared: &compared, found: &found, trace: &trace, thresholds, policy }
             .outcomes();
     if gate.changed_materially() {
-        gate.causes = causes::likely(alignment, &compared, &fits, &gate.checks, policy.baseline_ranker.as_ref())?;
+        gate.causes = causes::likely(
+            alignment,
+            &compared,
+            &fits,
+            &gate.checks,
+            policy.baseline_ranker.as_ref().filter(|ranker| ranker.model_file().is_none()),
+        )?;
     }
     let judged =
         |judge| judge::judge(judge, alignment, Standard { alpha: policy.alpha, least_effect: thresholds.judge });

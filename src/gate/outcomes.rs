@@ -92,7 +92,7 @@ impl<'a> Checks<'a> {
             let [before, after] = lists::lengths(self.alignment, &each.query, self.policy.compare.depth);
             after * 2 < before
         });
-        vec![
+        let mut outcomes = vec![
             self.vanished(),
             // A judge and judgments both count a short list against the candidate.
             CheckOutcome {
@@ -108,7 +108,17 @@ impl<'a> Checks<'a> {
             self.drift(),
             self.group(),
             self.outcome(Check::Reranker, self.are_many(fell_back.len()), &fell_back),
-        ]
+        ];
+        let lost = || self.compared.changes.features.iter().filter(|change| change.went_missing);
+        if self.policy.compare.baseline_features.is_some() {
+            outcomes.push(CheckOutcome::new(
+                Check::Feature,
+                lost().count() > 0,
+                lost().any(|change| change.read),
+                self.policy,
+            ));
+        }
+        outcomes
     }
 
     fn queries(&self, test: impl Fn(&Difference) -> bool) -> Vec<&'a Difference> {

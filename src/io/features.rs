@@ -1,101 +1,130 @@
-//! Reads a table of values for each query and document.
+//! Reads features from a table with named columns, and tells such a file from LETOR's rows.
 
+use std::borrow::Cow;
 use std::path::Path;
 
-use foldhash::HashSet;
 use serde_json::Value;
 
+use super::letor;
 use super::number::Numbers;
-use super::records::{Cells, Shape};
+use super::records::{Cells, Records, Shape, cells_under};
 use super::roles::{DOCUMENT, QUERY, Role};
 use super::source::Source;
-use super::table::Table;
-use crate::data::{Record, Run, record};
+use super::table::{Cell, Table};
+use crate::data::features::{FeatureRows, NewRow};
+use crate::data::{Features, Record, record};
 use crate::error::{Error, Result, quote};
 
-impl Run {
-    /// Reads a file with a query's id, a document's id and named columns of numbers. Each column becomes a run whose
-    /// scores are its values, for [`Study::with_measures`](crate::Study::with_measures). A blank cell has no value.
-    pub fn read_features(path: &Path) -> Result<Vec<Self>> {
-        let has = |cells: &[&str], role: Role| cells.iter().any(|cell| role.accepts(cell));
-        let is_header = |cells: &[&str]| has(cells, QUERY) && has(cells, DOCUMENT);
-        let Shape::Records(records) = Shape::of(Source::open(path)?, path, Cells::Words, &is_header) else {
-            return Err(Error::input("found no columns for the query's id and the document's")
-                .advise("Start the table with a header such as `qid,docno,clicks`.")
-                .in_file(path));
+/// A `rating` is as likely a product's as a judge's, so it stays a feature.
+const LABEL: Role =
+    Role { what: "label", names: &[&["label", "relevance", "rel", "grade", "judgment", "judgement"]], option: None };
+
+impl Features {
+    /// Reads LETOR or SVMlight rows, or a table with a query's id and named columns of numbers. A table may have a
+    /// document's id and a label too, and a blank cell has no value.
+    pub fn read(path: &Path) -> Result<Self> {
+        let is_header = |cells: &[&str]| cells.len() > 1 && cells.iter().any(|cell| QUERY.accepts(cell));
+        let records = match Source::open(path)? {
+            Source::Text(lines) if letor::starts(lines.head()) => return letor::read(lines),
+            source => Shape::of(source, path, Cells::Words, &is_header),
         };
         let mut reader = Reader::default();
-        records.read(&mut |_, record| reader.record(&record))?;
+        match records {
+            Shape::Records(Records::Table(lines, header)) => cells_under(lines, &header, &mut |line, cells| {
+                reader.row(&header.names, line, |column| cells.get(column).map_or(Cell::Null, |cell| Cell::Text(cell)))
+            })?,
+            Shape::Records(records) => records.read(&mut |line, record| reader.record(line, record))?,
+            Shape::Nested(_) | Shape::Bare(_) => {
+                return Err(Error::input(
+                    "found neither rows like `2 qid:7 1:0.5 2:3` nor a column for the query's id",
+                )
+                .advise("Start a table with a header such as `qid,docno,label,clicks`.")
+                .in_file(path));
+            }
+        }
         reader.finish().map_err(|error| error.in_file(path))
     }
 
-    /// The same from a table.
-    pub fn features_of_table(table: &dyn Table) -> Result<Vec<Self>> {
+    /// The same from a table. Without a document's id, a row is named by its number, from 1.
+    pub fn of_table(table: &dyn Table) -> Result<Self> {
         let (mut reader, place) = (Reader::default(), "the features");
-        table.each(place, |row| reader.record(&table.record(row)))?;
+        table.each(place, |row| reader.row(table.columns(), row as u64 + 1, |column| table.cell(column, row)))?;
         reader.finish().map_err(|error| error.at(place))
     }
 }
 
 #[derive(Default)]
 struct Reader {
-    rows: Vec<[String; 2]>,
-    seen: HashSet<[String; 2]>,
-    columns: Vec<Column>,
+    rows: FeatureRows,
+    /// Every column seen so far.
+    header: Vec<String>,
+    /// The places in it of the ids and the label, and of the features.
+    roles: Vec<usize>,
+    features: Vec<(usize, Numbers)>,
+    labels: Numbers,
 }
 
-#[derive(Default)]
-struct Column {
-    name: String,
-    numbers: Numbers,
-    /// Each with its row.
-    values: Vec<(usize, f64)>,
+fn number(cell: Cell, numbers: &mut Numbers, name: &str) -> Result<f64> {
+    let text = match cell {
+        Cell::Null => return Ok(f64::NAN),
+        Cell::Integer(number) => return Ok(number as f64),
+        Cell::Number(number) if !number.is_infinite() => return Ok(number + 0.0),
+        Cell::Number(number) => Cow::Owned(number.to_string()),
+        Cell::Text(text) => Cow::Borrowed(text.trim()),
+        Cell::Other(value) => Cow::Owned(record::text(&value).into_owned()),
+    };
+    let is = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(&text));
+    match numbers.parse(&text, "value") {
+        Ok(number) => Ok(number),
+        Err(_) if is(&["", "nan", "na", "n/a", "null"]) => Ok(f64::NAN),
+        Err(_) if is(&["true", "false"]) => Ok(f64::from(is(&["true"]))),
+        Err(error) => Err(error.in_part(&format!("column {}", quote(name))).advise(
+            "Keep to the ids and columns of plain numbers, with one decimal mark. Give a category as its code.",
+        )),
+    }
 }
 
 impl Reader {
-    fn record(&mut self, record: &Record) -> Result<()> {
-        let ids = [QUERY.id(record)?.into_owned(), DOCUMENT.id(record)?.into_owned()];
-        if !self.seen.insert(ids.clone()) {
-            let cause = format!("document {} of query {} has two rows", quote(&ids[1]), quote(&ids[0]));
-            return Err(Error::input(cause).advise("Keep one."));
+    /// Records need not all have the same fields.
+    fn record(&mut self, line: u64, record: Record) -> Result<()> {
+        let mut names = self.header.clone();
+        names.extend(record.keys().filter(|name| !self.header.contains(name)).cloned());
+        self.row(&names, line, |column| match record.get(&names[column]) {
+            None | Some(Value::Null) => Cell::Null,
+            Some(Value::String(text)) => Cell::Text(text),
+            Some(Value::Number(number)) if number.is_f64() => Cell::Number(number.as_f64().unwrap_or(f64::NAN)),
+            Some(other) => Cell::Other(other.clone()),
+        })
+    }
+
+    /// `names` are those of the last row, and perhaps more.
+    fn row<'c>(&mut self, names: &[String], line: u64, cell: impl Fn(usize) -> Cell<'c>) -> Result<()> {
+        for (at, name) in names.iter().enumerate().skip(self.header.len()) {
+            self.header.push(name.clone());
+            if [QUERY, DOCUMENT, LABEL].iter().any(|role| role.accepts(name)) {
+                self.roles.push(at);
+            // pandas saves its index under an empty name, and reads that back as `Unnamed: 0`.
+            } else if !name.is_empty() && !name.starts_with("Unnamed: ") && !name.starts_with("__index_level_") {
+                self.features.push((at, Numbers::default()));
+            }
         }
-        // pandas saves its index under an empty name.
-        for (name, value) in
-            record.iter().filter(|(name, _)| !(name.is_empty() || QUERY.accepts(name) || DOCUMENT.accepts(name)))
+        let ids: Record = self.roles.iter().map(|&at| (names[at].clone(), cell(at).into())).collect();
+        let (query, doc) = (QUERY.id(&ids)?, DOCUMENT.find(&ids)?.map(|_| DOCUMENT.id(&ids)).transpose()?);
+        let label = |(name, value): (&str, &Value)| number(Cell::Other(value.clone()), &mut self.labels, name);
+        let label = LABEL.find(&ids)?.map(label).transpose()?;
+        if let Some(text) = ids.get("query").and_then(Value::as_str).filter(|_| !self.rows.texts.contains_key(&*query))
         {
-            let at = self.columns.iter().position(|column| column.name == *name).unwrap_or_else(|| {
-                self.columns.push(Column { name: name.clone(), ..Column::default() });
-                self.columns.len() - 1
-            });
-            let column = &mut self.columns[at];
-            let number = match (value, &record::text(value).trim().to_lowercase()[..]) {
-                (Value::Null, _) | (_, "" | "nan" | "na" | "n/a" | "null") => continue,
-                (_, "true") => 1.0,
-                (_, "false") => 0.0,
-                _ => {
-                    column.numbers.parse(&record::text(value), &format!("{} value", quote(name))).map_err(|error| {
-                        error.advise("Keep to the two ids and columns of plain numbers, with one decimal mark.")
-                    })?
-                }
-            };
-            column.values.push((self.rows.len(), number));
+            self.rows.texts.insert(query[..].into(), text.to_owned());
         }
-        self.rows.push(ids);
+        let values = self.rows.add(NewRow { query: &query, doc: doc.as_deref(), line, label }, self.features.len())?;
+        for (value, (at, numbers)) in values.iter_mut().zip(&mut self.features) {
+            *value = number(cell(*at), numbers, &names[*at])?;
+        }
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Vec<Run>> {
-        self.columns.retain(|column| !column.values.is_empty());
-        if self.columns.is_empty() {
-            return Err(Error::input("there are no values").advise("Add a column of numbers beside the two ids."));
-        }
-        let run = |column: Column| {
-            column.numbers.finish()?;
-            Run::new(
-                &column.name,
-                column.values.iter().map(|&(row, value)| (&self.rows[row][0], &self.rows[row][1], value)),
-            )
-        };
-        self.columns.into_iter().map(run).collect()
+    fn finish(self) -> Result<Features> {
+        let name = |(at, numbers): (usize, Numbers)| numbers.finish().map(|()| self.header[at].clone());
+        self.rows.finish(self.features.into_iter().map(name).collect::<Result<_>>()?)
     }
 }

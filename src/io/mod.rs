@@ -7,6 +7,7 @@ mod features;
 pub mod http;
 pub mod json;
 pub mod layout;
+pub mod letor;
 pub mod log;
 mod markup;
 mod number;

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::json;
 use super::number::Numbers;
 use super::records::{self, Cells, Shape};
 use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
 use super::source::{self, Source};
 use super::table::Table;
+use super::{json, letor};
 use crate::data::{Grades, Qrels, Record, record};
 use crate::error::{Error, Result, quote};
 
@@ -35,6 +35,14 @@ impl Qrels {
 
     /// Adds the judgments of one file.
     pub(crate) fn parse(&mut self, source: Source, path: &Path) -> Result<()> {
+        let source = match source {
+            Source::Text(lines) if letor::starts(lines.head()) => {
+                let labels = letor::read(lines)?.labels().unwrap_or_default();
+                let mut grades = labels.queries.iter().flat_map(|(query, own)| own.iter().map(move |own| (query, own)));
+                return grades.try_for_each(|(query, (doc, &grade))| self.insert(query, doc, grade));
+            }
+            source => source,
+        };
         let mut reader = Reader::new(self);
         let has = |cells: &[&str], role: Role| cells.iter().any(|cell| role.accepts(cell));
         match Shape::of(source, path, Cells::Words, &|cells| has(cells, QUERY) && has(cells, DOCUMENT)) {

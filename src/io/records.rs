@@ -69,7 +69,15 @@ impl Records {
     }
 }
 
-fn table(mut lines: Lines, header: &Header, sink: Sink) -> Result<()> {
+fn table(lines: Lines, header: &Header, sink: Sink) -> Result<()> {
+    cells_under(lines, header, &mut |line, cells| {
+        let named = header.names.iter().zip(cells).filter(|(name, _)| !name.is_empty());
+        sink(line, named.map(|(name, &cell)| (name.clone(), Value::from(cell))).collect::<Record>())
+    })
+}
+
+/// Calls `row` with the line and the cells of each row of data.
+pub fn cells_under(mut lines: Lines, header: &Header, row: &mut dyn FnMut(u64, &[&str]) -> Result<()>) -> Result<()> {
     let names = &header.names;
     check_header(&lines, header)?;
     delimited::rows(&mut lines, header.separator, header.line, &mut |line, cells| {
@@ -82,8 +90,7 @@ fn table(mut lines: Lines, header: &Header, sink: Sink) -> Result<()> {
             return Err(Error::input(format!("this row has {} cells and the header has {}", cells.len(), names.len()))
                 .advise("Put quotes around a cell that holds the separator."));
         }
-        let named = names.iter().zip(cells).filter(|(name, _)| !name.is_empty());
-        sink(line, named.map(|(name, &cell)| (name.clone(), Value::from(cell))).collect::<Record>())
+        row(line, cells)
     })
 }
 

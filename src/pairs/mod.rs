@@ -6,6 +6,7 @@ mod coverage;
 pub mod evidence;
 mod feedback;
 mod loader;
+pub mod measures;
 mod prepared;
 mod provenance;
 pub mod reason;

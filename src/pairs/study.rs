@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::axiom::{Axiom, Catalog, Form};
 use crate::collection::Collection;
-use crate::data::{Features, Qrels, QueryId, Run, Topics, same_name};
+use crate::data::{Entry, Features, Qrels, QueryId, Run, Topics, same_name};
 use crate::error::{Error, Result, quote};
 use crate::progress::Progress;
 
@@ -64,8 +64,7 @@ impl Study {
 
     /// A study of candidates that have features and no text, with axioms that read those.
     pub fn of_features(features: &Features, axioms: Vec<Arc<Axiom>>) -> Result<Self> {
-        let topics = Topics::new(features.queries().map(|query| (query, "")))?;
-        Ok(Self { features: Some(features.clone()), ..Self::new(&Collection::empty(), &topics, axioms) })
+        Ok(Self { features: Some(features.clone()), ..Self::new(&Collection::empty(), &features.topics()?, axioms) })
     }
 
     /// A study of logs alone, with the topics that they ask and the documents as their hits show them.
@@ -74,6 +73,11 @@ impl Study {
         logs.iter().filter_map(|run| run.log.as_ref()).try_for_each(|log| topics.merge(&log.topics, |_| true))?;
         let collection = Collection::of_hits(logs, &Default::default(), &())?;
         Ok(Self { trust_topics: true, ..Self::new(&collection, &topics, axioms) })
+    }
+
+    /// False if its candidates have features alone.
+    pub(crate) fn has_texts(&self) -> bool {
+        self.features.is_none() || self.collection.summary().documents > 0
     }
 
     /// The study without the axioms that would read this run's order from one of its other runs.
@@ -88,7 +92,9 @@ impl Study {
     pub(crate) fn with_default_axioms(&self, default: &str) -> Result<Self> {
         let mut study = self.clone();
         if study.axioms.is_empty() {
-            study.axioms = Catalog::built_in()?.select(&[default])?.axioms;
+            if study.has_texts() {
+                study.axioms = Catalog::built_in()?.select(&[default])?.axioms;
+            }
             study.add_unread_features()?;
         }
         if !study.other_runs.is_empty() && !study.axioms.iter().any(|axiom| axiom.needs(study.form).other_runs) {
@@ -99,38 +105,43 @@ impl Study {
 
     /// Adds, for each feature that no axiom reads, one that prefers more of it.
     fn add_unread_features(&mut self) -> Result<()> {
-        for name in self.features.iter().flat_map(Features::names) {
-            let reads = |axiom: &Arc<Axiom>| axiom.needs(self.form).features.iter().any(|read| same_name(read, name));
-            if !self.axioms.iter().any(reads) {
-                self.axioms.push(Catalog::including(&self.axioms)?.define_more_of(name)?);
-            }
+        let read: Vec<_> = self.axioms.iter().flat_map(|axiom| axiom.needs(self.form).features).collect();
+        let mut catalog = Catalog::including(&self.axioms)?;
+        for name in
+            self.features.iter().flat_map(Features::names).filter(|name| !read.iter().any(|read| same_name(read, name)))
+        {
+            self.axioms.push(catalog.define_more_of(name)?);
         }
         Ok(())
     }
 
-    /// The study with these measures as its features. Each is a run whose scores are its values, under the
+    /// The study with these measures beside its features. Each is a run whose scores are its values, under the
     /// measure's name; several of one name are joined. None may be the order of a run that is `explained`.
     /// A measure that no axiom reads gets one, which prefers more of it.
     pub fn with_measures(self, measures: &[Run], explained: &[Run]) -> Result<Self> {
-        for (measure, run) in measures.iter().flat_map(|measure| explained.iter().map(move |run| (measure, run))) {
-            if run.has_order_of(measure) {
+        let features = Features::with_runs(self.features.as_ref(), measures)?;
+        let known = self.features.iter().flat_map(Features::names).cloned().collect::<Vec<_>>();
+        self.with_features(features, explained, &known)
+    }
+
+    /// The study with these features. None may be the order of a run that is `explained`, but for those that are `cleared`.
+    pub(crate) fn with_features(self, features: Features, explained: &[Run], cleared: &[String]) -> Result<Self> {
+        for run in explained {
+            if let Some(name) = features.in_order_of(run).find(|name| !cleared.contains(name)) {
                 let cause = format!(
                     "the measure {} is the order of {}, which is the run being explained",
-                    quote(&measure.name),
+                    quote(name),
                     quote(&run.name)
                 );
                 return Err(Error::usage(cause).advise("Leave it out."));
             }
-        }
-        let features = Features::of_runs(measures)?;
-        let has_values = |run: &&Run| {
-            run.rankings
-                .iter()
-                .any(|(query, entries)| entries.iter().any(|entry| features.row(query, &entry.doc).is_some()))
-        };
-        if let Some(run) = explained.iter().find(|run| !has_values(run)) {
-            return Err(Error::mismatch(format!("no result of {} has a value of any measure", quote(&run.name)))
-                .advise("Check that they have the same ids for queries and documents."));
+            let has_row = |query: &QueryId, entries: &[Entry]| {
+                entries.iter().any(|entry| features.row(query, &entry.doc).is_some())
+            };
+            if !run.rankings.iter().any(|(query, entries)| has_row(query, entries)) {
+                return Err(Error::mismatch(format!("no result of {} has a value of any measure", quote(&run.name)))
+                    .advise("Check that they have the same ids for queries and documents."));
+            }
         }
         let mut study = Self { features: Some(features), ..self };
         if !study.axioms.is_empty() {

@@ -54,6 +54,7 @@ impl<'a> Breakable<'a> {
                 Ok(Self::Vectors(Box::new(encoder)))
             }
             Kind::HuggingFace(..)
+            | Kind::Trees(_)
             | Kind::Lexical(_)
             | Kind::Command(_)
             | Kind::Service(_)

@@ -13,6 +13,7 @@ use crate::io::http::Connection;
 use crate::message::Message;
 use crate::models::{ModelSpec, Precision};
 use crate::progress::Progress;
+use crate::trees::ModelFile;
 
 /// A ranker with its name, not yet started: one that a spec names, or your own.
 #[derive(Clone)]
@@ -41,6 +42,7 @@ pub enum Kind {
     Chat(String),
     Own(Arc<dyn Ranker>),
     HuggingFace(ModelSpec),
+    Trees(ModelFile),
 }
 
 impl RankerSpec {
@@ -65,7 +67,7 @@ impl RankerSpec {
         Self { name, kind, connection: Connection::default(), resume: false }
     }
 
-    /// Parses `SPEC` or `NAME=SPEC`, where a spec is `bm25`, `ql`, `hf:MODEL`, `cmd:PROGRAM ARGS`, `chat:URL`
+    /// Parses `SPEC` or `NAME=SPEC`, where a spec is `bm25`, `ql`, `hf:MODEL`, `trees:FILE`, `cmd:PROGRAM ARGS`, `chat:URL`
     /// or a service's address.
     pub fn parse(text: &str) -> Result<Self> {
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c));
@@ -78,7 +80,7 @@ impl RankerSpec {
             Kind::Command(words) => format!("cmd:{}", Path::new(&words[0]).file_name().unwrap_or_default().display()),
             Kind::Service(address) => service::name(address),
             Kind::Chat(address) => format!("chat:{}", service::name(address)),
-            Kind::Lexical(_) | Kind::HuggingFace(..) | Kind::Own(_) => text.to_owned(),
+            Kind::Lexical(_) | Kind::HuggingFace(..) | Kind::Trees(_) | Kind::Own(_) => text.to_owned(),
         };
         Ok(Self::of(name.map_or(usual, String::from), kind))
     }
@@ -86,7 +88,7 @@ impl RankerSpec {
     /// The text of a spec as a recorded command may show it.
     pub fn shown(text: &str) -> String {
         match Self::parse(text) {
-            Ok(Self { kind: Kind::Lexical(_) | Kind::HuggingFace(..), .. }) => text.to_owned(),
+            Ok(Self { kind: Kind::Lexical(_) | Kind::HuggingFace(..) | Kind::Trees(_), .. }) => text.to_owned(),
             Ok(Self { name, .. }) if name == text => name,
             Ok(Self { name, .. }) => format!("{name} …"),
             Err(_) => "…".to_owned(),
@@ -98,8 +100,14 @@ impl RankerSpec {
         match &self.kind {
             Kind::Command(words) => command::files(words),
             Kind::HuggingFace(model) => vec![(&model.name).into()],
+            Kind::Trees(file) => vec![file.path.clone()],
             Kind::Lexical(_) | Kind::Service(_) | Kind::Chat(_) | Kind::Own(_) => Vec::new(),
         }
+    }
+
+    /// Its file, if it is a model of features.
+    pub(crate) fn model_file(&self) -> Option<&ModelFile> {
+        if let Kind::Trees(file) = &self.kind { Some(file) } else { None }
     }
 
     /// Whether it runs outside exir, and so can change unseen.
@@ -125,6 +133,10 @@ impl RankerSpec {
         let connection = &self.connection;
         let ranker: Arc<dyn Ranker> = match &self.kind {
             Kind::Own(ranker) => Arc::clone(ranker),
+            Kind::Trees(_) => {
+                return Err(Error::usage("a trees: model scores rows of features, and this needs a ranker of texts")
+                    .advise("To explain it, use --method=shap or --method=subset."));
+            }
             Kind::Lexical(formula) => Arc::new(Lexical { formula: *formula, statistics }),
             Kind::Command(words) => Arc::new(command::Program::start(words, connection.timeout)?),
             Kind::Service(address) => Arc::new(service::Service::new(address, connection)?),
@@ -160,6 +172,8 @@ impl Kind {
                     "There is no shell. Write it like --ranker='cmd:python ranker.py'; the program gets exir's environment.",
                 )),
             }
+        } else if let Some(file) = text.strip_prefix("trees:") {
+            ModelFile::parse(file).map(Self::Trees)
         } else if let Some(model) = text.strip_prefix("hf:") {
             if cfg!(feature = "models") {
                 ModelSpec::parse(model).map(Self::HuggingFace)
@@ -169,7 +183,8 @@ impl Kind {
         } else {
             // A mistyped command or address can hold a secret too, so only a bare word is repeated.
             let word = Some(text).filter(|text| text.len() <= 12 && text.chars().all(char::is_alphanumeric));
-            let advice = "Use bm25, ql, hf:MODEL, 'cmd:PROGRAM ARGS', chat:URL or the address of a /rerank service.";
+            let advice =
+                "Use bm25, ql, hf:MODEL, trees:FILE, 'cmd:PROGRAM ARGS', chat:URL or the address of a /rerank service.";
             Formula::parse(text)?
                 .map(Self::Lexical)
                 .ok_or_else(|| Error::unknown("ranker", word.unwrap_or("…"), []).advise(advice))

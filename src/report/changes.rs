@@ -67,7 +67,11 @@ pub fn lists(changes: &Changes, measure: Option<&str>, page: &mut Page) {
 
 /// A query's id with its text, or its text alone if that is its id.
 pub fn query(id: &str, text: &str) -> String {
-    if id == text { format!("\"{text}\"") } else { format!("{id} \"{text}\"") }
+    match text {
+        "" => id.to_owned(),
+        _ if id == text => format!("\"{text}\""),
+        _ => format!("{id} \"{text}\""),
+    }
 }
 
 fn side_by_side(change: &QueryChange, measure: Option<&str>, page: &mut Page) {

@@ -27,6 +27,7 @@ impl Layout for Gate {
         }
         self.checks(&mut page);
         super::floors(&self.floors, &mut page);
+        super::features::changes(&self.changes.features, &mut page);
         changes::lists(&self.changes, self.effectiveness.as_ref().map(|found| &found.measure[..]), &mut page);
         changes::signals(&self.changes, SIGNALS, &mut page);
         changes::groups(&self.changes, true, &mut page);
@@ -267,9 +268,10 @@ fn with_queries(outcome: &CheckOutcome) -> String {
 
 fn flipped(example: &Flipped, page: &mut Page) {
     let pair = &example.pair;
+    let text = if pair.query_text.is_empty() { String::new() } else { format!(", \"{}\"", pair.query_text) };
     page.paragraph(format!(
-        "Query {}, \"{}\". {} prefers {}: {}.",
-        pair.query, pair.query_text, pair.axiom, pair.preferred.doc, pair.reason
+        "Query {}{text}. {} prefers {}: {}.",
+        pair.query, pair.axiom, pair.preferred.doc, pair.reason
     ));
     let rank = |rank: Option<usize>| rank.map_or_else(|| "unranked".to_owned(), |rank| format!("rank {rank}"));
     for (shown, before) in [&pair.preferred, &pair.other].into_iter().zip(example.baseline_ranks) {

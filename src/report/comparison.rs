@@ -14,6 +14,7 @@ impl Layout for RunComparison {
     fn page(&self) -> Page {
         let mut page = Page::default();
         page.paragraph(self.summary.join(" "));
+        super::features::changes(&self.changes.features, &mut page);
         changes::signals(&self.changes, SIGNALS, &mut page);
         changes::groups(&self.changes, true, &mut page);
         changes::lists(&self.changes, None, &mut page);

@@ -27,6 +27,7 @@ impl Layout for Explanation {
         match self {
             Self::Axioms(found) => found.page(),
             Self::Words(found) => found.page(),
+            Self::Features(found) => found.page(),
         }
     }
 
@@ -34,6 +35,7 @@ impl Layout for Explanation {
         match self {
             Self::Axioms(found) => found.table(),
             Self::Words(found) => found.table(),
+            Self::Features(found) => found.table(),
         }
     }
 }
@@ -48,6 +50,8 @@ impl Layout for AxiomExplanation {
         let listing = self.documents.iter().any(|document| !document.support.is_empty() || !document.oppose.is_empty());
         page.heading(if listing {
             "The top of the ranking, with the axioms for and against each step"
+        } else if self.query_text.is_empty() {
+            "Documents"
         } else {
             "Text"
         });

@@ -25,10 +25,10 @@ fn layers(found: &Layers, ranker: &str, page: &mut Page) -> Vec<String> {
         let tone = if score.significant { Tone::Weight(2.0 * score.accuracy - 1.0) } else { Tone::Faint };
         tone.of(format!("{:.2}{}", score.accuracy, if score.beats_untrained { "*" } else { " " }))
     };
-    let tables: [(_, &dyn Fn(&LayerScore) -> _); 3] = [
-        ("Accuracy by layer", &own),
-        ("The same for an untrained model", &|score| decimal(Some(score.untrained), 2)),
-        ("The same for random labels", &|score| decimal(Some(score.random_labels), 2)),
+    let tables = [
+        ("Accuracy by layer", own as fn(&LayerScore) -> _),
+        ("The same for an untrained model", |score| decimal(Some(score.untrained), 2)),
+        ("The same for random labels", |score| decimal(Some(score.random_labels), 2)),
     ];
     for (at, (title, cell)) in tables.into_iter().enumerate() {
         let mut table = numbered("Property", properties[0].len());

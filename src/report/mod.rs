@@ -8,6 +8,8 @@ mod comparison;
 mod csv;
 pub mod diagnosis;
 mod explain;
+mod features;
+mod fit;
 mod html;
 mod inside;
 mod ladder;
@@ -85,6 +87,11 @@ trait Layout: Serialize {
     fn cases(&self) -> Vec<Case> {
         Vec::new()
     }
+
+    /// The model that it describes, as a file has it.
+    fn model(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// How text is laid out. The default suits a file or a log.
@@ -109,12 +116,9 @@ pub trait Report {
     /// The report in a format. Only text has a style.
     fn render(&self, format: Format, style: TextStyle) -> Result<String>;
 
-    /// Writes it to a file, whole or not at all, in the format that the file's name suggests.
-    fn save(&self, path: &Path) -> Result<()> {
-        saving::check_ending(path, if self.is_gate() { saving::GATE_ENDINGS } else { saving::REPORT_ENDINGS })?;
-        let text = self.render(Format::of_path(path).unwrap_or(Format::Text), TextStyle::default())?;
-        write_file(path, |out| Ok(out.write_all(text.as_bytes())?))
-    }
+    /// Writes it to a file, whole or not at all, in the format that the file's name suggests. Under a name that
+    /// suggests no report, a [`Fitted`](crate::Fitted) writes its model.
+    fn save(&self, path: &Path) -> Result<()>;
 
     /// Whether it passes or fails, and so can be written as test cases.
     fn is_gate(&self) -> bool;
@@ -145,6 +149,15 @@ impl<T: Layout> Report for T {
             bytes = anstream::adapter::strip_bytes(&bytes).into_vec();
         }
         String::from_utf8(bytes).map_err(|error| Error::internal("a report is not UTF-8").caused_by(error))
+    }
+
+    fn save(&self, path: &Path) -> Result<()> {
+        saving::check_ending(path, if self.is_gate() { saving::GATE_ENDINGS } else { saving::REPORT_ENDINGS })?;
+        let text = match self.model().filter(|_| saving::is_for_a_model(path)) {
+            Some(model) => model.to_owned(),
+            None => self.render(Format::of_path(path).unwrap_or(Format::Text), TextStyle::default())?,
+        };
+        write_file(path, |out| Ok(out.write_all(text.as_bytes())?))
     }
 
     fn is_gate(&self) -> bool {

@@ -156,6 +156,9 @@ impl Notice<'_> {
             Self::LanguageOverruled { detected, asked } => {
                 format!("{}, but are stemmed as {asked}, as asked.", look(detected)).into()
             }
+            Self::NumberingAssumed => "Taking the model's column N for the rows' feature N, as when its library reads the rows itself. If it was trained on an array without a column for feature 0, add #first=1 to its name.".into(),
+            Self::ColumnsInOrder => "The model has no names for its features, so the table's columns are taken in their order.".into(),
+            Self::AbsentIsMissing => "As in XGBoost, a feature that a row leaves out is missing, and not 0. If the model was trained on zeros, write them out.".into(),
             Self::FromHits => FROM_HITS.into(),
             Self::IndexAnalyser(analyser) => format!("Using the index's analyser: {analyser}.").into(),
             Self::JudgmentsChosen(file) => {

@@ -125,7 +125,11 @@ impl Page {
 
     /// Adds a labelled text, beside the one before if that was a text too.
     pub fn passage(&mut self, label: &str, text: impl IntoIterator<Item = Span>) {
-        let passage = [Tone::Strong.of(format!("{label}:")), " ".into()].into_iter().chain(text).collect();
+        let text = Vec::from_iter(text);
+        let passage = match text.iter().all(|span| span.text.is_empty()) {
+            true => vec![Tone::Strong.of(label)],
+            false => [Tone::Strong.of(format!("{label}:")), " ".into()].into_iter().chain(text).collect(),
+        };
         match self.0.last_mut() {
             Some(Block::Quotes(passages)) => passages.push(passage),
             _ => self.0.push(Block::Quotes(vec![passage])),

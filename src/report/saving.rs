@@ -31,6 +31,11 @@ pub fn check_ending(path: &Path, written: &[&str]) -> Result<()> {
     }
 }
 
+/// Whether a fit writes its model to this file, and not its report.
+pub fn is_for_a_model(path: &Path) -> bool {
+    path != Path::new("-") && check_ending(path, &[]).is_ok()
+}
+
 impl Format {
     /// The format that a file's name suggests.
     pub fn of_path(path: &Path) -> Option<Self> {

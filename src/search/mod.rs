@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::collection::scoring::Formula;
-use crate::data::{DocId, Document, QueryId, Run};
+use crate::data::{DocId, Document, Features, QueryId, Run};
 use crate::error::{Error, Result, check_range};
 use crate::message::Message;
 use crate::pairs::{self, CandidateLoader, Study};
@@ -80,6 +80,13 @@ pub fn search(study: &Study, options: &SearchOptions) -> Result<SearchReport> {
         return Err(Error::usage("--exhaustive scores every document, so it takes no --run").advise("Leave one out."));
     }
     let asked = options.run.as_ref().map_or(study.topics.iter().len(), |run| run.rankings.len());
+    if ranker.model_file().is_some() {
+        let run = by_features(study, options)?;
+        let results = |run: &Run| run.rankings.values().map(|entries| entries.len().min(depth) as u64).sum::<u64>();
+        let without_text = options.run.as_ref().map_or(0, |given| results(given) - results(&run));
+        let asked = asked.max(run.rankings.len());
+        return Ok(SearchReport { without_text, ..SearchReport::new(run, asked, study.ignore_identical_ids)? });
+    }
     if let (&Kind::Lexical(formula), None, false) = (&ranker.kind, &options.run, options.exhaustive) {
         let run = retrieve(study, formula, options.depth.unwrap_or(SEARCHED_DEPTH), &ranker.name)?;
         return SearchReport::new(run, asked, study.ignore_identical_ids);
@@ -92,6 +99,45 @@ pub fn search(study: &Study, options: &SearchOptions) -> Result<SearchReport> {
     };
     scoring.finish()?;
     Ok(SearchReport { without_text, ..SearchReport::new(run, asked, study.ignore_identical_ids)? })
+}
+
+/// A model's order of a run's top documents or else of all rows. Without features, it gets exir's measures of the texts.
+fn by_features(study: &Study, options: &SearchOptions) -> Result<Run> {
+    if options.exhaustive {
+        return Err(Error::usage("--exhaustive has no effect on a trees: model").advise("Leave it out."));
+    }
+    let depth = options.depth.unwrap_or(RESCORED_DEPTH);
+    let run = match (&study.features, &options.run) {
+        (Some(features), None) => {
+            return rank_rows(&options.ranker, features, None, options.depth.unwrap_or(usize::MAX));
+        }
+        (None, None) => retrieve(study, Formula::BM25, depth, "bm25")?,
+        (_, Some(run)) => run.clone(),
+    };
+    rank_rows(&options.ranker, &pairs::measures::features_for(study, &run, depth)?, Some(&run), depth)
+}
+
+/// Each query's best `depth` rows by a `trees:` model, or its order of a run's top `depth`.
+pub fn rank_rows(ranker: &RankerSpec, features: &Features, among: Option<&Run>, depth: usize) -> Result<Run> {
+    let model = ranker.model_file().ok_or_else(|| Error::internal("the ranker reads no features"))?.bind(features)?;
+    let list = |query| match among {
+        None => features.rows(query).collect(),
+        Some(run) => {
+            Vec::from_iter(pairs::docs(run.top(query, depth)).filter_map(|doc| Some((doc, features.row(query, doc)?))))
+        }
+    };
+    let lists: Vec<_> = features.queries().map(|query| (query, list(&**query))).collect();
+    let rows: Vec<_> = lists.iter().flat_map(|(_, list)| list).map(|(_, row)| *row).collect();
+    let mut scores = model.scores(&rows).into_iter();
+    if !scores.as_slice().iter().all(|score| score.is_finite()) {
+        return Err(Error::ranker("the model's scores overflow").advise("Check its weights and the features' values."));
+    }
+    let scored = lists
+        .iter()
+        .map(|(query, list)| ((*query).clone(), list.iter().map(|(doc, _)| (*doc).clone()).zip(&mut scores).collect()));
+    let mut run = Run::sorted(&ranker.name, scored);
+    Arc::make_mut(&mut run.rankings).values_mut().for_each(|entries| entries.truncate(depth));
+    Ok(run)
 }
 
 /// Each topic's `depth` best documents. A topic that matches nothing has no results.

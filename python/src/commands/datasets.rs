@@ -42,7 +42,7 @@ pub fn probe(mut call: Call) -> Result<Output> {
     let features = keywords.input("features")?;
     call.start()?;
     call.loader.given.check_inside(options.inside)?;
-    options.features = features.map(|given| exir::Features::of_runs(&call.features(given)?)).transpose()?;
+    options.features = call.features(features)?;
     options.rankers = call.rankers(rankers, resume)?;
     let dataset = load(&mut call, dataset)?;
     options.runs = call.runs(runs, "run")?;

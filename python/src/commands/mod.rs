@@ -16,6 +16,7 @@ pub fn run(command: &str, call: Call) -> Result<Output> {
         "compare" => questions::compare(call),
         "check" => questions::check(call),
         "explain" => questions::explain(call),
+        "fit" => questions::fit(call),
         "pairs" => runs::pairs(call),
         "rerank" => runs::rerank(call),
         "search" => runs::search(call),

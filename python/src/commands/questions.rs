@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use exir::{AcceptedChange, CompareOptions, DiagnosisOptions, ExplainOptions, Policy, Result};
+use exir::{
+    AcceptedChange, Baseline, CompareOptions, DiagnosisOptions, ExplainOptions, FitOptions, Policy, RankerSpec, Result,
+    Run, Study,
+};
 use serde_json::Value;
 
 use super::required;
-use crate::call::Call;
+use crate::call::{Call, StudyKeywords};
 use crate::errors::usage;
-use crate::keywords::Keywords;
+use crate::keywords::Named;
 use crate::results::Output;
 
 pub fn axioms(mut call: Call) -> Result<Output> {
@@ -20,43 +23,105 @@ pub fn axioms(mut call: Call) -> Result<Output> {
     keywords.set("drop_importance", &mut options.drop_importance)?;
     keywords.set("common_candidates", &mut options.common_candidates)?;
     options.group_by = keywords.names("group_by")?;
-    let (reference, runs, study) = (keywords.input("reference")?, keywords.inputs("run"), call.study_keywords()?);
+    let (reference, ranker, runs) = (keywords.input("reference")?, keywords.input("ranker")?, keywords.inputs("run"));
+    let mut study = call.study_keywords()?;
     call.start()?;
     options.reference = reference.map(|reference| call.ranker(reference, false)).transpose()?;
-    let runs = call.runs(runs, "run")?;
+    let (runs, ranker) = (call.runs(runs, "run")?, ranker.map(|ranker| call.ranker(ranker, false)).transpose()?);
+    let features = call.features_of(&mut study)?;
+    let runs = call.loader.runs_to_diagnose(runs, ranker, features)?;
     let study = call.study(study, &runs, options.depth)?;
     Ok(call.report(exir::diagnose(&study, &runs, &options)?))
 }
 
-fn comparison(keywords: &mut Keywords) -> Result<CompareOptions> {
-    let mut options = CompareOptions {
-        parent_field: keywords.take("parent_field")?,
-        group_by: keywords.names("group_by")?,
-        ..Default::default()
-    };
-    keywords.set("depth", &mut options.depth).map(|()| options)
+/// The keywords of two releases, taken before any work starts.
+struct Releases {
+    options: CompareOptions,
+    runs: [(&'static str, Option<Named>); 2],
+    ranker: Option<Named>,
+    baseline_ranker: Option<Named>,
+    baseline_features: Option<Named>,
+    baseline_docs: Option<Named>,
+    study: StudyKeywords,
+}
+
+/// Two releases, loaded. A baseline's run is the first.
+struct Loaded {
+    study: Study,
+    runs: Vec<Run>,
+    options: CompareOptions,
+    baseline_ranker: Option<RankerSpec>,
+}
+
+impl Releases {
+    fn take(call: &mut Call) -> Result<Self> {
+        let keywords = &mut call.keywords;
+        let mut options = CompareOptions {
+            parent_field: keywords.take("parent_field")?,
+            group_by: keywords.names("group_by")?,
+            ..Default::default()
+        };
+        keywords.set("depth", &mut options.depth)?;
+        Ok(Self {
+            options,
+            runs: [("baseline", keywords.input("baseline")?), ("run", keywords.input("run")?)],
+            ranker: keywords.input("ranker")?,
+            baseline_ranker: keywords.input("baseline_ranker")?,
+            baseline_features: keywords.input("baseline_features")?,
+            baseline_docs: keywords.input("baseline_docs")?,
+            study: call.study_keywords()?,
+        })
+    }
+
+    fn has_baseline(&self) -> bool {
+        self.runs[0].1.is_some()
+            || self.baseline_features.is_some()
+            || self.baseline_ranker.is_some() && self.study.features.is_some()
+    }
+
+    fn load(mut self, call: &mut Call) -> Result<Loaded> {
+        call.loader.comparing = self.has_baseline();
+        let (mut options, has_run) = (self.options, self.runs[1].1.is_some());
+        options.model = self.ranker.map(|ranker| call.ranker(ranker, false)).transpose()?;
+        let baseline_ranker = self.baseline_ranker.map(|ranker| call.ranker(ranker, false)).transpose()?;
+        let mut given = call.each_run(self.runs)?;
+        let (run, features) = (given.pop_if(|_| has_run), call.features(self.baseline_features)?);
+        let baseline = Baseline { run: given.pop(), features, ranker: baseline_ranker.clone() };
+        let features = call.features_of(&mut self.study)?;
+        let runs = call.loader.runs_to_compare(baseline, run, features, &mut options)?;
+        let study = call.study(self.study, &runs, options.depth)?;
+        options.baseline_collection = call.baseline_collection(self.baseline_docs)?;
+        Ok(Loaded { study, runs, options, baseline_ranker })
+    }
 }
 
 pub fn compare(mut call: Call) -> Result<Output> {
-    let keywords = &mut call.keywords;
-    let (mut options, baseline_docs) = (comparison(keywords)?, keywords.input("baseline_docs")?);
-    let runs = [
-        ("baseline", Some(required(keywords.input("baseline")?, "baseline")?)),
-        ("run", Some(required(keywords.input("run")?, "run")?)),
-    ];
-    let study = call.study_keywords()?;
+    let releases = Releases::take(&mut call)?;
     call.start()?;
-    call.loader.comparing = true;
-    let runs = call.each_run(runs)?;
-    let study = call.study(study, &runs, options.depth)?;
-    options.baseline_collection = call.baseline_collection(baseline_docs)?;
-    Ok(call.report(exir::compare(&study, &runs[0], &runs[1], &options)?))
+    required(releases.has_baseline().then_some(()), "baseline")?;
+    let Loaded { study, runs, options, baseline_ranker } = releases.load(&mut call)?;
+    call.loader.only_trees(baseline_ranker, "baseline-ranker")?;
+    Ok(call.report(exir::compare(&study, required(runs.iter().rev().nth(1), "baseline")?, &runs[1], &options)?))
+}
+
+pub fn fit(mut call: Call) -> Result<Output> {
+    let (keywords, mut options) = (&mut call.keywords, FitOptions::default());
+    keywords.set("model", &mut options.model)?;
+    options.depth = keywords.take("depth")?;
+    let (ranker, resume, run) = (keywords.input("ranker")?, keywords.flag("resume")?, keywords.input("run")?);
+    let mut study = call.study_keywords()?;
+    call.start()?;
+    call.loader.given.check_fit()?;
+    options.ranker = ranker.map(|ranker| call.ranker(ranker, resume)).transpose()?;
+    let (mut runs, features) = (call.each_run([("run", run)])?, call.features_of(&mut study)?);
+    call.loader.pair_up(options.ranker.as_ref(), features)?;
+    let study = call.study(study, &runs, options.depth.unwrap_or(100))?;
+    Ok(call.report(exir::fit(&study, &FitOptions { run: runs.pop(), ..options })?))
 }
 
 pub fn check(mut call: Call) -> Result<Output> {
     let keywords = &mut call.keywords;
     let mut policy = Policy {
-        compare: comparison(keywords)?,
         allow: keywords.names("allow")?,
         warn: keywords.names("warn")?,
         deny: keywords.names("deny")?,
@@ -70,14 +135,11 @@ pub fn check(mut call: Call) -> Result<Output> {
     for (name, value) in keywords.take::<BTreeMap<String, f64>>("threshold")?.unwrap_or_default() {
         policy.thresholds.set(&name, value)?;
     }
-    let (accept, baseline_docs) = (keywords.take::<Value>("accept")?, keywords.input("baseline_docs")?);
-    let (judge, baseline_ranker) = (keywords.input("judge")?, keywords.input("baseline_ranker")?);
-    let runs = [("baseline", keywords.input("baseline")?), ("run", Some(required(keywords.input("run")?, "run")?))];
-    let study = call.study_keywords()?;
+    let (accept, judge) = (keywords.take::<Value>("accept")?, keywords.input("judge")?);
+    let releases = Releases::take(&mut call)?;
     call.start()?;
 
-    call.loader.comparing = runs[0].1.is_some();
-    if !call.loader.comparing && !policy.floors.is_empty() {
+    if !releases.has_baseline() && !policy.floors.is_empty() {
         call.loader.given.check_floors_alone()?;
     }
     policy.accepted = match accept {
@@ -91,10 +153,8 @@ pub fn check(mut call: Call) -> Result<Output> {
         Some(other) => return Err(usage(format!("`accept` cannot be {other}: expected a path, or a list of changes"))),
     };
     policy.judge = judge.map(|judge| call.ranker(judge, false)).transpose()?;
-    policy.baseline_ranker = baseline_ranker.map(|ranker| call.ranker(ranker, false)).transpose()?;
-    let runs = call.each_run(runs)?;
-    let study = call.study(study, &runs, policy.compare.depth)?;
-    policy.compare.baseline_collection = call.baseline_collection(baseline_docs)?;
+    let Loaded { study, runs, options, baseline_ranker } = releases.load(&mut call)?;
+    (policy.compare, policy.baseline_ranker) = (options, baseline_ranker);
     let (baseline, candidate) = runs.split_at(runs.len() - 1);
     Ok(call.report(exir::check(&study, baseline.first(), &candidate[0], &policy)?))
 }
@@ -115,15 +175,18 @@ pub fn explain(mut call: Call) -> Result<Output> {
     keywords.set("sampling", &mut options.sampling)?;
     keywords.set("label", &mut options.label)?;
     keywords.set("relevance_level", &mut options.relevance_level)?;
-    let (ranker, resume, run) =
-        (keywords.input("ranker")?, keywords.flag("resume")?, required(keywords.input("run")?, "run")?);
-    let study = call.study_keywords()?;
+    let (ranker, resume, run) = (keywords.input("ranker")?, keywords.flag("resume")?, keywords.input("run")?);
+    let mut study = call.study_keywords()?;
     call.start()?;
 
     options.ranker = ranker.map(|ranker| call.ranker(ranker, resume)).transpose()?;
+    if options.method.is_none() {
+        options.ranker = call.loader.only_trees(options.ranker, "ranker")?;
+    }
     options.validate()?;
     call.loader.given.check_method(options.method()?)?;
-    let runs = call.each_run([("run", Some(run))])?;
+    let (run, features) = (call.each_run([("run", run)])?.pop(), call.features_of(&mut study)?);
+    let runs = [call.loader.run_or_rows(run, options.ranker.as_ref(), features)?];
     let study = call.study(study, &runs, options.depth())?;
     Ok(call.report(exir::explain(&study, &runs[0], &options)?))
 }

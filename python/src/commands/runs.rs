@@ -57,13 +57,17 @@ pub fn search(mut call: Call) -> Result<Output> {
 fn with_ranker(mut call: Call, depth: Option<usize>) -> Result<Output> {
     let keywords = &mut call.keywords;
     let (ranker, resume, run) = (keywords.input("ranker")?, keywords.flag("resume")?, keywords.input("run")?);
+    let mut study = StudyKeywords::default();
+    study.features = keywords.input("features")?;
     let mut options = SearchOptions { depth, exhaustive: keywords.flag("exhaustive")?, ..Default::default() };
     call.start()?;
     if let Some(ranker) = ranker {
         options.ranker = call.ranker(ranker, resume)?;
     }
     options.run = call.each_run([("run", run)])?.pop();
-    let study = call.study(StudyKeywords::default(), options.run.as_slice(), 0)?;
+    let features = call.features_of(&mut study)?;
+    call.loader.pair_up(Some(&options.ranker), features)?;
+    let study = call.study(study, options.run.as_slice(), 0)?;
     let report = exir::search(&study, &options)?;
     call.link.notes(report.notes);
     frames::of_run(&report.run, &study.topics).map(Output::Table)

@@ -3,20 +3,18 @@
 use super::faithfulness::{Criterion, RANDOM_DRAWS, mean_by_trial};
 use super::finding::Term;
 use super::statement::Claim;
-use super::{Case, Finding, Method};
-use crate::axiom::measure::Measure;
-use crate::axiom::{Candidates, Catalog};
+use super::{By, Case, Finding, Method};
 use crate::data::{DocId, Entry, QueryId};
 use crate::error::{Error, Result};
 use crate::fidelity::FOLDS;
-use crate::pairs::{self, CandidateLoader, PreparedAxioms, RankedCandidates, Study};
+use crate::pairs;
+use crate::pairs::measures::Measurer;
 use crate::stats::correlation::{pair_fidelity, residual};
 use crate::stats::ridge::{Linear, Point, r_squared_terms};
 use crate::stats::{Seed, mean};
 
-/// Each factor and its measure. Meaning leaves exact matches to the others.
-const FACTORS: [(&str, &str); 4] =
-    [("count", "matches"), ("idf", "idf-coverage"), ("length", "length"), ("meaning", "related-similarity")];
+/// What the first of exir's measures are called here. Meaning leaves exact matches to the others.
+const FACTORS: [&str; 4] = ["count", "idf", "length", "meaning"];
 const PENALTY: f64 = 1e-3;
 /// The model is fitted to about this many queries at most.
 const QUERIES: usize = 500;
@@ -28,7 +26,7 @@ pub const METHOD: Method = Method {
     options: &["vectors"],
     whole_run: true,
     documents: 0..=2,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {
@@ -38,9 +36,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
             Error::usage("the additive model fits scores, and this run has only ranks").advise("Use --method=intent.")
         );
     }
-    // STMC1 brings the similarities that the last factor reads.
-    let with_similarity = Study { axioms: Catalog::built_in()?.find("STMC1")?, ..study.clone() };
-    let loader = PreparedAxioms::new(&with_similarity)?.loader;
+    let loader = Measurer::new(study)?;
     let all = pairs::check_topics(study, run)?;
     let queries: Vec<_> = all.iter().copied().step_by(all.len().div_ceil(QUERIES)).collect();
     let (coverages, by_query): (Vec<_>, Vec<_>) = study
@@ -101,7 +97,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
         .iter()
         .zip(fit(FOLDS)?.coefficients)
         .enumerate()
-        .map(|(at, ((name, _), weight))| Term::new(*name, weight * difference(at)))
+        .map(|(at, (name, weight))| Term::new(*name, weight * difference(at)))
         .collect();
     let claim = match case.asked.first() {
         None => Claim::FactorsOfRun { queries: queries.len() },
@@ -120,40 +116,28 @@ fn explain(case: &mut Case) -> Result<Finding> {
 
 /// A query's ranked documents as points, and the factors of the documents asked about.
 fn points(
-    loader: &CandidateLoader,
+    loader: &Measurer,
     query: &QueryId,
     entries: &[Entry],
     asked: &[&DocId],
 ) -> Result<(pairs::Coverage, Vec<Point>, Vec<Vec<f64>>)> {
-    let candidates = loader.load(query, pairs::docs(entries).chain(asked.iter().copied()))?;
-    let ranked = RankedCandidates::new(&candidates, entries);
-    let (scores, slots): (Vec<_>, Vec<_>) = entries
-        .iter()
-        .zip(&ranked.slots)
-        .filter_map(|(entry, slot)| Some((entries[entry.tier as usize].score, (*slot)? as usize)))
-        .unzip();
-    let factors =
-        FACTORS.iter().map(|(_, measure)| standardised(&candidates, measure, &slots)).collect::<Result<Vec<_>>>()?;
-    let features = |slot: usize| factors.iter().map(|values| values[slot]).collect::<Vec<_>>();
-    let (centred, spread) = (residual(&scores, &[]), deviation(&scores));
-    let points = slots
-        .iter()
-        .zip(centred)
-        .map(|(&slot, score)| Point { features: features(slot), target: score / spread, weight: 1.0 })
+    let list = loader.list(query, entries, asked)?;
+    let column = |at: usize| Vec::from_iter(list.ranked.iter().map(|(_, row)| row[at]));
+    let scales: Vec<_> = (0..FACTORS.len())
+        .map(column)
+        .map(|own| (mean(own.iter().copied()).unwrap_or_default(), deviation(&own)))
         .collect();
-    Ok((
-        pairs::Coverage::of(loader.study, query, &candidates, &ranked),
-        points,
-        asked.iter().filter_map(|doc| candidates.slot(doc)).map(|slot| features(slot as usize)).collect(),
-    ))
-}
-
-/// A measure of every document, in deviations from the mean of the ranked ones.
-fn standardised(candidates: &Candidates, measure: &str, ranked: &[usize]) -> Result<Vec<f64>> {
-    let values = Measure::parse(measure)?.column(candidates)?.values;
-    let of_ranked: Vec<_> = ranked.iter().map(|&slot| values[slot]).collect();
-    let (centre, spread) = (mean(of_ranked.iter().copied()).unwrap_or_default(), deviation(&of_ranked));
-    Ok(values.into_iter().map(|value| (value - centre) / spread).collect())
+    let standardised =
+        |row: &Vec<f64>| row.iter().zip(&scales).map(|(value, (centre, spread))| (value - centre) / spread).collect();
+    let scores = Vec::from_iter(list.ranked.iter().map(|(entry, _)| entry.score));
+    let spread = deviation(&scores);
+    let point = |((_, row), score): (&(Entry, _), f64)| Point {
+        features: standardised(row),
+        target: score / spread,
+        weight: 1.0,
+    };
+    let points = list.ranked.iter().zip(residual(&scores, &[])).map(point).collect();
+    Ok((list.coverage, points, list.further.iter().map(standardised).collect()))
 }
 
 /// The standard deviation; 1 for a constant, which then stays at 0.

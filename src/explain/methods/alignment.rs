@@ -5,7 +5,7 @@ use super::faithfulness::{Criterion, Faithfulness};
 use super::finding::Term;
 use super::statement::{Claim, Fact, Note};
 use super::units::Units;
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::{Error, Result};
 use crate::explain::options::Unit;
 
@@ -18,7 +18,7 @@ pub const METHOD: Method = Method {
     options: &[],
     whole_run: false,
     documents: 1..=1,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

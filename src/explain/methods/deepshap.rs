@@ -3,7 +3,7 @@
 use super::statement::Fact;
 use super::tokens::attributed;
 use super::units::{TEST_CALLS, Units};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::Result;
 use crate::models::internals::{Attribution, Baseline};
 
@@ -16,7 +16,7 @@ pub const METHOD: Method = Method {
     options: &["unit", "samples"],
     whole_run: false,
     documents: 1..=1,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

@@ -8,7 +8,7 @@ use super::finding::{Edit, Weighted};
 use super::statement::Fact;
 use super::term_sets::TermCandidates;
 use super::units::Units;
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::{Error, Result};
 use crate::explain::options::Unit;
 use crate::text::splice;
@@ -29,7 +29,7 @@ pub const METHOD: Method = Method {
     options: &["target-rank"],
     whole_run: false,
     documents: 1..=1,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

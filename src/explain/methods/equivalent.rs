@@ -9,7 +9,7 @@ use super::faithfulness::RANDOM_DRAWS;
 use super::finding::Term;
 use super::statement::{Fact, Note};
 use super::term_sets::{self, MOST_TERMS, TermCandidates};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::collection::scoring::Scorer;
 use crate::error::{Error, Result};
 use crate::stats::correlation::{Concordance, rank_biased_overlap};
@@ -27,7 +27,7 @@ pub const METHOD: Method = Method {
     options: &[],
     whole_run: false,
     documents: 0..=0,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

@@ -9,7 +9,7 @@ use super::faithfulness::Faithfulness;
 use super::finding::Term;
 use super::statement::Claim;
 use super::units::{TEST_CALLS, Units};
-use super::{Case, Finding, Method, variants};
+use super::{By, Case, Finding, Method, variants};
 use crate::error::{Error, Result};
 use crate::explain::options::{Label, Unit};
 
@@ -20,7 +20,7 @@ pub const METHOD: Method = Method {
     options: &["samples", "sampling", "label"],
     whole_run: false,
     documents: 0..=2,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

@@ -3,7 +3,7 @@
 use super::finding::Term;
 use super::statement::{Claim, Fact, Note};
 use super::term_sets::{self, Fitted, MOST_TERMS, TermCandidates};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::Result;
 
 const PAIRS: usize = 2000;
@@ -15,7 +15,7 @@ pub const METHOD: Method = Method {
     options: &[],
     whole_run: false,
     documents: 0..=0,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

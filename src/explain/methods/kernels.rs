@@ -8,7 +8,7 @@ use super::finding::Term;
 use super::statement::{Claim, Note};
 use super::tokens::{TokenWeights, listed, on_words};
 use super::units::{TEST_CALLS, Units};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::{Error, Result};
 use crate::explain::Unit;
 use crate::fidelity::FOLDS;
@@ -37,7 +37,7 @@ pub const METHOD: Method = Method {
     options: &["samples"],
     whole_run: false,
     documents: 1..=1,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn centre(band: usize) -> f64 {

@@ -1,7 +1,7 @@
 //! LIRME (Verma and Ganguly 2019): a line fitted to the scores of variants near the document.
 
 use super::units::{TEST_CALLS, Units};
-use super::{Case, Finding, Method, variants};
+use super::{By, Case, Finding, Method, variants};
 use crate::error::Result;
 use crate::explain::options::Unit;
 
@@ -15,7 +15,7 @@ pub const METHOD: Method = Method {
     options: &["samples", "sampling"],
     whole_run: false,
     documents: 1..=1,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

@@ -3,7 +3,7 @@
 use super::statement::Fact;
 use super::tokens::{TokenWeight, TokenWeights, on_words};
 use super::units::{TEST_CALLS, Units};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::{Error, Result};
 use crate::models::internals::{Family, Place, Token};
 use crate::text::words;
@@ -15,7 +15,7 @@ pub const METHOD: Method = Method {
     options: &["unit"],
     whole_run: false,
     documents: 1..=1,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

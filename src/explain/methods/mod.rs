@@ -34,6 +34,8 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
+use super::Explanation;
+use super::features::{self, FeatureCase, FeatureFinding};
 use super::options::ExplainOptions;
 use crate::data::{QueryId, Run};
 use crate::error::{Error, Result};
@@ -47,7 +49,7 @@ pub use finding::{Edit, Finding, Piece, Term, Weighted};
 pub use statement::{Claim, Fact, MINOR, Note, TokenSum, Warning};
 pub use tokens::{AttentionShares, TokenWeight, TokenWeights};
 
-/// A way to explain by words.
+/// A way to explain by words, or by features.
 pub struct Method {
     /// What `method` takes.
     pub name: &'static str,
@@ -58,12 +60,19 @@ pub struct Method {
     /// The options that only some methods read, by their long names.
     pub options: &'static [&'static str],
     /// Whether it can do without a query, and speak of the whole run.
-    whole_run: bool,
-    documents: RangeInclusive<usize>,
-    explain: fn(&mut Case) -> Result<Finding>,
+    pub(super) whole_run: bool,
+    pub(super) documents: RangeInclusive<usize>,
+    pub(super) explain: By,
 }
 
-/// Every method of explaining by words.
+/// What a method weighs, and how.
+#[derive(Clone, Copy)]
+pub(super) enum By {
+    Words(fn(&mut Case) -> Result<Finding>),
+    Features(fn(&FeatureCase) -> Result<FeatureFinding>),
+}
+
+/// Every such method.
 pub const METHODS: &[Method] = &[
     occlusion::METHOD,
     shapley::METHOD,
@@ -83,6 +92,8 @@ pub const METHODS: &[Method] = &[
     multiplex::METHOD,
     additive::METHOD,
     rarity::METHOD,
+    features::shap::METHOD,
+    features::subset::METHOD,
 ];
 
 /// An explanation by words.
@@ -130,19 +141,43 @@ impl Method {
             return Err(Error::usage(cause).advise(self.question));
         }
         if self.needs_ranker && options.ranker.is_none() {
-            return Err(Error::usage(format!("{name} scores new texts, so it needs the ranker itself"))
-                .advise("Name the one that made the run with --ranker."));
+            return Err(Error::usage(format!(
+                "{name} scores new {}, so it needs the ranker itself",
+                if self.is_by_features() { "rows" } else { "texts" }
+            ))
+            .advise("Name the one that made the run with --ranker."));
         }
         Ok(())
     }
 
-    pub(super) fn run(&self, study: &Study, run: &Run, options: &ExplainOptions) -> Result<WordExplanation> {
+    pub(crate) fn is_by_features(&self) -> bool {
+        matches!(self.explain, By::Features(_))
+    }
+
+    pub(super) fn run(&self, study: &Study, run: &Run, options: &ExplainOptions) -> Result<Explanation> {
+        match self.explain {
+            By::Words(_) if !study.has_texts() => {
+                Err(Error::usage(format!("{} weighs words, and there are no texts", self.name))
+                    .advise("For features, use --method=shap or --method=subset."))
+            }
+            By::Words(find) => self.by_words(find, study, run, options).map(Explanation::Words),
+            By::Features(find) => features::explain(self.name, find, study, run, options).map(Explanation::Features),
+        }
+    }
+
+    fn by_words(
+        &self,
+        find: fn(&mut Case) -> Result<Finding>,
+        study: &Study,
+        run: &Run,
+        options: &ExplainOptions,
+    ) -> Result<WordExplanation> {
         let ranker = options.ranker.as_ref().filter(|_| self.needs_ranker);
         let mut scoring = ranker
             .map(|ranker| ranker.open(Statistics::Collection(&study.collection), &*study.progress))
             .transpose()?;
         let mut case = Case::new(study, run, scoring.as_mut(), options)?;
-        let finding = (self.explain)(&mut case)?;
+        let finding = find(&mut case)?;
         let explanation = WordExplanation {
             schema: SCHEMA,
             summary: Vec::new(),

@@ -5,7 +5,7 @@ use super::case::Text;
 use super::finding::Term;
 use super::statement::Claim;
 use super::term_sets::{self, Fitted, MOST_TERMS, TermCandidates};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::collection::Word;
 use crate::error::{Error, Result};
 use crate::text::sentences;
@@ -21,7 +21,7 @@ pub const METHOD: Method = Method {
     options: &["vectors"],
     whole_run: false,
     documents: 0..=0,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

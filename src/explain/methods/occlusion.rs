@@ -6,7 +6,7 @@ use super::case::TOP;
 use super::finding::Term;
 use super::statement::{Claim, MINOR};
 use super::units::{TEST_CALLS, Units};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::Result;
 use crate::explain::Unit;
 
@@ -17,7 +17,7 @@ pub const METHOD: Method = Method {
     options: &["unit"],
     whole_run: false,
     documents: 1..=2,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

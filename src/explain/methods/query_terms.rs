@@ -4,7 +4,7 @@ use super::faithfulness::{Criterion, mean_by_trial};
 use super::finding::Term;
 use super::statement::{Claim, Note};
 use super::units::Units;
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::{Error, Result};
 use crate::explain::options::Unit;
 use crate::stats::correlation::{ranks, tau_ap};
@@ -16,7 +16,7 @@ pub const METHOD: Method = Method {
     options: &[],
     whole_run: false,
     documents: 0..=0,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

@@ -5,7 +5,7 @@ use super::case::{self, Text};
 use super::faithfulness::{Criterion, RANDOM_DRAWS, mean_by_trial};
 use super::finding::Term;
 use super::statement::{Claim, Note};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::data::{Qrels, QueryId};
 use crate::error::{Error, Result};
 use crate::fidelity::FOLDS;
@@ -29,7 +29,7 @@ pub const METHOD: Method = Method {
     options: &["relevance-level"],
     whole_run: true,
     documents: 0..=0,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

@@ -3,7 +3,7 @@
 
 use super::statement::Fact;
 use super::units::{TEST_CALLS, Units};
-use super::{Case, Finding, Method};
+use super::{By, Case, Finding, Method};
 use crate::error::Result;
 
 pub const METHOD: Method = Method {
@@ -13,7 +13,7 @@ pub const METHOD: Method = Method {
     options: &["unit", "samples"],
     whole_run: false,
     documents: 1..=1,
-    explain,
+    explain: By::Words(explain),
 };
 
 fn explain(case: &mut Case) -> Result<Finding> {

@@ -9,6 +9,7 @@ mod documents_missing;
 mod duplicates;
 mod encoder;
 mod evidence;
+mod feature;
 mod field;
 mod filter;
 mod forms;
@@ -50,6 +51,7 @@ const NEARLY: f64 = 0.95;
 
 /// Of two that fit equally well, the earlier is named first.
 const CAUSES: &[&dyn KnownCause] = &[
+    &feature::Feature,
     &duplicates::Duplicates,
     &reversed::Reversed,
     &pinned::Pinned,
@@ -83,6 +85,11 @@ const CAUSES: &[&dyn KnownCause] = &[
 trait KnownCause: Sync {
     /// What reports call it.
     fn id(&self) -> &'static str;
+
+    /// Whether it can hold only for an engine that searches texts.
+    fn needs_texts(&self) -> bool {
+        true
+    }
 
     /// Its trace in the two runs. `None` if it lacks what it needs, or the trace is not there.
     fn examine(&self, _evidence: &Evidence) -> Option<Suspect> {
@@ -163,8 +170,11 @@ pub fn likely(
 ) -> Result<Vec<Cause>> {
     let evidence = Evidence::new(alignment, compared, fits, checks);
     let of_forms = ranker.map(|ranker| forms::suspects(ranker, &evidence)).transpose()?.unwrap_or_default();
-    let mut suspects: Vec<_> =
-        CAUSES.iter().filter_map(|cause| Some((cause.id(), cause.examine(&evidence)?))).collect();
+    let mut suspects: Vec<_> = CAUSES
+        .iter()
+        .filter(|cause| alignment.study.has_texts() || !cause.needs_texts())
+        .filter_map(|cause| Some((cause.id(), cause.examine(&evidence)?)))
+        .collect();
     suspects.extend(bm25::suspects(&evidence));
     suspects.extend(of_forms);
 

@@ -154,9 +154,8 @@ impl Config {
         let model_type = config["model_type"].as_str().unwrap_or("bert");
         let architecture = ARCHITECTURES.iter().find(|architecture| architecture.model_types.contains(&model_type));
         let architecture = architecture.ok_or_else(|| refusal("model_type"))?;
-        if let Some((key, _)) =
-            FIXED.iter().find(|(key, only)| !config[key].is_null() && config[key].to_string() != **only)
-        {
+        let stated = |key: &str| Some(&config[key]).filter(|value| !value.is_null()).map(ToString::to_string);
+        if let Some((key, _)) = FIXED.iter().find(|(key, only)| stated(key).is_some_and(|stated| stated != *only)) {
             return Err(refusal(key));
         }
         let size = |keys: &[&str]| {

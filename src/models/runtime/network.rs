@@ -6,6 +6,7 @@ use super::linear::Linear;
 use super::matrix::{Matrix, add};
 use super::steps::{Activation, Norm};
 
+#[expect(clippy::large_enum_variant, reason = "a model has a few hundred steps")]
 pub enum Step {
     Linear(Linear),
     Activation(Activation),

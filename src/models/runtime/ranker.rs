@@ -175,7 +175,9 @@ impl ModelRanker {
 
     pub(super) fn query_vectors(&self, queries: &[&str]) -> Result<Vec<Arc<Matrix>>> {
         match self.family {
-            Family::CrossEncoder => Ok(vec![Arc::new(Matrix { values: vec![1.0], width: 1 }); queries.len()]),
+            Family::CrossEncoder => {
+                Ok(queries.iter().map(|_| Arc::new(Matrix { values: vec![1.0], width: 1 })).collect())
+            }
             _ => self.vectors(&Vec::from_iter(queries.iter().map(|query| Text::Query(query)))),
         }
     }

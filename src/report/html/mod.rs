@@ -31,6 +31,7 @@ pub(super) fn write<R: Layout>(report: &R, out: &mut dyn Write) -> Result<()> {
     templates.add_filter("fixed", |value: Option<f64>, decimals: usize| super::page::decimal(value, decimals).text);
     templates.add_filter("signed", |value: Option<f64>, decimals: usize| super::page::signed(value, decimals).text);
     templates.add_filter("percent", |rate: Option<f64>| rate.map(percent).unwrap_or_default());
+    templates.add_filter("short", super::wording::short);
     templates.add_filter("grouped", |count: u64| number(count));
     let [style, script] =
         [include_str!("report.css"), include_str!("report.js")].map(|text| Value::from_safe_string(text.to_owned()));

@@ -24,6 +24,11 @@ pub fn sentences(comparison: &RunComparison) -> Vec<String> {
     if changes.appeared > 0 {
         sentences.push(format!("Only the new run answers {}.", counted(changes.appeared, "query")));
     }
+    sentences.extend(
+        [super::features::missing(&changes.features), super::features::influence(&changes.features)]
+            .into_iter()
+            .flatten(),
+    );
     sentences.extend(flips(changes));
     sentences.extend(documents(changes));
     if let [Some(before), Some(after)] = changes.duplicates

@@ -12,7 +12,10 @@ const UNSURE: f64 = 0.55;
 const NO_MODEL: &str = "The run has too few queries to fit a model that never saw this one.";
 
 pub fn sentences(explanation: &AxiomExplanation) -> Vec<String> {
-    let mut sentences = vec![format!("Query {}: \"{}\".", explanation.query, explanation.query_text)];
+    let mut sentences = match &explanation.query_text[..] {
+        "" => vec![format!("Query {}.", explanation.query)],
+        text => vec![format!("Query {}: \"{text}\".", explanation.query)],
+    };
     sentences.extend(match (&explanation.documents[..], explanation.question) {
         ([document], Question::Place { among }) => placement(explanation, document, among),
         ([a, b], Question::Order { tied }) => order(explanation, [a, b], tied),

@@ -1,5 +1,6 @@
 //! The gate's verdict, and what each check found, in sentences.
 
+use super::features;
 use crate::axiom::Level;
 use crate::gate::{Check, CheckOutcome, Effectiveness, Gate, JudgeVerdict, Judgement};
 use crate::metrics::Floor;
@@ -31,6 +32,7 @@ pub fn reasons(gate: &Gate) -> Vec<String> {
         outcome.level == Some(Level::Deny) || matches!(outcome.check, Check::Effectiveness | Check::Judge)
     };
     summary.extend(gate.checks.iter().filter(reported).map(|outcome| outcome.message.clone()));
+    summary.extend(features::influence(&gate.changes.features));
     if gate.accepted > 0 {
         summary.push(format!("Left out: {} whose change is accepted.", counted(gate.accepted, "query")));
     }
@@ -75,6 +77,9 @@ fn check_message(gate: &Gate, outcome: &CheckOutcome) -> String {
         Check::Reranker => "fell back to the first stage's order",
         Check::Effectiveness => return gate.effectiveness.as_ref().map(change).unwrap_or_default(),
         Check::Judge => return gate.judge.as_ref().map(judgement).unwrap_or_default(),
+        Check::Feature => {
+            return features::missing(&gate.changes.features).unwrap_or_else(|| "No feature went missing.".to_owned());
+        }
         Check::Duplicates | Check::Missing | Check::Deleted | Check::Drift | Check::Group => {
             return of_all_queries(gate, outcome);
         }

@@ -3,6 +3,8 @@
 pub mod comparison;
 pub mod diagnosis;
 pub mod explanation;
+pub mod features;
+pub mod fit;
 pub mod gate;
 pub mod inside;
 pub mod probe;
