@@ -98,7 +98,7 @@ pub use io::http::Connection;
 pub use io::log::Search;
 pub use io::table::{Cell, Table};
 pub use io::text_pairs::TextPair;
-pub use io::{DocumentFields, Order, RunOptions, TopicFields};
+pub use io::{DocumentFields, Encoding, Order, QrelsOptions, RunFields, RunOptions, TopicFields};
 pub use message::{Message, Spelling};
 pub use metrics::Metric;
 pub use pairs::verdicts::{ExtraColumn, PairColumns, PairOptions, PairReport, PairTable};

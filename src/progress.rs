@@ -49,6 +49,12 @@ pub enum Notice<'a> {
     IndexAnalyser(String),
     /// Of a collection's splits, this file has the judgments for the run.
     JudgmentsChosen(&'a std::path::Path),
+    /// Grades are words, and are taken as these numbers.
+    GradesOfWords(&'a [(String, f64)]),
+    /// This many rows of judgments have no grade, and count as unjudged.
+    Unrated(usize),
+    /// Documents have grades for several subtopics or rounds, and get the highest.
+    HighestGrade,
     /// A run's top document has the id of its query.
     IdenticalIds {
         /// The run's name.
@@ -76,7 +82,9 @@ pub enum Notice<'a> {
     /// A model does not say whether its column 0 is a file's feature 0 or feature 1, and is taken to keep the numbers.
     NumberingAssumed,
     /// A model has no names for its features, so a table's columns are taken in order.
-    ColumnsInOrder,
+    ColumnsInOrder(&'a [String]),
+    /// An XGBoost model has trees beyond its best iteration, and all are used.
+    AllTreesUsed,
     /// A model takes the features that sparse rows leave out for missing, and not for 0.
     AbsentIsMissing,
     /// An explanation will ask its ranker about this many texts at most.

@@ -42,6 +42,7 @@ class DocumentOptions(TypedDict, total=False):
     field: str
     id_field: str | int
     text_field: Names
+    encoding: str | Mapping[str, str]
     language: str
     no_stem: bool
     stopwords: Path
@@ -59,6 +60,14 @@ class SourceOptions(DocumentOptions, total=False):
     topics: Path | Table | Mapping[Any, str]
     topic_id_field: str | int
     topic_text_field: str | int
+    run_query_field: str | int
+    run_id_field: str | int
+    run_score_field: str | int
+    run_rank_field: str | int
+    qrels_query_field: str | int
+    qrels_id_field: str | int
+    qrels_grade_field: str | int
+    grades: Mapping[str, float]
     trust_topics: bool
     order: Literal["score", "rank", "distance"]
     ignore_identical_ids: bool

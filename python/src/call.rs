@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use exir::{
     AnalyserOptions, Collection, Connection, DocumentFields, Features, Index, IndexOptions, Judgments, Loader, Qrels,
-    RankerSpec, Result, Run, SearchOptions, Sources, StopWords, Study, StudyOptions, TopicFields, Topics,
+    QrelsOptions, RankerSpec, Result, Run, RunFields, SearchOptions, Sources, StopWords, Study, StudyOptions,
+    TopicFields, Topics,
 };
 use pyo3::prelude::*;
 use serde_json::Value;
@@ -69,11 +70,27 @@ impl Call {
                     no_stem: keywords.flag("no_stem")?,
                     stop_words: keywords.take::<String>("stopwords")?.as_deref().map(StopWords::from),
                 },
+                ..IndexOptions::default()
             },
             topics: keywords.path("topics")?,
             topic_fields: TopicFields {
                 id: keywords.list("topic_id_field")?.pop(),
                 text: keywords.list("topic_text_field")?.pop(),
+                ..TopicFields::default()
+            },
+            run_fields: RunFields {
+                query: keywords.list("run_query_field")?.pop(),
+                doc: keywords.list("run_id_field")?.pop(),
+                score: keywords.list("run_score_field")?.pop(),
+                rank: keywords.list("run_rank_field")?.pop(),
+                ..RunFields::default()
+            },
+            qrels_options: QrelsOptions {
+                query: keywords.list("qrels_query_field")?.pop(),
+                doc: keywords.list("qrels_id_field")?.pop(),
+                grade: keywords.list("qrels_grade_field")?.pop(),
+                grades: keywords.take("grades")?.unwrap_or_default(),
+                ..QrelsOptions::default()
             },
             order: keywords.take("order")?,
             ignore_identical_ids: keywords.flag("ignore_identical_ids")?,
@@ -81,6 +98,15 @@ impl Call {
             connection: Connection { authority: keywords.path("ca_cert")?, ..Connection::default() },
             ..Sources::default()
         };
+        let encodings = match keywords.take::<Value>("encoding")? {
+            Some(Value::Object(each)) => Vec::from_iter(
+                each.iter().map(|(input, name)| format!("{input}={}", name.as_str().unwrap_or_default())),
+            ),
+            Some(Value::String(name)) => vec![name],
+            None => Vec::new(),
+            Some(_) => return Err(wrong_type("encoding")),
+        };
+        sources = sources.encoded(&encodings.iter().map(|own| own.parse()).collect::<Result<Vec<_>>>()?);
         if let Some(seconds) = keywords.take::<std::num::NonZeroU32>("timeout")? {
             sources.connection.timeout = Duration::from_secs(seconds.get().into());
         }
@@ -114,7 +140,9 @@ impl Call {
     pub fn study_keywords(&mut self) -> Result<StudyKeywords> {
         let keywords = &mut self.keywords;
         let qrels = match (keywords.input("qrels")?, keywords.take::<Value>("qrels")?) {
-            (Some((_, Input::Table(table))), _) => Judgments::Loaded(Qrels::of_table(&table)?),
+            (Some((_, Input::Table(table))), _) => {
+                Judgments::Loaded(Qrels::of_table(&table, &self.loader.sources.qrels_options, &*self.link)?)
+            }
             (None, Some(Value::String(path))) => Judgments::File(path.into()),
             (None, Some(Value::Bool(true))) => Judgments::OfCollection,
             (None, Some(Value::Bool(false)) | None) => Judgments::Unused,
@@ -207,7 +235,8 @@ impl Call {
                 }
                 Input::Text(column) => {
                     for (run, table) in &tables {
-                        measures.push(Run::of_column(run, table, &column)?.named(&name));
+                        measures
+                            .push(Run::of_column(run, table, &self.loader.sources.run_fields, &column)?.named(&name));
                     }
                 }
                 callable => {

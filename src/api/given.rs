@@ -126,6 +126,11 @@ impl GivenOptions {
         self.refuse(&["format"], "with --test, which prints text")
     }
 
+    pub(super) fn check_without_judgments(&self) -> Result<()> {
+        let of_reading = ["grades", "qrels-query-field", "qrels-id-field", "qrels-grade-field"];
+        self.refuse(&[&of_reading[..], &["relevance-level", "measure", "unjudged-as-zero"]].concat(), "without --qrels")
+    }
+
     /// The options that make a collection have had their effect.
     pub(super) fn spend_on_documents(&mut self) {
         self.0.retain(|option| option != "docs" && !ANALYSER.contains(&&option[..]) && !FIELDS.contains(&&option[..]));

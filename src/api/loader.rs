@@ -112,6 +112,7 @@ impl Loader {
             order: self.sources.order,
             fields: self.sources.index_options.fields.clone(),
             repeats: self.comparing,
+            columns: self.sources.run_fields.clone(),
         }
     }
 
@@ -143,7 +144,7 @@ impl Loader {
         let fields = Some(&options.fields).filter(|_| !self.names_a_collection());
         let run = Run::of_table(name, table, &options)?;
         let is_needed = fields.is_some() || self.sources.topics.is_none() && self.sources.loaded_topics.is_none();
-        Ok(self.as_asked(if is_needed { run.with_texts_of(table, fields)? } else { run }))
+        Ok(self.as_asked(if is_needed { run.with_texts_of(table, &options.columns, fields)? } else { run }))
     }
 
     fn as_asked(&self, run: Run) -> Run {
@@ -366,7 +367,7 @@ impl Loader {
             collection = collection.with_vectors(name, &*self.progress)?;
         }
         let study = Study {
-            qrels,
+            qrels: qrels.map(|qrels| qrels.named_by(&topics)).transpose()?.map(|qrels| selected(qrels, &topics, runs)),
             other_runs,
             form: options.form,
             unjudged_as_zero: options.unjudged_as_zero,
@@ -383,18 +384,21 @@ impl Loader {
     }
 
     fn qrels(&mut self, judgments: &Judgments, runs: &[Run]) -> Result<Option<Qrels>> {
+        let (options, progress) = (self.sources.qrels_options.clone(), Arc::clone(&self.progress));
+        let read = |file: &Path| Qrels::read_with(file, &options, &*progress);
         let qrels = match judgments {
             Judgments::Unused => {
-                self.given.refuse(&["relevance-level", "measure", "unjudged-as-zero"], "without --qrels")?;
+                self.given.check_without_judgments()?;
                 return Ok(None);
             }
             Judgments::Loaded(qrels) => qrels.clone(),
             Judgments::File(file) => {
                 self.claim(file)?;
-                Qrels::read(file)?
+                read(file)?
             }
             Judgments::OfCollection => {
-                let found = layout::qrels(&self.folder(), &runs.iter().flat_map(|run| run.rankings.keys()).collect())?;
+                let found =
+                    layout::qrels(&self.folder(), &runs.iter().flat_map(|run| run.rankings.keys()).collect(), read)?;
                 self.claim_all(&found.files)?;
                 if found.files.len() > 1 {
                     self.progress.notice(&Notice::JudgmentsChosen(&found.files[0]));
@@ -431,6 +435,16 @@ impl Collection {
         self.use_vectors(Box::new(Vectors { name: name.to_owned(), embeddings }));
         Ok(self)
     }
+}
+
+/// Topics that select some of the runs' queries select their judgments too, so that all figures are of the same queries.
+fn selected(mut qrels: Qrels, topics: &Topics, runs: &[Run]) -> Qrels {
+    for run in runs.iter().filter(|run| topics.select_from(run)) {
+        for query in run.rankings.keys().filter(|query| topics.get(query).is_none()) {
+            Arc::make_mut(&mut qrels.queries).remove(query);
+        }
+    }
+    qrels
 }
 
 fn bring_topics(runs: &[Run]) -> bool {

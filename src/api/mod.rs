@@ -2,6 +2,7 @@
 
 mod commands;
 mod demo;
+mod fuzzing;
 mod given;
 mod loader;
 mod releases;
@@ -9,7 +10,8 @@ mod sources;
 
 pub use commands::*;
 pub use demo::unpack_demo;
+pub use fuzzing::fuzz;
 pub use given::GivenOptions;
 pub use loader::Loader;
 pub use releases::Baseline;
-pub use sources::{Judgments, Sources, StudyOptions};
+pub use sources::{InputEncoding, Judgments, Sources, StudyOptions};

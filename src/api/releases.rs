@@ -28,7 +28,7 @@ impl Loader {
         letor::group_file(file).iter().try_for_each(|groups| self.claim(groups))?;
         self.claim(file)?;
         self.progress.stage("Reading features", None);
-        Features::read(file)
+        Features::read(file, self.sources.other_encoding)
     }
 
     /// The ranker if it is a `trees:` model. Any other was meant for another command, or else is an error.
@@ -50,7 +50,8 @@ impl Loader {
         self.read_by_models.extend(model.columns_read().into_iter().map(|column| features.names()[column].clone()));
         let notices = [
             (model.guessed_numbering, Notice::NumberingAssumed),
-            (model.by_position, Notice::ColumnsInOrder),
+            (model.by_position, Notice::ColumnsInOrder(features.names())),
+            (model.stopped_early(), Notice::AllTreesUsed),
             (model.misses_absent_values(features), Notice::AbsentIsMissing),
         ];
         notices.iter().filter(|(holds, _)| *holds).for_each(|(_, notice)| self.progress.notice(notice));
@@ -109,6 +110,14 @@ impl Loader {
             return Err(Error::usage("the baseline has features or a model of them, and the candidate has none")
                 .advise("Give its own with --features."));
         };
+        if baseline
+            .features
+            .as_ref()
+            .is_some_and(|old| old.queries().all(|query| features.rows(query).next().is_none()))
+        {
+            return Err(Error::mismatch("the two files of features have no query in common")
+                .advise("Releases are compared query by query, so log the same queries in both."));
+        }
         let has_rows = baseline.features.is_some();
         options.baseline_model.clone_from(&baseline.ranker);
         baseline.features = baseline.features.or_else(|| Some(features.clone()));

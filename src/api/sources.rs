@@ -1,12 +1,14 @@
 //! Inputs by name: where they are, and how to read them.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use crate::axiom::Form;
 use crate::collection::{Collection, IndexOptions};
 use crate::data::{Features, Qrels, Topics};
+use crate::error::{Error, Result};
 use crate::io::http::Connection;
-use crate::io::{Order, TopicFields};
+use crate::io::{Encoding, Order, QrelsOptions, RunFields, TopicFields};
 
 /// Where the documents and the topics are, and how runs are read.
 #[derive(Debug, Clone, Default)]
@@ -29,6 +31,12 @@ pub struct Sources {
     pub topics: Option<PathBuf>,
     /// Where it keeps ids and texts.
     pub topic_fields: TopicFields,
+    /// Where runs keep their values.
+    pub run_fields: RunFields,
+    /// How judgments are read.
+    pub qrels_options: QrelsOptions,
+    /// The encoding of features and of pairs of texts.
+    pub other_encoding: Encoding,
     /// What orders a run whose file leaves that open.
     pub order: Option<Order>,
     /// Whether to drop a result whose id is its query's, as BEIR does.
@@ -37,6 +45,46 @@ pub struct Sources {
     pub trust_topics: bool,
     /// How to reach a server or a program.
     pub connection: Connection,
+}
+
+/// An encoding, for one input or for all. It parses from `NAME` or `INPUT=NAME`.
+#[derive(Debug, Clone)]
+pub struct InputEncoding {
+    /// Its place in [`INPUTS`].
+    input: Option<usize>,
+    encoding: Encoding,
+}
+
+const INPUTS: [&str; 5] = ["docs", "topics", "run", "qrels", "features"];
+
+impl FromStr for InputEncoding {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (input, label) = text.split_once('=').map_or((None, text), |(input, label)| (Some(input), label));
+        let place =
+            |input| INPUTS.iter().position(|&own| own == input).ok_or_else(|| Error::unknown("input", input, INPUTS));
+        Ok(Self { input: input.map(place).transpose()?, encoding: label.parse()? })
+    }
+}
+
+impl Sources {
+    /// The sources with these encodings. That of one input overrules that of all.
+    #[must_use]
+    pub fn encoded(mut self, encodings: &[InputEncoding]) -> Self {
+        let inputs = [
+            &mut self.index_options.encoding,
+            &mut self.topic_fields.encoding,
+            &mut self.run_fields.encoding,
+            &mut self.qrels_options.encoding,
+            &mut self.other_encoding,
+        ];
+        for (at, encoding) in inputs.into_iter().enumerate() {
+            let stated = |input| encodings.iter().rfind(|own| own.input == input);
+            *encoding = stated(Some(at)).or(stated(None)).map_or(*encoding, |own| own.encoding);
+        }
+        self
+    }
 }
 
 /// Which judgments a study uses.

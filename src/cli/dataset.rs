@@ -198,7 +198,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         Command::Import { table, unordered, sources, to } => {
             let mut loader = context.loader(sources.sources(), to.file()?)?;
             loader.claim(table)?;
-            let pairs = TextPair::read_all(table)?;
+            let pairs = TextPair::read_all(table, loader.sources.other_encoding)?;
             let options = ImportOptions {
                 name: table.file_prefix().unwrap_or_default().to_string_lossy().into_owned(),
                 unordered: *unordered,

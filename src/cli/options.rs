@@ -13,7 +13,7 @@ use crate::axiom::Form;
 use crate::collection::IndexOptions;
 use crate::io::http::Connection;
 use crate::text::{AnalyserOptions, Language, StopWords};
-use crate::{DocumentFields, Order, TopicFields};
+use crate::{DocumentFields, InputEncoding, Order, QrelsOptions, RunFields, TopicFields};
 
 /// Parses a whole number within limits.
 pub fn count(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<usize, String> + Clone {
@@ -42,6 +42,11 @@ pub fn floor(text: &str) -> Result<(String, f64), String> {
     Ok((name.trim().to_owned(), share(value.trim())?))
 }
 
+fn grade(text: &str) -> Result<(String, f64), String> {
+    let (word, grade) = text.rsplit_once('=').ok_or("expected a word and its grade, such as good=2")?;
+    Ok((word.trim().to_owned(), finite(grade.trim())?))
+}
+
 /// Parses one of these names into a library type, which thus needs to know nothing of clap.
 pub fn choice<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &'static [&'static str],
@@ -61,13 +66,23 @@ pub struct Documents {
     #[arg(long, value_name = "PATH", help_heading = "Collection")]
     pub docs: Option<PathBuf>,
 
-    /// The documents' id field, or its column's number
-    #[arg(long, value_name = "NAME", help_heading = "Collection", hide_short_help = true)]
+    /// The documents' id field: a name, a dotted path, or a column's number
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
     pub id_field: Option<String>,
 
     /// The documents' text fields, joined in this order [default: title,text]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Collection", hide_short_help = true)]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Fields", hide_short_help = true)]
     pub text_field: Vec<String>,
+
+    /// The data files' encoding, or one input's, as in docs=windows-1252 [default: UTF-8]
+    #[arg(
+        long,
+        value_name = "[INPUT=]NAME",
+        value_delimiter = ',',
+        help_heading = "Collection",
+        hide_short_help = true
+    )]
+    encoding: Vec<InputEncoding>,
 
     /// Language of stems and stop words, such as en, de, zh or none [default: detected]
     #[arg(long, value_name = "CODE", help_heading = "Analyser", hide_short_help = true)]
@@ -95,9 +110,11 @@ impl Documents {
             index_options: IndexOptions {
                 fields: DocumentFields { id: self.id_field.clone(), text: self.text_field.clone() },
                 analyser: AnalyserOptions { language: self.language, no_stem: self.no_stem, stop_words },
+                ..IndexOptions::default()
             },
             ..Sources::default()
         }
+        .encoded(&self.encoding)
     }
 }
 
@@ -120,12 +137,44 @@ pub struct SourceArgs {
     pub topics: Option<PathBuf>,
 
     /// The topics' id field, or its column's number
-    #[arg(long, value_name = "NAME", help_heading = "Collection", hide_short_help = true)]
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
     pub topic_id_field: Option<String>,
 
     /// The topics' text field, such as desc
-    #[arg(long, value_name = "NAME", help_heading = "Collection", hide_short_help = true)]
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
     pub topic_text_field: Option<String>,
+
+    /// A run's field of the query's id
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
+    run_query_field: Option<String>,
+
+    /// A run's field of the document's id
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
+    run_id_field: Option<String>,
+
+    /// A run's field of the score
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
+    run_score_field: Option<String>,
+
+    /// A run's field of the rank
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
+    run_rank_field: Option<String>,
+
+    /// The judgments' field of the query's id or text
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
+    qrels_query_field: Option<String>,
+
+    /// The judgments' field of the document's id
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
+    qrels_id_field: Option<String>,
+
+    /// The judgments' field of the grade
+    #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
+    qrels_grade_field: Option<String>,
+
+    /// The grades that the judgments' words stand for, as in good=2,fair=1,bad=0
+    #[arg(long, value_name = "WORD=N", value_delimiter = ',', value_parser = grade, allow_hyphen_values = true, help_heading = "Fields", hide_short_help = true)]
+    grades: Vec<(String, f64)>,
 
     /// Go on even if the topics barely match the ranked documents
     #[arg(long, help_heading = "Collection", hide_short_help = true)]
@@ -139,7 +188,7 @@ pub struct SourceArgs {
     #[arg(long, help_heading = "Collection", hide_short_help = true)]
     pub ignore_identical_ids: bool,
 
-    /// Longest wait for one answer from a program or a server
+    /// Longest wait for one answer from a program or a server, and for a rate limit to lift
     #[arg(long, value_name = "SECONDS", default_value_t = Connection::default().timeout.as_secs() as usize, value_parser = count(1..=86_400), help_heading = "Connections", hide_short_help = true)]
     timeout: usize,
 
@@ -154,7 +203,25 @@ impl SourceArgs {
             index: self.index.clone(),
             field: self.field.clone(),
             topics: self.topics.clone(),
-            topic_fields: TopicFields { id: self.topic_id_field.clone(), text: self.topic_text_field.clone() },
+            topic_fields: TopicFields {
+                id: self.topic_id_field.clone(),
+                text: self.topic_text_field.clone(),
+                ..TopicFields::default()
+            },
+            run_fields: RunFields {
+                query: self.run_query_field.clone(),
+                doc: self.run_id_field.clone(),
+                score: self.run_score_field.clone(),
+                rank: self.run_rank_field.clone(),
+                ..RunFields::default()
+            },
+            qrels_options: QrelsOptions {
+                query: self.qrels_query_field.clone(),
+                doc: self.qrels_id_field.clone(),
+                grade: self.qrels_grade_field.clone(),
+                grades: self.grades.iter().cloned().collect(),
+                ..QrelsOptions::default()
+            },
             order: self.order,
             ignore_identical_ids: self.ignore_identical_ids,
             trust_topics: self.trust_topics,
@@ -164,6 +231,7 @@ impl SourceArgs {
             },
             ..self.documents.sources()
         }
+        .encoded(&self.documents.encoding)
     }
 }
 

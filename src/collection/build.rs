@@ -28,6 +28,8 @@ pub struct IndexOptions {
     pub fields: DocumentFields,
     /// What is asked of the analyser.
     pub analyser: AnalyserOptions,
+    /// The files' encoding.
+    pub encoding: crate::io::Encoding,
 }
 
 impl Index {
@@ -133,9 +135,10 @@ fn build(documents: &Path, folder: &Path, options: &IndexOptions, progress: &dyn
     let mut builder = Builder::new(&index, &options.analyser, progress)?;
     for (number, file) in (0u64..).zip(&files) {
         let mut failure = None;
-        let read = documents::read(Source::open(file)?, file, &options.fields, &mut |line, document| {
-            builder.push(number << LINE_BITS | line, document).inspect_err(|error| failure = Some(error.clone()))
-        });
+        let read =
+            documents::read(Source::open(file, options.encoding)?, file, &options.fields, &mut |line, document| {
+                builder.push(number << LINE_BITS | line, document).inspect_err(|error| failure = Some(error.clone()))
+            });
         // A failure of the index is no fault of the line that was being read.
         read.map_err(|error| failure.unwrap_or(error))?;
     }

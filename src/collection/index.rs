@@ -7,7 +7,7 @@ use tantivy::columnar::Column;
 use tantivy::postings::BlockSegmentPostings;
 use tantivy::schema::{FAST, Field, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions, Value};
 use tantivy::store::StoreReader;
-use tantivy::{DocAddress, InvertedIndexReader, ReloadPolicy, TantivyDocument, TantivyError, Term};
+use tantivy::{DocAddress, InvertedIndexReader, TantivyDocument, TantivyError, Term};
 
 use super::manifest::{BuiltFrom, Manifest};
 use super::{Passage, Postings, Source, Summary, integrity};
@@ -91,8 +91,9 @@ impl Segment {
     }
 
     pub fn all(index: &tantivy::Index, fields: Fields) -> Result<Vec<Self>> {
-        let reader: tantivy::IndexReader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
-        let open = |segment: &tantivy::SegmentReader| {
+        // Tantivy's own reader takes a lock, for which it must write. An index never changes, so it needs none.
+        let open = |segment: &tantivy::Segment| {
+            let segment = tantivy::SegmentReader::open(segment)?;
             Ok(Self {
                 size: segment.max_doc(),
                 ids: segment.inverted_index(fields.id)?,
@@ -103,7 +104,7 @@ impl Segment {
                 store: segment.get_store_reader(0)?,
             })
         };
-        reader.searcher().segment_readers().iter().map(open).collect()
+        index.searchable_segments()?.iter().map(open).collect()
     }
 }
 

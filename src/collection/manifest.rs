@@ -43,6 +43,7 @@ impl Manifest {
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
+        check_access(folder)?;
         #[derive(Deserialize)]
         struct Version {
             format: u32,
@@ -74,7 +75,27 @@ impl Manifest {
         stored[CHECKSUM] = checksum(&stored, folder).into();
         let mut file = fs::File::create(folder.join(NAME))?;
         file.write_all(format!("{stored:#}").as_bytes())?;
+        // Tantivy makes these readable by their owner alone, whatever the umask.
+        let usual = file.metadata()?.permissions();
+        ["meta.json", ".managed.json"]
+            .iter()
+            .try_for_each(|name| fs::set_permissions(folder.join(name), usual.clone()))?;
         Ok(file.sync_all()?)
+    }
+}
+
+/// Fails if this user may not read one of the index's files, which would otherwise look like damage.
+fn check_access(folder: &Path) -> Result<()> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_denied = |path: &PathBuf| {
+        path.extension().is_none_or(|ending| ending != "lock")
+            && fs::File::open(path).is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
+    };
+    match [folder.to_owned()].into_iter().chain(files).filter(is_denied).min() {
+        Some(path) => Err(Error::io("you may not read this")
+            .advise("Have its owner run `chmod -R a+rX` on the index.")
+            .in_file(&path)),
+        None => Ok(()),
     }
 }
 

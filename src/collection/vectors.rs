@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::{Similarity, Word};
 use crate::data::Fingerprint;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::io;
 use crate::text::Analyser;
 
@@ -25,12 +25,20 @@ impl VectorFile {
     /// Files list words by frequency, so of `Apple` and `apple` the first is kept.
     pub fn read(path: &Path, analyser: &Analyser) -> Result<Self> {
         let mut vectors = HashMap::default();
+        // ConceptNet has the words of many languages, each under its own prefix.
+        let concept = format!("/c/{}/", analyser.language.code());
         io::vectors::read(path, &mut |word, vector| {
+            let word = word.strip_prefix(&concept).unwrap_or(word);
             // No token holds a space or a hyphen, and phrases are most of some files.
             if !word.contains(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()) {
                 vectors.entry(analyser.fold(word).into()).or_insert_with(|| vector.into());
             }
         })?;
+        if vectors.is_empty() {
+            return Err(Error::input("none of its keys is a plain word")
+                .advise(format!("Give vectors of single words, alone or after {concept}."))
+                .in_file(path));
+        }
         Ok(Self(vectors))
     }
 }

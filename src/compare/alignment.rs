@@ -116,6 +116,8 @@ pub struct Alignment<'a> {
     pub candidate: Release<'a>,
     /// The study whose collection knows the shared ids.
     pub study: Study,
+    /// The candidate's own, where the study has only the values that both releases agree on.
+    pub features: Option<crate::data::Features>,
     /// Every ranked document, by shared id.
     pub documents: Arc<Documents>,
     pub deleted: HashSet<DocId>,
@@ -181,10 +183,18 @@ impl<'a> Alignment<'a> {
         let collection =
             if renamed { study.collection.overlaid(Arc::clone(&documents)) } else { study.collection.clone() };
         let study = Study { collection, ..study.clone() };
+        let features = study.features.clone();
+        let undisputed = options
+            .baseline_features
+            .as_ref()
+            .zip(features.as_ref())
+            .map(|(old, new)| super::features::undisputed(old, new));
+        let study = Study { features: undisputed.transpose()?.or(study.features), ..study };
         Ok(Self {
             baseline: old,
             candidate: new,
             study,
+            features,
             documents,
             deleted: identities.deleted,
             added: identities.added,

@@ -1,5 +1,7 @@
 //! What changed in the features of a learning-to-rank release: whose values went missing, and whose influence moved.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -18,13 +20,15 @@ const MISSING: Standard = Standard::with_least_effect(0.1);
 const INFLUENCE: Standard = Standard::with_least_effect(0.05);
 /// A value that this share of the candidate's rows have stands in for a missing one.
 const STUCK: f64 = 0.9;
+/// In a feature of many values, none is in this share of the rows.
+const VARIED: f64 = 0.1;
 
 /// One feature in both releases. Each pair of figures is the baseline's and the candidate's.
 #[derive(Debug, Clone, Serialize)]
 pub struct FeatureChange {
     /// Its name.
     pub feature: String,
-    /// The share of rows where it is missing, 0, or the one value that nearly all of the candidate's rows have.
+    /// The share of rows where it is missing, 0, or one fixed value that the candidate has in its place.
     pub missing: [f64; 2],
     /// That share rose beyond chance.
     pub went_missing: bool,
@@ -122,7 +126,19 @@ impl<'a> Side<'a> {
 pub fn check_rows(study: &Study, options: &CompareOptions) -> Result<()> {
     let Some((old, new)) = options.baseline_features.as_ref().zip(study.features.as_ref()) else { return Ok(()) };
     let same = |query: &QueryId| old.rows(query).map(|row| row.0).eq(new.rows(query).map(|row| row.0));
-    if (old.are_named_by_line() || new.are_named_by_line()) && !old.queries().chain(new.queries()).all(same) {
+    let is_reordered = |query: &QueryId| {
+        let bits = |row: &[f64]| Vec::from_iter(row.iter().map(|value| value.to_bits()));
+        let [mut old, mut new] = [old, new].map(|side| Vec::from_iter(side.rows(query).map(|(_, row)| bits(row))));
+        old != new && {
+            old.sort();
+            new.sort();
+            old == new
+        }
+    };
+    let labels_differ = || old.labels().zip(new.labels()).is_some_and(|(old, new)| old != new);
+    if (old.are_named_by_line() || new.are_named_by_line())
+        && (!old.queries().chain(new.queries()).all(same) || labels_differ() || old.queries().any(is_reordered))
+    {
         return Err(Error::mismatch(
             "the rows have no document ids, and the two files do not have the same lines for each query",
         )
@@ -131,10 +147,30 @@ pub fn check_rows(study: &Study, options: &CompareOptions) -> Result<()> {
     Ok(())
 }
 
+/// The rows of both releases, without the values on which they differ. Axioms judge both by these, since neither should
+/// answer for values that it never saw.
+pub fn undisputed(old: &Features, new: &Features) -> Result<Features> {
+    let columns: Vec<_> = new.names().iter().map(|name| old.column(name)).collect();
+    let mut rows = Vec::new();
+    for query in BTreeSet::from_iter(old.queries().chain(new.queries())) {
+        for doc in BTreeSet::from_iter(old.rows(query).chain(new.rows(query)).map(|(doc, _)| doc)) {
+            let (before, after) = (old.row(query, doc), new.row(query, doc));
+            let value = |(at, column): (usize, &Option<usize>)| match (
+                before.zip(*column).map(|(row, at)| row[at]),
+                after.map(|row| row[at]),
+            ) {
+                (Some(before), Some(after)) if before != after => f64::NAN,
+                (before, after) => after.or(before).unwrap_or(f64::NAN),
+            };
+            rows.push((query, doc, Vec::from_iter(columns.iter().enumerate().map(value))));
+        }
+    }
+    Features::new(new.names(), rows)
+}
+
 /// Every feature, those that stand out first. Nothing unless a release has rows or a model of its own.
-pub fn changes(study: &Study, options: &CompareOptions) -> Result<Vec<FeatureChange>> {
-    let Some(features) =
-        study.features.as_ref().filter(|_| options.baseline_features.is_some() || options.baseline_model.is_some())
+pub fn changes(study: &Study, features: Option<&Features>, options: &CompareOptions) -> Result<Vec<FeatureChange>> {
+    let Some(features) = features.filter(|_| options.baseline_features.is_some() || options.baseline_model.is_some())
     else {
         return Ok(Vec::new());
     };
@@ -149,17 +185,18 @@ pub fn changes(study: &Study, options: &CompareOptions) -> Result<Vec<FeatureCha
     let shared_rows = |query: &&QueryId| {
         Vec::from_iter(features.rows(query).filter_map(|(doc, row)| Some([old.features.row(query, doc)?, row])))
     };
-    let (shared_rows, read): (Vec<_>, _) =
-        (queries.iter().flat_map(shared_rows).collect(), new.model.as_ref().map(Model::columns_read));
+    let (shared_rows, read): (Vec<_>, _) = (
+        queries.iter().flat_map(shared_rows).collect(),
+        new.model.as_ref().map(|model| (model.columns_read(), model.reads_beyond())),
+    );
     let names =
         features.names().iter().chain(old.features.names().iter().filter(|name| features.column(name).is_none()));
 
     let change = |name: &String| {
         let (before, after) = (old.features.column(name), features.column(name));
-        let all: Vec<_> = queries.iter().flat_map(|query| new.values(query, after)).collect();
-        let stuck = commonest(&all)
-            .filter(|&own| all.iter().filter(|&&value| value == own).count() as f64 >= STUCK * all.len() as f64);
-        let blank = |value: f64| Ratio::new(u8::from(value.is_nan() || value == 0.0 || Some(value) == stuck), 1);
+        let all = |side: &Side, column| Vec::from_iter(queries.iter().flat_map(|query| side.values(query, column)));
+        let blanks = Blanks::of(all(&old, before), all(&new, after));
+        let blank = |value: f64| Ratio::new(u8::from(blanks.hold(value)), 1);
         let missing = |side: &Side, column| {
             Vec::from_iter(queries.iter().map(|query| side.values(query, column).map(blank).sum::<Ratio>()))
         };
@@ -181,11 +218,15 @@ pub fn changes(study: &Study, options: &CompareOptions) -> Result<Vec<FeatureCha
                 .map(|both| both.each_ref().map(|each| mean(each.iter().copied()).unwrap_or(0.0))),
             influence_changed: false,
             influence_p: None,
-            read: read.as_ref().is_none_or(|read| after.is_none_or(|column| read.contains(&column))),
+            read: read.as_ref().is_none_or(|(read, beyond)| after.map_or(*beyond, |column| read.contains(&column))),
             queries_missing: missing[0].iter().zip(&missing[1]).filter(|(old, new)| new.value() > old.value()).count(),
         };
-        let of_missing =
-            Test::between_rates(&missing[1], &missing[0]).map(|test| Test { effect: change.lost(), ..test });
+        // A flag that is turned round gains values where it had none.
+        let were_blank = shared_rows.iter().filter(|[old, _]| value(old, before).is_none_or(|own| blanks.hold(own)));
+        let filled = mean(were_blank.map(|[_, new]| f64::from(value(new, after).is_some_and(|own| !blanks.hold(own)))));
+        let of_missing = Test::between_rates(&missing[1], &missing[0])
+            .filter(|_| filled.is_none_or(|share| share < 0.99))
+            .map(|test| Test { effect: change.lost(), ..test });
         let of_influence = influence
             .and_then(|[old, new]| Test::paired(&Vec::from_iter(new.iter().zip(old).map(|(new, old)| new - old))));
         // What did not change at all was not tested, and need not be corrected for.
@@ -205,11 +246,30 @@ pub fn changes(study: &Study, options: &CompareOptions) -> Result<Vec<FeatureCha
     Ok(changes)
 }
 
-/// The value that more than half have, if one does, by Boyer and Moore's vote.
-fn commonest(values: &[f64]) -> Option<f64> {
-    let vote = |(leader, lead): (f64, usize), &value: &f64| match lead {
-        0 => (value, 1),
-        _ => (leader, if value == leader { lead + 1 } else { lead - 1 }),
-    };
-    Some(values.iter().fold((0.0, 0), vote)).filter(|(_, lead)| *lead > 0).map(|(leader, _)| leader)
+/// The values that stand for a missing one, beside NaN.
+struct Blanks {
+    zero: bool,
+    other: Option<f64>,
+}
+
+impl Blanks {
+    /// The candidate's commonest value is one if nearly all its rows have it, or if it is new to a feature of many values.
+    fn of(mut before: Vec<f64>, mut after: Vec<f64>) -> Self {
+        let commonest = |values: &mut Vec<f64>| {
+            values.retain(|value| !value.is_nan() && *value != 0.0);
+            values.sort_by(f64::total_cmp);
+            values.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).map(|same| (same[0], same.len() as f64))
+        };
+        let rows = [before.len(), after.len()].map(|rows| rows as f64);
+        let (usual, found) = (commonest(&mut before), commonest(&mut after));
+        let stuck = found.filter(|(_, count)| *count >= STUCK * rows[1]);
+        let is_varied = usual.is_some_and(|(_, count)| count < VARIED * rows[0]);
+        let new = found.filter(|(value, count)| is_varied && *count >= VARIED * rows[1] && !before.contains(value));
+        // A flag that is stuck at 1 has lost its zeros.
+        Self { zero: stuck.is_none() || is_varied, other: stuck.or(new).map(|(value, _)| value) }
+    }
+
+    fn hold(&self, value: f64) -> bool {
+        value.is_nan() || self.zero && value == 0.0 || self.other == Some(value)
+    }
 }

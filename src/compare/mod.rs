@@ -252,7 +252,7 @@ impl Compared {
             left: moved(left.across_queries(&of_left), |result| result.left, |each| each.before),
             arrived: moved(arrived.across_queries(&of_arrived), |result| result.arrived, |each| each.after),
             duplicates: [alignment.baseline.repeat_rate(), alignment.candidate.repeat_rate()],
-            features: features::changes(study, options)?,
+            features: features::changes(study, alignment.features.as_ref(), options)?,
             churn: alignment.churn.clone(),
             groups: groups::tested(differences, &study.topics, &options.group_by),
             changed_queries: changed.take(SHOWN).map(|(_, each)| QueryChange::new(each, alignment)).collect(),

@@ -1,10 +1,12 @@
 //! Relevance judgments.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use super::ids::{self, DocId, Fingerprint, QueryId};
 use super::run::check_finite;
+use super::topics::Topics;
 use crate::error::{Error, Result, quote};
 
 /// One query's judged documents and their grades.
@@ -37,14 +39,37 @@ impl Qrels {
         ids::check(&[query, doc])?;
         check_finite("grade", query, doc, grade)?;
         match Arc::make_mut(&mut self.queries).entry(query.into()).or_default().insert(doc.into(), grade) {
-            Some(earlier) if earlier != grade => Err(Error::input(format!(
-                "query {} grades document {} both {earlier} and {grade}",
-                quote(query),
-                quote(doc)
-            ))
-            .advise("Keep one grade for each document.")),
+            Some(earlier) if earlier != grade => Err(Self::two_grades(query, doc, [earlier, grade])),
             _ => Ok(()),
         }
+    }
+
+    pub(crate) fn two_grades(query: &str, doc: &str, [first, second]: [impl Display; 2]) -> Error {
+        Error::input(format!("query {} grades document {} both {first} and {second}", quote(query), quote(doc)))
+            .advise("Keep one grade for each document.")
+    }
+
+    /// These judgments and the others.
+    pub(crate) fn with(mut self, other: &Self) -> Result<Self> {
+        for (query, grades) in other.queries.iter() {
+            grades.iter().try_for_each(|(doc, &grade)| self.insert(query, doc, grade))?;
+        }
+        Ok(self)
+    }
+
+    /// Judging tools name a query by its text. Such a query gets the ids of the topics that have that text.
+    pub(crate) fn named_by(self, topics: &Topics) -> Result<Self> {
+        if self.queries.keys().all(|query| topics.get(query).is_some()) {
+            return Ok(self);
+        }
+        let (by_text, mut named) = (topics.by_text(), Self::default());
+        for (query, grades) in self.queries.iter() {
+            let ids = if topics.get(query).is_some() { &[][..] } else { by_text.ids(query) };
+            for id in ids.iter().copied().chain(ids.is_empty().then_some(query)) {
+                grades.iter().try_for_each(|(doc, &grade)| named.insert(id, doc, grade))?;
+            }
+        }
+        Ok(named)
     }
 
     /// The grades of each judged query.

@@ -32,17 +32,26 @@ pub fn collapse(text: &str) -> String {
     text.split_ascii_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// A field that is not null, by a name in any case. `a.b` is the field `b` inside `a`, and BEIR's
-/// `metadata` object need not be named.
-pub fn field<'a>(record: &'a Record, name: &str) -> Option<&'a Value> {
-    fn find<'a>(record: &'a Record, name: &str) -> Option<&'a Value> {
-        let alike = || record.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value);
-        record.get(name).or_else(alike).or_else(|| {
-            let (outer, inner) = name.split_once('.')?;
-            find(find(record, outer)?.as_object()?, inner)
-        })
+/// A field by a name in any case. `a.b` is the field `b` inside `a`, and `a.0` is the first item of a list.
+pub fn at_path<'a>(record: &'a Record, name: &str) -> Option<&'a Value> {
+    fn inside<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+        let Some(items) = value.as_array() else { return at_path(value.as_object()?, path) };
+        let item = |number: &str| items.get(number.parse::<usize>().ok()?);
+        path.split_once('.').map_or_else(|| item(path), |(number, rest)| inside(item(number)?, rest))
     }
-    find(record, name).or_else(|| find(record.get("metadata")?.as_object()?, name)).filter(|value| !value.is_null())
+    let alike = || record.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value);
+    record.get(name).or_else(alike).or_else(|| {
+        let (outer, inner) = name.split_once('.')?;
+        // What is inside null is null.
+        at_path(record, outer).and_then(|outer| if outer.is_null() { Some(outer) } else { inside(outer, inner) })
+    })
+}
+
+/// Such a field, unless it is null. BEIR's `metadata` object need not be named.
+pub fn field<'a>(record: &'a Record, name: &str) -> Option<&'a Value> {
+    at_path(record, name)
+        .or_else(|| at_path(record.get("metadata")?.as_object()?, name))
+        .filter(|value| !value.is_null())
 }
 
 /// A hash of these leading parts and of the fields that are not blank, each as its text.

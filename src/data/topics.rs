@@ -21,6 +21,21 @@ pub struct Topics {
     aliases: Arc<BTreeMap<QueryId, QueryId>>,
 }
 
+/// Finds topics by their text.
+#[derive(Default)]
+pub struct ByText<'a> {
+    exact: foldhash::HashMap<&'a str, Vec<&'a QueryId>>,
+    in_lower_case: foldhash::HashMap<String, Vec<&'a QueryId>>,
+}
+
+impl<'a> ByText<'a> {
+    /// The topics with this text or, if there are none, with it in another letter case.
+    pub fn ids(&self, text: &str) -> &[&'a QueryId] {
+        let text = record::collapse(text);
+        self.exact.get(&text[..]).or_else(|| self.in_lower_case.get(&text.to_lowercase())).map_or(&[], Vec::as_slice)
+    }
+}
+
 impl Topics {
     /// Topics of these ids and texts.
     ///
@@ -81,6 +96,20 @@ impl Topics {
     /// A query's text.
     pub fn get(&self, id: &str) -> Option<&str> {
         self.texts.get(id).or_else(|| self.texts.get(self.aliases.get(id)?)).map(String::as_str)
+    }
+
+    /// Whether nearly all are queries of the run.
+    pub(crate) fn select_from(&self, run: &super::Run) -> bool {
+        10 * run.rankings.keys().filter(|query| self.get(query).is_some()).count() > 9 * self.texts.len()
+    }
+
+    pub(crate) fn by_text(&self) -> ByText<'_> {
+        let mut found = ByText::default();
+        for (id, text) in self.iter() {
+            found.exact.entry(text).or_default().push(id);
+            found.in_lower_case.entry(text.to_lowercase()).or_default().push(id);
+        }
+        found
     }
 
     /// Every topic, in order of id.

@@ -74,6 +74,8 @@ impl ExplainOptions {
 /// Answers what the options ask. The summary is left empty.
 pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Explanation> {
     options.validate()?;
+    let query = options.query.as_deref().map(|query| subject::query_id(study, run, query).to_string());
+    let options = &ExplainOptions { query, ..options.clone() };
     match options.method()? {
         Some(method) => method.run(study, run, options),
         None => by_axioms::explain(study, run, options).map(Explanation::Axioms),

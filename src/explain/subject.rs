@@ -5,6 +5,16 @@ use crate::error::{Error, Result, quote};
 use crate::pairs::Study;
 use crate::pairs::evidence::rank_of;
 
+/// The id of the query that has this id or, failing that, this text.
+pub fn query_id(study: &Study, run: &Run, query: &str) -> QueryId {
+    if run.rankings.contains_key(query) || study.topics.get(query).is_some() {
+        return query.into();
+    }
+    let by_text = study.topics.by_text();
+    let ids = by_text.ids(query);
+    ids.iter().find(|&&id| run.rankings.contains_key(id)).or(ids.first()).map_or_else(|| query.into(), |&id| id.clone())
+}
+
 /// The run's results for a query; a mistyped id gets the nearest.
 pub fn ranking<'r>(study: &Study, run: &'r Run, query: &str) -> Result<(&'r QueryId, &'r [Entry])> {
     if !run.rankings.contains_key(query) && study.topics.get(query).is_some() {

@@ -51,6 +51,30 @@ pub fn find_header(head: &str, blanks: bool, is_header: &dyn Fn(&[&str]) -> bool
     None
 }
 
+/// A first row of names, of which not all are known. Either `knows_one`, or some column has digits in every row but that.
+pub fn unknown_header(head: &str, blanks: bool, knows_one: &dyn Fn(&[&str]) -> bool) -> Option<Header> {
+    let is_name = |cell: &&str| {
+        let is_short = cell.len() <= 60 && cell.split(' ').count() <= 3;
+        is_short && cell.starts_with(|c: char| c.is_alphabetic() || c == '_') && !cell.ends_with(['.', '?', '!'])
+    };
+    let is_names = |cells: &[&str]| cells.iter().filter(|cell| !cell.is_empty()).all(is_name) && cells.len() > 1;
+    let mut filled = (1..).zip(head.lines()).filter(|(_, line)| line.contains(char::is_alphanumeric));
+    let (line, first) = filled.next()?;
+    let header = Header { line, ..find_header(first, blanks, &is_names)? };
+    let (mut splitter, names) =
+        (Splitter::new(header.separator), Vec::from_iter(header.names.iter().map(String::as_str)));
+    let mut row = |(_, line)| Vec::from_iter(splitter.split(line).into_iter().map(String::from));
+    let below: Vec<_> = filled.take(TITLE_ROWS).map(&mut row).filter(|cells| cells.len() == names.len()).collect();
+    let has_digit = |cell: &str| cell.contains(|c: char| c.is_ascii_digit());
+    // A text may or may not have a digit, so only words count.
+    let is_numbered = |cell: &str| has_digit(cell) && !cell.trim().contains(' ');
+    let stands_out = |at: usize| !has_digit(names[at]) && below.iter().all(|cells| is_numbered(&cells[at]));
+    let recurs = |at: usize| !names[at].is_empty() && below.iter().any(|cells| cells[at].trim() == names[at]);
+    let fits_in = |at: usize| has_digit(names[at]) && below.iter().all(|cells| is_numbered(&cells[at]));
+    let any = |holds: &dyn Fn(usize) -> bool| (0..names.len()).any(holds);
+    (!below.is_empty() && !any(&fits_in) && (knows_one(&names) || any(&stands_out) && !any(&recurs))).then_some(header)
+}
+
 struct TopRow<'a> {
     number: u64,
     line: &'a str,

@@ -8,32 +8,34 @@ use serde_json::Value;
 use super::delimited::{self, Separator};
 use super::markup::{self, Piece};
 use super::records::{Cells, Records, Shape};
-use super::roles::Role;
+use super::roles::{PRODUCT_IDS, Role};
 use super::source::{Lines, Source};
 use super::table::Table;
-use super::topics::column;
 use crate::data::ids::{self, ID_LIMIT};
 use crate::data::{DocId, Document, Record, record};
 use crate::error::{Error, Result, quote};
 
-const ID: Role = Role {
-    what: "document id",
-    names: &[&["docno"], &["pid", "passage_id"], &["id", "doc_id", "corpus_id", "document_id"]],
-    option: Some("--id-field"),
-};
-const TEXT: Role = Role {
-    what: "text",
-    names: &[&["text", "contents", "body"], &["content", "passage", "segment"], &["abstract"]],
-    option: Some("--text-field"),
-};
-const TITLE: Role = Role { what: "title", names: &[&["title"]], option: Some("--text-field") };
+const ID: Role = Role::new(
+    "document id",
+    &[&["docno"], &["pid", "passage_id"], &["id", "doc_id", "corpus_id", "document_id"], PRODUCT_IDS, &["sku", "asin"]],
+)
+.with_option("--id-field");
+const TEXT: Role =
+    Role::new("text", &[&["text", "contents", "body"], &["content", "passage", "segment"], &["abstract"]])
+        .with_option("--text-field");
+const TITLE: Role = Role::new("title", &[&["title"]]).with_option("--text-field");
+
+/// A product has no text, but these.
+const NAME: Role = Role::new("name", &[&["product_title", "product_name"], &["title"], &["name"]]);
+const DESCRIPTION: Role = Role::new("description", &[&["product_description"], &["description"]]);
+const BULLETS: Role = Role::new("bullet points", &[&["product_bullet_point"]]);
 
 /// Where a file keeps its documents' ids and texts, if not under the usual names.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct DocumentFields {
-    /// The field, or the column number, of the id.
+    /// The field, the dotted path, the element or the column number of the id.
     pub id: Option<String>,
-    /// The fields, elements or column numbers whose texts are joined.
+    /// The same for the fields whose texts are joined.
     pub text: Vec<String>,
 }
 
@@ -47,21 +49,14 @@ pub fn read(source: Source, path: &Path, fields: &DocumentFields, sink: Sink) ->
         _ => Err(Error::input("the id is empty or over the limit of 4,096 bytes")
             .advise("Name the id's field with --id-field.")),
     };
-    let id_name = [fields.id.as_deref().unwrap_or("")];
-    let id_names = [&id_name[..]];
-    let id = if fields.id.is_some() { Role { names: &id_names, ..ID } } else { ID };
-    let is_text =
-        |cell: &&str| fields.text.first().map_or_else(|| TEXT.accepts(cell), |name| record::same_name(name, cell));
-    let is_header = |cells: &[&str]| {
-        let names = || cells.iter().filter(|cell| cell.parse::<u32>().is_err());
-        names().any(|cell| id.accepts(cell)) && names().any(is_text)
-    };
+    let id = ID.named(fields.id.as_deref());
+    let text = TEXT.named(fields.text.first().map(String::as_str));
     let mut named = |records: Records| {
         records.read(&mut |line, record| {
             from_record(record, id, &fields.text)?.map_or(Ok(()), |document| sink(line, document))
         })
     };
-    match Shape::of(source, path, Cells::Texts, &is_header) {
+    match Shape::of(source, path, Cells::Texts, &[id, text]) {
         Shape::Records(records) => named(records),
         Shape::Nested(lines) => named(Records::Json(lines)),
         Shape::Bare(lines) if markup::starts(lines.head(), &["doc"]) => {
@@ -78,9 +73,7 @@ pub fn is_text(name: &str) -> bool {
 
 /// The document in a record; `None` if its text is null.
 pub fn of_record(record: Record, fields: &DocumentFields) -> Result<Option<Document>> {
-    let name = [fields.id.as_deref().unwrap_or_default()];
-    let named = Role { names: &[&name], ..ID };
-    from_record(record, if fields.id.is_some() { named } else { ID }, &fields.text)
+    from_record(record, ID.named(fields.id.as_deref()), &fields.text)
 }
 
 /// Calls `sink` with each document of a table and its row.
@@ -96,9 +89,11 @@ fn from_record(mut record: Record, id: Role, text_fields: &[String]) -> Result<O
     let (id_name, id) = (id.require(&record)?.0.to_owned(), DocId::from(&*id.id(&record)?));
     let mut parts = Vec::new();
     for name in text_fields {
-        parts.push(Role { names: &[&[name]], ..TEXT }.require(&record)?);
+        parts.push(TEXT.named(Some(name)).require(&record)?);
     }
-    if text_fields.is_empty() {
+    if text_fields.is_empty() && TEXT.find(&record)?.is_none() && DESCRIPTION.find(&record)?.is_some() {
+        parts.extend([NAME.find(&record)?, BULLETS.find(&record)?, DESCRIPTION.find(&record)?].into_iter().flatten());
+    } else if text_fields.is_empty() {
         parts.extend(TITLE.find(&record)?.filter(|(_, title)| !title.is_null() && *title != ""));
         parts.push(TEXT.require(&record)?);
     }
@@ -109,7 +104,7 @@ fn from_record(mut record: Record, id: Role, text_fields: &[String]) -> Result<O
     for (name, value) in &parts {
         append(&mut text, value).map_err(|()| {
             Error::input(format!("the field {} holds an object, not text", quote(name)))
-                .advise("Name the text's field with --text-field.")
+                .advise(format!("Name the text's field with --text-field, as a dotted path such as {name}.text."))
         })?;
     }
     // One of several named fields stays a field, so that it can be told from the others.
@@ -120,9 +115,8 @@ fn from_record(mut record: Record, id: Role, text_fields: &[String]) -> Result<O
 
 /// The name of a hit's id field, and its id. `field` names it, but a hit that lacks that one may have a usual one.
 pub fn id_of(hit: &Record, field: Option<&str>) -> Result<(String, DocId)> {
-    let name = [field.unwrap_or_default()];
-    let named = Role { names: &[&name], ..ID };
-    let role = if field.is_some() && (named.find(hit)?.is_some() || ID.find(hit)?.is_none()) { named } else { ID };
+    let named = ID.named(field);
+    let role = if named.find(hit).is_ok() || ID.find(hit)?.is_none() { named } else { ID };
     Ok((role.require(hit)?.0.to_owned(), DocId::from(&*role.id(hit)?)))
 }
 
@@ -175,10 +169,10 @@ fn join(text: &mut String, part: &str) {
 
 fn columns(mut lines: Lines, fields: &DocumentFields, sink: Sink) -> Result<()> {
     let path = lines.path().to_owned();
-    let numbered = |field: Option<&str>| column(field).map_err(|error| error.in_file(&path));
-    let id = numbered(fields.id.as_deref())?.unwrap_or(0);
+    let numbered = |role: Role| role.column().map_err(|error| error.in_file(&path));
+    let id = numbered(ID.named(fields.id.as_deref()))?.unwrap_or(0);
     let chosen: Vec<_> =
-        fields.text.iter().filter_map(|field| numbered(Some(field)).transpose()).collect::<Result<_>>()?;
+        fields.text.iter().filter_map(|field| numbered(TEXT.named(Some(field))).transpose()).collect::<Result<_>>()?;
     let filled = || lines.head().lines().filter(|line| !line.trim().is_empty());
     // A tab inside one text adds a column to that line alone.
     let width = filled().take(5).map(|line| line.trim_end().split('\t').count()).min().unwrap_or(0).max(2);

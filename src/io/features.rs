@@ -16,17 +16,15 @@ use crate::data::{Features, Record, record};
 use crate::error::{Error, Result, quote};
 
 /// A `rating` is as likely a product's as a judge's, so it stays a feature.
-const LABEL: Role =
-    Role { what: "label", names: &[&["label", "relevance", "rel", "grade", "judgment", "judgement"]], option: None };
+const LABEL: Role = Role::new("label", &[&["label", "relevance", "rel", "grade", "judgment", "judgement"]]);
 
 impl Features {
     /// Reads LETOR or SVMlight rows, or a table with a query's id and named columns of numbers. A table may have a
     /// document's id and a label too, and a blank cell has no value.
-    pub fn read(path: &Path) -> Result<Self> {
-        let is_header = |cells: &[&str]| cells.len() > 1 && cells.iter().any(|cell| QUERY.accepts(cell));
-        let records = match Source::open(path)? {
+    pub fn read(path: &Path, encoding: super::Encoding) -> Result<Self> {
+        let records = match Source::open(path, encoding)? {
             Source::Text(lines) if letor::starts(lines.head()) => return letor::read(lines),
-            source => Shape::of(source, path, Cells::Words, &is_header),
+            source => Shape::of(source, path, Cells::Words, &[QUERY]),
         };
         let mut reader = Reader::default();
         match records {

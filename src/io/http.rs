@@ -2,28 +2,30 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde_json::Value;
-use ureq::http::{Request, Response};
+use ureq::http::{Request, Response, StatusCode};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::address;
+use super::{address, proxy};
 use crate::error::{Error, Result};
 
 pub const JSON: &str = "application/json";
+/// How often a request is tried that fails at the server. Under a rate limit, the time-out bounds the tries.
 const ATTEMPTS: u32 = 5;
 /// The statuses of a server that may answer later.
-const BUSY: [u16; 4] = [429, 502, 503, 504];
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const FAILING: [u16; 6] = [408, 500, 502, 503, 504, 529];
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// As much of a refusal as is read.
 const REFUSAL_LIMIT: u64 = 1 << 20;
 
 /// How to reach a program or a server.
 #[derive(Debug, Clone)]
 pub struct Connection {
-    /// The longest wait for one answer.
+    /// The longest wait for one answer, and for a rate limit to lift.
     pub timeout: Duration,
     /// A private authority's certificate.
     pub authority: Option<PathBuf>,
@@ -61,6 +63,48 @@ pub struct Client {
     credentials: Credentials,
     /// The server, as messages name it.
     place: String,
+    patience: Duration,
+    /// How many requests have succeeded.
+    successes: AtomicU64,
+}
+
+/// What a server said.
+pub struct Answer {
+    pub status: StatusCode,
+    /// Its JSON or, failing that, its text.
+    body: Result<Value, String>,
+    /// How long it asks to be left alone.
+    asked_wait: Option<Duration>,
+}
+
+impl Answer {
+    /// The JSON of a success.
+    pub fn json(&self) -> Option<&Value> {
+        self.body.as_ref().ok().filter(|_| self.status.is_success())
+    }
+
+    /// Why it refused, in its own words. Each kind of server buries them elsewhere.
+    pub fn reason(&self) -> String {
+        let places = ["/error/root_cause/0/reason", "/error/message", "/error", "/message", "/detail"];
+        match &self.body {
+            Ok(json) => places
+                .iter()
+                .find_map(|place| json.pointer(place)?.as_str())
+                .map_or_else(|| json.to_string(), String::from),
+            Err(text) => text.clone(),
+        }
+    }
+
+    /// Whether it is a refusal that has one of these phrases, which are in lower case.
+    pub fn says(&self, phrases: &[&str]) -> bool {
+        let reason = (!self.status.is_success()).then(|| self.reason().to_lowercase());
+        reason.is_some_and(|reason| phrases.iter().any(|phrase| reason.contains(phrase)))
+    }
+
+    /// Whether the same request may fare better later.
+    pub fn is_passing(&self) -> bool {
+        FAILING.contains(&self.status.as_u16()) || self.status == 429 && !self.says(&["exceeded your current quota"])
+    }
 }
 
 impl Client {
@@ -73,26 +117,23 @@ impl Client {
             connection.authority.as_deref().map(certificates).transpose()?.unwrap_or(RootCerts::PlatformVerifier);
         let config = Agent::config_builder()
             .http_status_as_error(false)
+            .proxy(proxy::of(&address::parse(address, credentials.variables)?, |name| std::env::var(name).ok())?)
             .user_agent(concat!("exir/", env!("CARGO_PKG_VERSION")))
             .timeout_global(Some(timeout))
             .timeout_connect(Some(timeout.min(Duration::from_secs(15))))
             .tls_config(TlsConfig::builder().root_certs(roots).build());
-        Ok(Self { agent: config.build().into(), credentials, place })
+        Ok(Self { agent: config.build().into(), credentials, place, patience: timeout, successes: AtomicU64::new(0) })
     }
 
-    /// A POST of a body of this type, or a GET without one. A busy server or a dropped connection is tried again.
-    pub fn send(&self, address: &str, body: Option<(&str, &str)>) -> Result<Response<Body>> {
-        self.exchange(address, body, Ok, |_| false)
-    }
-
-    /// As `send`, with an answer that `read` makes. One that `is_busy` inside is tried again too.
-    pub fn exchange<T>(
+    /// A POST of a body of this type, or a GET without one, whose answer may have `limit` bytes. A dropped connection is
+    /// tried again, and so is an answer for which `is_passing`.
+    pub fn send(
         &self,
         address: &str,
         body: Option<(&str, &str)>,
-        read: impl Fn(Response<Body>) -> Result<T>,
-        is_busy: impl Fn(&T) -> bool,
-    ) -> Result<T> {
+        limit: u64,
+        is_passing: fn(&Answer) -> bool,
+    ) -> Result<Answer> {
         let mut request = Request::builder().method(if body.is_some() { "POST" } else { "GET" }).uri(address);
         if let Some(header) = &self.credentials.header {
             request = request.header("Authorization", header);
@@ -103,67 +144,96 @@ impl Client {
             Error::server("the request cannot be written")
                 .advise(format!("Check the address and {}.", self.credentials.variables))
         })?;
-        let mut attempt = 0;
+        let (mut attempts, mut failures, mut waited) = (0, 0, Duration::ZERO);
         loop {
-            attempt += 1;
             let sent = if body.is_some() {
                 self.agent.run(request.clone())
             } else {
                 self.agent.run(request.clone().map(drop))
             };
-            let asked_wait = match sent {
-                Ok(response) if attempt < ATTEMPTS && BUSY.contains(&response.status().as_u16()) => {
-                    let seconds =
-                        response.headers().get("Retry-After").and_then(|wait| wait.to_str().ok()?.parse().ok());
-                    seconds.map(Duration::from_secs)
+            attempts += 1;
+            let mut pause = Duration::from_millis(125 << attempts.min(10)).min(LONGEST_PAUSE);
+            match sent {
+                Ok(response) => {
+                    let answer = self.answer(response, limit)?;
+                    if !is_passing(&answer) {
+                        self.successes.fetch_add(answer.status.is_success().into(), Ordering::Relaxed);
+                        return Ok(answer);
+                    }
+                    pause = pause.max(answer.asked_wait.unwrap_or_default());
+                    failures += u32::from(answer.status != 429);
+                    if failures == ATTEMPTS || waited.saturating_add(pause) > self.patience {
+                        return if answer.status.is_success() {
+                            Ok(answer)
+                        } else {
+                            Err(self.gave_up(&answer, attempts))
+                        };
+                    }
                 }
-                Ok(response) => match read(response)? {
-                    answer if attempt < ATTEMPTS && is_busy(&answer) => None,
-                    answer => return Ok(answer),
-                },
-                Err(ureq::Error::Io(error)) if attempt < 3 && error.kind() != std::io::ErrorKind::InvalidData => None,
+                Err(ureq::Error::Io(error)) if failures < 2 && error.kind() != std::io::ErrorKind::InvalidData => {
+                    failures += 1
+                }
                 Err(error) => return Err(self.failed(&error)),
-            };
-            std::thread::sleep(asked_wait.unwrap_or(Duration::from_millis(125 << attempt)).min(LONGEST_WAIT));
+            }
+            let successes = self.successes.load(Ordering::Relaxed);
+            std::thread::sleep(pause);
+            // While other threads get through, the limit is only being shared.
+            waited = if self.successes.load(Ordering::Relaxed) > successes { Duration::ZERO } else { waited + pause };
         }
     }
 
-    /// The JSON of a successful answer of at most `limit` bytes.
-    pub fn json(&self, response: Response<Body>, limit: u64) -> Result<Value> {
-        let bytes = read(self.succeeded(response)?, limit + 1).map_err(|error| self.failed(&error.into()))?;
+    fn answer(&self, response: Response<Body>, limit: u64) -> Result<Answer> {
+        let status = response.status();
+        let asked_wait = response.headers().get("Retry-After").and_then(|wait| asked_wait(wait.to_str().ok()?));
+        let bytes = match status.is_success() {
+            true => read(response.into_body(), limit + 1).map_err(|error| self.failed(&error.into()))?,
+            false => read(response.into_body(), REFUSAL_LIMIT.min(limit)).unwrap_or_default(),
+        };
         if bytes.len() as u64 > limit {
             return Err(self
                 .error(&format!("the answer is over the limit of {} MiB", limit >> 20))
                 .advise("Check the address."));
         }
-        serde_json::from_slice(&bytes).map_err(|_| {
-            self.error(&format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes)))
-                .advise("Check the address.")
-        })
+        let body = serde_json::from_slice(&bytes).map_err(|_| String::from_utf8_lossy(&bytes).into_owned());
+        Ok(Answer { status, body, asked_wait })
     }
 
-    /// The body of an answer whose status is a success.
-    pub fn succeeded(&self, response: Response<Body>) -> Result<Body> {
-        let status = response.status();
-        if status.is_success() {
-            return Ok(response.into_body());
+    /// The JSON of an answer, or the error that it is.
+    pub fn json(&self, answer: Answer) -> Result<Value> {
+        let status = answer.status;
+        match (status.as_u16(), answer) {
+            (200..300, Answer { body, .. }) => {
+                body.map_err(|text| self.error(&format!("the answer is not JSON: {text}")).advise("Check the address."))
+            }
+            // The body of such a refusal may repeat part of the key. A cluster's names the privilege that is lacking.
+            (401 | 403, answer) => {
+                let reason = answer.reason();
+                let lacking = reason
+                    .split(['[', ']'])
+                    .find(|part| part.starts_with("indices:"))
+                    .map(|action| format!(", for the action {action}"));
+                Err(self
+                    .error(&format!("the server answered {status}{}", lacking.unwrap_or_default()))
+                    .advise(format!("Check {}.", self.credentials.variables)))
+            }
+            (_, answer) => Err(self.error(&format!("the server answered {status}: {}", answer.reason())).advise(
+                if status == 404 { "Check the address." } else { "Check the address, and the server's settings." },
+            )),
         }
-        let said = String::from_utf8_lossy(&read(response.into_body(), REFUSAL_LIMIT).unwrap_or_default()).into_owned();
-        // OpenSearch and Elasticsearch bury the reason.
-        let reason = serde_json::from_str::<Value>(&said)
-            .ok()
-            .and_then(|said| Some(said.pointer("/error/root_cause/0/reason")?.as_str()?.to_owned()));
-        Err(match status.as_u16() {
-            // The body of a refusal may repeat part of the key.
-            401 | 403 => self
-                .error(&format!("the server answered {status}"))
-                .advise(format!("Check {}.", self.credentials.variables)),
-            429 | 502..=504 => self
-                .error(&format!("the server still answered {status} after {ATTEMPTS} attempts"))
-                .advise("Try again when it is less busy."),
-            _ => self
-                .error(&format!("the server answered {status}: {}", reason.unwrap_or(said)))
-                .advise("Check the address."),
+    }
+
+    fn gave_up(&self, answer: &Answer, attempts: u32) -> Error {
+        let asked = answer.asked_wait.map(|wait| format!(", and asks for a wait of {} s", wait.as_secs()));
+        let (status, tries) = (answer.status, if attempts == 1 { "attempt" } else { "attempts" });
+        self.error(&format!(
+            "the server answered {status} after {attempts} {tries}{}: {}",
+            asked.unwrap_or_default(),
+            answer.reason()
+        ))
+        .advise(if status == 429 {
+            "Try again later, or raise --timeout to wait longer."
+        } else {
+            "Try again when it is less busy."
         })
     }
 
@@ -184,6 +254,14 @@ impl Client {
             _ => self.error(&format!("the connection failed: {error}")).advise("Check that the server is running."),
         }
     }
+}
+
+/// A `Retry-After` is a number of seconds or a date.
+fn asked_wait(header: &str) -> Option<Duration> {
+    let until = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok();
+    let seconds =
+        header.trim().parse().ok().or_else(|| Some(until()?.duration_since(jiff::Timestamp::now()).as_secs_f64()))?;
+    Duration::try_from_secs_f64(seconds).ok()
 }
 
 /// The start of a body. ureq's own limit counts the bytes before they are unpacked.

@@ -5,13 +5,18 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::source::{HEAD, Lines};
+use super::encoding::Encoding;
+use super::python_json::with_nulls;
+use super::source::{HEAD, Lines, not_text};
 use crate::data::Record;
 use crate::error::{Error, Result};
 use crate::message::acts;
 
 /// Receives each record with its line, or its number in an array.
 pub type Sink<'a> = &'a mut dyn FnMut(u64, Record) -> Result<()>;
+
+/// Receives each query, document and value of nested objects.
+type Leaves<'a> = &'a mut dyn FnMut(&str, &str, &str) -> Result<()>;
 
 /// Whether the text starts as JSON does.
 pub fn starts(head: &str) -> bool {
@@ -38,7 +43,7 @@ pub fn records(mut lines: Lines, sink: Sink) -> Result<()> {
     if head.starts_with('[') {
         let mut failure = None;
         let (reader, ends) = lines.into_reader();
-        let mut json = serde_json::Deserializer::from_reader(reader);
+        let mut json = serde_json::Deserializer::from_reader(with_nulls(reader));
         let sink: Sink = &mut |number, record| sink(number, record).inspect(|()| ends.mark());
         let read = de::Deserializer::deserialize_seq(&mut json, Array { sink, failure: &mut failure });
         return read.and_then(|()| json.end()).map_err(|error| match failure {
@@ -53,7 +58,7 @@ pub fn records(mut lines: Lines, sink: Sink) -> Result<()> {
         && !first.ends_with("},")
     {
         let (reader, ends) = lines.into_reader();
-        for (number, record) in (1..).zip(serde_json::Deserializer::from_reader(reader).into_iter()) {
+        for (number, record) in (1..).zip(serde_json::Deserializer::from_reader(with_nulls(reader)).into_iter()) {
             ends.mark();
             let record = record.map_err(|error| broken(&error).at_line(&path, error.line() as u64))?;
             sink(number, record).map_err(|error| error.at(format_args!("{}, record {number}", path.display())))?;
@@ -62,7 +67,8 @@ pub fn records(mut lines: Lines, sink: Sink) -> Result<()> {
     }
     while let Some((number, line)) = lines.next_line()? {
         if !line.trim().is_empty() {
-            let record = serde_json::from_str(line).map_err(|error| broken(&error));
+            let record = serde_json::from_str(line).or_else(|_| serde_json::from_reader(with_nulls(line.as_bytes())));
+            let record = record.map_err(|error| broken(&error));
             record.and_then(|record| sink(number, record)).map_err(|error| error.at_line(&path, number))?;
         }
     }
@@ -70,12 +76,12 @@ pub fn records(mut lines: Lines, sink: Sink) -> Result<()> {
 }
 
 /// Reads `{"query": {"document": number}}`, also as MTEB wraps it in a subset and a split.
-pub fn nested(lines: Lines, sink: &mut dyn FnMut(&str, &str, f64) -> Result<()>) -> Result<()> {
+pub fn nested(lines: Lines, sink: Leaves) -> Result<()> {
     let path = lines.path().to_owned();
     let (reader, ends) = lines.into_reader();
-    let sink = &mut |query: &str, doc: &str, number| sink(query, doc, number).inspect(|()| ends.mark());
+    let sink = &mut |query: &str, doc: &str, value: &str| sink(query, doc, value).inspect(|()| ends.mark());
     let mut state = Nested { keys: Vec::new(), wrapper: None, sink, failure: None };
-    let mut json = serde_json::Deserializer::from_reader(reader);
+    let mut json = serde_json::Deserializer::from_reader(with_nulls(reader));
     let read = (&mut state).deserialize(&mut json).and_then(|()| json.end());
     read.map_err(|error| state.failure.unwrap_or_else(|| broken(&error)).at_line(&path, error.line() as u64))
 }
@@ -104,9 +110,10 @@ pub fn broken(error: &serde_json::Error) -> Error {
         "recursion limit exceeded" => {
             Error::input("JSON is nested beyond the limit of 127 levels").advise("Flatten it.")
         }
+        "invalid unicode code point" => not_text(Encoding::default()),
         _ if error.is_io() => Error::input(cause.to_owned()),
         _ => Error::input(format!("broken JSON at column {}: {cause}", error.column()))
-            .advise("Repair or rewrite the file. JSON has no NaN, single quotes or trailing commas."),
+            .advise("Repair or rewrite the file. JSON has no single quotes, comments or trailing commas."),
     }
 }
 
@@ -139,12 +146,12 @@ impl<'de> Visitor<'de> for Array<'_> {
 struct Nested<'a> {
     keys: Vec<String>,
     wrapper: Option<Vec<String>>,
-    sink: &'a mut dyn FnMut(&str, &str, f64) -> Result<()>,
+    sink: Leaves<'a>,
     failure: Option<Error>,
 }
 
 impl Nested<'_> {
-    fn leaf(&mut self, number: f64) -> Result<()> {
+    fn leaf(&mut self, value: &str) -> Result<()> {
         let [wrapper @ .., query, document] = &self.keys[..] else {
             return Err(Error::input("expected {\"query\": {\"document\": number}}"));
         };
@@ -153,7 +160,7 @@ impl Nested<'_> {
             let cause = format!("the file holds results for both `{}` and `{}`", first.join("/"), wrapper.join("/"));
             return Err(Error::input(cause).advise("Keep one subset and split in each file."));
         }
-        (self.sink)(query, document, number + 0.0)
+        (self.sink)(query, document, value)
     }
 }
 
@@ -186,10 +193,7 @@ impl<'de> Visitor<'de> for &mut Nested<'_> {
     }
 
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<(), E> {
-        self.leaf(number).map_err(|error| {
-            self.failure = Some(error);
-            E::custom("stopped")
-        })
+        self.visit_str(&format!("{number:?}"))
     }
 
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<(), E> {
@@ -200,10 +204,14 @@ impl<'de> Visitor<'de> for &mut Nested<'_> {
         self.visit_f64(number as f64)
     }
 
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        self.visit_str("null")
+    }
+
     fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
-        match text.parse::<f64>() {
-            Ok(number) if number.is_finite() => self.visit_f64(number),
-            _ => Err(E::invalid_value(de::Unexpected::Str(text), &"a finite number")),
-        }
+        self.leaf(text).map_err(|error| {
+            self.failure = Some(error);
+            E::custom("stopped")
+        })
     }
 }

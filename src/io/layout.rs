@@ -119,7 +119,7 @@ pub struct Found {
 }
 
 /// The collection's judgments. Among splits, the one that judges these queries.
-pub fn qrels(folder: &Path, queries: &BTreeSet<&QueryId>) -> Result<Found> {
+pub fn qrels(folder: &Path, queries: &BTreeSet<&QueryId>, read: impl Fn(&Path) -> Result<Qrels>) -> Result<Found> {
     let mut files = Vec::new();
     for candidate in Part::Qrels.candidates(folder)? {
         files.extend(source::files(&candidate)?);
@@ -127,7 +127,7 @@ pub fn qrels(folder: &Path, queries: &BTreeSet<&QueryId>) -> Result<Found> {
     if files.len() > 1 && (queries.is_empty() || !are_splits(&files)) {
         return Err(Part::Qrels.ambiguous(&files));
     }
-    let mut splits = files.into_iter().map(|file| Ok((Qrels::read(&file)?, file))).collect::<Result<Vec<_>>>()?;
+    let mut splits = files.into_iter().map(|file| Ok((read(&file)?, file))).collect::<Result<Vec<_>>>()?;
     let judged = |qrels: &Qrels| queries.iter().filter(|&&query| qrels.queries.contains_key(query)).count();
     // MS MARCO's dev.small is a part of dev, so of two that fit, the smaller is meant.
     splits.sort_by_key(|(qrels, _)| (std::cmp::Reverse(judged(qrels)), qrels.queries.len()));

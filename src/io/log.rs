@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::documents::{self, DocumentFields};
 use super::json;
 use super::roles::{Role, SCORE};
+use super::run::RunOptions;
 use super::source::Lines;
 use crate::data::{Hits, Log, QueryId, Record, Run, ids, record};
 use crate::error::{Error, Result, quote};
@@ -17,8 +18,8 @@ const VERSION: u64 = 1;
 
 /// rank_llm calls the hits candidates.
 const HITS: [&str; 2] = ["hits", "candidates"];
-const QUERY_ID: Role = Role { what: "query id", names: &[&["qid", "query_id"]], option: None };
-const QUERY_TEXT: Role = Role { what: "query text", names: &[&["query"], &["text"]], option: None };
+const QUERY_ID: Role = Role::new("query id", &[&["qid", "query_id"]]);
+const QUERY_TEXT: Role = Role::new("query text", &[&["query"], &["text"]]);
 /// Engines wrap a hit's own fields in one of these.
 const WRAPPERS: [&str; 5] = ["_source", "doc", "document", "fields", "payload"];
 
@@ -111,7 +112,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn add(&mut self, search: Search, fields: &DocumentFields) -> Result<()> {
+    fn add(&mut self, search: Search, fields: &DocumentFields, role: Role) -> Result<()> {
         let blank = search.query.is_empty().then_some("(empty)");
         let id = search.id.as_deref().or(blank).unwrap_or(&search.query);
         // People ask the same thing again; the first answer stands for all.
@@ -126,8 +127,8 @@ impl Reader {
         let mut list = Vec::new();
         for (rank, mut hit) in (1..).zip(search.hits) {
             let in_hit = |error: Error| error.in_part(format_args!("hit {rank}"));
-            let score = score(&hit).map_err(in_hit)?;
-            hit.retain(|name, _| !is_about_the_search(name));
+            let score = score(&hit, role).map_err(in_hit)?;
+            hit.retain(|name, _| !is_about_the_search(name) && !role.accepts(name));
             let document = documents::from_hit(hit, fields).map_err(in_hit)?;
             ids::check(&[&document.id]).map_err(in_hit)?;
             list.push((document.id.clone(), score));
@@ -150,8 +151,8 @@ fn is_about_the_search(name: &str) -> bool {
     SCORE.accepts(name) || ["rank", "distance", "highlight", "highlights", "sort"].contains(&name)
 }
 
-fn score(hit: &Record) -> Result<Option<f64>> {
-    let Some((name, value)) = SCORE.find(hit)?.filter(|(_, value)| !value.is_null()) else { return Ok(None) };
+fn score(hit: &Record, role: Role) -> Result<Option<f64>> {
+    let Some((name, value)) = role.find(hit)?.filter(|(_, value)| !value.is_null()) else { return Ok(None) };
     match record::text(value).parse::<f64>() {
         Ok(score) if score.is_finite() => Ok(Some(score)),
         _ => {
@@ -161,9 +162,15 @@ fn score(hit: &Record) -> Result<Option<f64>> {
     }
 }
 
-pub fn read(lines: Lines, name: &str, fields: &DocumentFields) -> Result<Run> {
-    let (path, mut reader) = (lines.path().to_owned(), Reader::default());
-    json::records(lines, &mut |_, line| reader.add(Search::of_record(line)?, fields))?;
+pub fn read(lines: Lines, name: &str, options: &RunOptions) -> Result<Run> {
+    let (path, mut reader, named) = (lines.path().to_owned(), Reader::default(), &options.columns);
+    let fields = DocumentFields { id: named.doc.clone().or(options.fields.id.clone()), ..options.fields.clone() };
+    let [query, _, score, _] = named.roles();
+    json::records(lines, &mut |_, line| {
+        let id = query.named.map(|_| query.id(&line).map(String::from)).transpose()?;
+        let search = Search::of_record(line)?;
+        reader.add(Search { id: id.or(search.id), ..search }, &fields, score)
+    })?;
     reader.finish(name).map_err(|error| error.in_file(&path))
 }
 
@@ -176,7 +183,7 @@ impl Run {
     ) -> Result<Self> {
         let mut reader = Reader::default();
         for (number, search) in (1..).zip(searches) {
-            reader.add(search, fields).map_err(|error| error.at(format_args!("search number {number}")))?;
+            reader.add(search, fields, SCORE).map_err(|error| error.at(format_args!("search number {number}")))?;
         }
         reader.finish(name)
     }

@@ -99,9 +99,10 @@ impl Piece<'_> {
 
 /// The value of an attribute in a tag.
 pub fn attribute<'a>(attributes: &'a str, name: &str) -> Option<&'a str> {
-    let (_, value) = attributes.split_once(name)?;
-    let value = value.trim_start().strip_prefix('=')?.trim_start().trim_start_matches(['"', '\'']);
-    value.split(['"', '\'', ' ']).next()
+    let whole = |(at, _): &(usize, &str)| *at == 0 || attributes[..*at].ends_with(char::is_whitespace);
+    let value = |(at, _): (usize, &str)| attributes[at + name.len()..].trim_start().strip_prefix('=');
+    let value = attributes.match_indices(name).filter(whole).find_map(value)?;
+    value.trim_start().trim_start_matches(['"', '\'']).split(['"', '\'', ' ']).next()
 }
 
 fn tag(markup: &str) -> Option<(Piece<'_>, &str)> {

@@ -1,127 +1,230 @@
 //! Reads relevance judgments.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::number::Numbers;
+use serde_json::Value;
+
+use super::encoding::Encoding;
+use super::grades::{Grade, GradeReader};
 use super::records::{self, Cells, Shape};
 use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
 use super::source::{self, Source};
 use super::table::Table;
 use super::{json, letor};
-use crate::data::{Grades, Qrels, Record, record};
+use crate::data::{DocId, Grades, Qrels, QueryId, Record, record};
 use crate::error::{Error, Result, quote};
+use crate::progress::{Notice, Progress};
+
+const SUBTOPIC: Role = Role::new("subtopic", &[&["subtopic", "subtopic_id"], &["intent", "aspect"], &["iteration"]]);
+
+/// How to read judgments. A field is a name, a dotted path, or a column's number where there is no header.
+#[derive(Debug, Clone, Default)]
+pub struct QrelsOptions {
+    /// The field of the query's id or text.
+    pub query: Option<String>,
+    /// The field of the document's id.
+    pub doc: Option<String>,
+    /// The field of the grade.
+    pub grade: Option<String>,
+    /// The grades that words stand for, in place of the usual ones.
+    pub grades: BTreeMap<String, f64>,
+    /// The file's encoding.
+    pub encoding: Encoding,
+}
 
 impl Qrels {
     /// Reads a file of judgments, or a folder of them, in any form that the manual lists.
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_with(path, &QrelsOptions::default(), &())
+    }
+
+    /// The same, with options. `progress` hears what was assumed or left out.
+    pub fn read_with(path: &Path, options: &QrelsOptions, progress: &dyn Progress) -> Result<Self> {
         let mut qrels = Self::default();
         for file in source::files(path)? {
-            qrels.parse(Source::open(&file)?, &file)?;
+            let own = Self::parse(Source::open(&file, options.encoding)?, &file, options, progress)?;
+            qrels =
+                if qrels.queries.is_empty() { own } else { qrels.with(&own).map_err(|error| error.in_file(&file))? };
         }
         Ok(qrels)
     }
 
     /// Reads judgments from a table with the columns that a file may have.
-    pub fn of_table(table: &dyn Table) -> Result<Self> {
-        let (mut qrels, place) = (Self::default(), "the judgments");
-        let (mut reader, grade) = (Reader::new(&mut qrels), table.column(GRADE).or(table.column(SCORE)));
-        table.each(place, |row| {
-            grade.map_or(Ok(()), |column| table.check_number(column, row))?;
-            reader.record(&table.record(row))
-        })?;
-        reader.finish().map_err(|error| error.at(place))?;
-        Ok(qrels)
+    pub fn of_table(table: &dyn Table, options: &QrelsOptions, progress: &dyn Progress) -> Result<Self> {
+        let (mut reader, place) = (Reader::new(options), "the judgments");
+        table.each(place, |row| reader.record(&table.record(row)))?;
+        reader.finish(progress).map_err(|error| error.at(place))
     }
 
-    /// Adds the judgments of one file.
-    pub(crate) fn parse(&mut self, source: Source, path: &Path) -> Result<()> {
-        let source = match source {
+    pub(crate) fn parse(source: Source, path: &Path, options: &QrelsOptions, progress: &dyn Progress) -> Result<Self> {
+        let mut reader = Reader::new(options);
+        match source {
             Source::Text(lines) if letor::starts(lines.head()) => {
-                let labels = letor::read(lines)?.labels().unwrap_or_default();
-                let mut grades = labels.queries.iter().flat_map(|(query, own)| own.iter().map(move |own| (query, own)));
-                return grades.try_for_each(|(query, (doc, &grade))| self.insert(query, doc, grade));
+                return Ok(letor::read(lines)?.labels().unwrap_or_default());
             }
-            source => source,
-        };
-        let mut reader = Reader::new(self);
-        let has = |cells: &[&str], role: Role| cells.iter().any(|cell| role.accepts(cell));
-        match Shape::of(source, path, Cells::Words, &|cells| has(cells, QUERY) && has(cells, DOCUMENT)) {
-            Shape::Records(records) => records.read(&mut |_, record| reader.record(&record))?,
-            Shape::Bare(mut lines) => records::bare_words(&mut lines, &mut |_, cells| reader.columns(cells))?,
-            Shape::Nested(lines) => {
-                json::nested(lines, &mut |query, doc, grade| reader.qrels.insert(query, doc, grade))?
-            }
+            source => match Shape::of(source, path, Cells::Words, &reader.roles[..2]) {
+                Shape::Records(records) => records.read(&mut |_, record| reader.record(&record))?,
+                Shape::Bare(mut lines) => records::bare_words(&mut lines, &mut |_, cells| reader.columns(cells))?,
+                Shape::Nested(lines) => {
+                    json::nested(lines, &mut |query, doc, grade| reader.add(query, "", doc, grade))?
+                }
+            },
         }
-        reader.finish().map_err(|error| error.in_file(path))
+        reader.finish(progress).map_err(|error| error.in_file(path))
     }
 }
 
 fn run_given() -> Error {
     Error::input("this looks like a run, not a file of judgments").advise(
-        "Give the run to --run and the judgments to --qrels. Judgments have lines like `query 0 document grade`.",
+        "Give the run to --run and the judgments to --qrels. Judgments have lines like `query 0 document grade`. \
+         If these are judgments, name the grade's field with --qrels-grade-field.",
     )
 }
 
 struct Reader<'a> {
-    qrels: &'a mut Qrels,
-    grades: Numbers,
+    /// Of the query, the document and the grade.
+    roles: [Role<'a>; 3],
+    grades: GradeReader<'a>,
+    /// A document's grade for each subtopic.
+    judged: BTreeMap<QueryId, BTreeMap<(DocId, QueryId), Grade>>,
+    unrated: usize,
     width: Option<usize>,
-    /// The second column of the first line, which judgments tend to repeat and runs never do.
-    second: Option<String>,
+    /// The last line's subtopic, which judgments tend to repeat and runs never do.
+    subtopic: String,
     could_be_run: bool,
 }
 
 impl<'a> Reader<'a> {
-    fn new(qrels: &'a mut Qrels) -> Self {
-        Self { qrels, grades: Numbers::default(), width: None, second: None, could_be_run: true }
+    fn new(options: &'a QrelsOptions) -> Self {
+        Self {
+            roles: [
+                QUERY.with_option("--qrels-query-field").named(options.query.as_deref()),
+                DOCUMENT.with_option("--qrels-id-field").named(options.doc.as_deref()),
+                GRADE.with_option("--qrels-grade-field").named(options.grade.as_deref()),
+            ],
+            grades: GradeReader::new(&options.grades),
+            judged: BTreeMap::new(),
+            unrated: 0,
+            width: None,
+            subtopic: String::new(),
+            could_be_run: options.grade.is_none(),
+        }
     }
 
     fn columns(&mut self, cells: &[&str]) -> Result<()> {
+        let is_whole = |cell: &str| cell.parse::<i32>().is_ok();
+        let is_number = |cell: &str| cell.parse::<f64>().is_ok();
         let width = *self.width.get_or_insert(cells.len());
-        let (doc, grade) = match *cells {
-            [_, _, _, _, _, ..] if width == cells.len() => return Err(run_given()),
-            [_, doc, grade] if width == 3 => (doc, grade),
-            [_, second, doc, grade] if width == 4 => {
-                self.could_be_run &=
-                    self.second.as_deref() != Some(second) || !self.qrels.queries.contains_key(cells[0]);
-                self.second = Some(second.to_owned());
-                (doc, grade)
-            }
-            _ => {
+        let (subtopic, usual) = match *cells {
+            _ if width != cells.len() || width < 3 => {
                 return Err(Error::input(format!("{} is not a judgment like the others", quote(&cells.join(" "))))
                     .advise("Judgments have lines like `query 0 document grade`, or a header with qid, docno and relevance."));
             }
+            [_, doc, grade] => ("", Some([doc, grade])),
+            [_, subtopic, doc, grade] => (subtopic, Some([doc, grade])),
+            // The Million Query track's prels end in how the document was sampled, and with what probability.
+            [_, doc, grade, method, probability]
+                if !["0", "Q0"].contains(&doc) && is_whole(grade) && is_whole(method) && is_number(probability) =>
+            {
+                ("", Some([doc, grade]))
+            }
+            [_, _, _, rank, score, _, ..] if self.could_be_run && is_whole(rank) && is_number(score) => {
+                return Err(run_given());
+            }
+            _ => ("", None),
         };
-        let grade = self.grades.parse(grade, "grade")?;
-        self.qrels.insert(cells[0], doc, grade)
+        let [query, doc, grade] = records::chosen(cells, self.roles)?;
+        let Some((doc, grade)) = doc.or(usual.map(|own| own[0])).zip(grade.or(usual.map(|own| own[1]))) else {
+            return Err(Error::input(format!("there are {width} columns, and no header to say which holds the grade"))
+                .advise("If these are judgments, give the columns' numbers, as in --qrels-id-field=3 --qrels-grade-field=5."));
+        };
+        let query = query.unwrap_or(cells[0]);
+        self.could_be_run &= width != 4 || self.subtopic != subtopic || !self.judged.contains_key(query);
+        subtopic.clone_into(&mut self.subtopic);
+        self.add(query, if self.roles.iter().any(|role| role.named.is_some()) { "" } else { subtopic }, doc, grade)
     }
 
     fn record(&mut self, record: &Record) -> Result<()> {
-        let grade = match (GRADE.find(record)?, SCORE.find(record)?) {
+        let [query, doc, grade] = self.roles;
+        if query.named.is_none()
+            && let Some(mut rows) = records::listed_by_query(record)
+        {
+            // A list of documents alone is of the relevant ones.
+            return rows.try_for_each(|(_, mut row)| {
+                if grade.find(&row)?.or(SCORE.find(&row)?).is_none() {
+                    row.insert("grade".to_owned(), 1.into());
+                }
+                self.record(&row)
+            });
+        }
+        let value = match (grade.find(record)?, SCORE.find(record)?) {
             (Some((_, grade)), _) => {
                 self.could_be_run = false;
                 grade
             }
-            _ if RANK.find(record)?.is_some() => return Err(run_given()),
+            (None, Some(_)) if RANK.find(record)?.is_some() => return Err(run_given()),
             (None, Some((_, score))) => score,
-            (None, None) => GRADE.require(record)?.1,
+            (None, None) => return Err(grade.missing(record)),
         };
-        let grade = self.grades.parse(&record::text(grade), "grade")?;
-        self.qrels.insert(&QUERY.id(record)?, &DOCUMENT.id(record)?, grade)
+        // A query that has no rated result may have a row without a document.
+        let Some(grade) = self.grade(&record::text(value))? else { return Ok(()) };
+        let subtopic = SUBTOPIC.find(record).ok().flatten().map_or(&Value::Null, |(_, subtopic)| subtopic);
+        self.insert(&query.id(record)?, &record::text(subtopic), &doc.id(record)?, grade)
     }
 
-    fn finish(self) -> Result<()> {
-        if self.qrels.queries.is_empty() {
-            return Err(Error::input("the file holds no judgments").advise("Check that it is the right file."));
+    fn grade(&mut self, text: &str) -> Result<Option<Grade>> {
+        self.grades.parse(text).inspect(|grade| self.unrated += usize::from(grade.is_none()))
+    }
+
+    fn add(&mut self, query: &str, subtopic: &str, doc: &str, grade: &str) -> Result<()> {
+        self.grade(grade)?.map_or(Ok(()), |grade| self.insert(query, subtopic, doc, grade))
+    }
+
+    fn insert(&mut self, query: &str, subtopic: &str, doc: &str, grade: Grade) -> Result<()> {
+        crate::data::ids::check(&[query, doc])?;
+        let earlier = self.judged.entry(query.into()).or_default().insert((doc.into(), subtopic.into()), grade);
+        match earlier.filter(|&earlier| earlier != grade) {
+            Some(earlier) => Err(Qrels::two_grades(query, doc, [earlier, grade].map(|own| self.grades.written(own)))),
+            None => Ok(()),
         }
+    }
+
+    fn finish(self, progress: &dyn Progress) -> Result<Qrels> {
+        if self.judged.is_empty() {
+            let cause = if self.unrated > 0 { "none of its rows is rated" } else { "the file holds no judgments" };
+            return Err(Error::input(cause).advise("Check that it is the right file."));
+        }
+        let (words, mut several) = (self.grades.finish()?, 0);
+        let highest = |(query, judged): (QueryId, BTreeMap<(DocId, QueryId), Grade>)| {
+            let mut grades = Grades::new();
+            for ((doc, _), grade) in judged {
+                let grade = match grade {
+                    Grade::Number(number) => number,
+                    Grade::Word(at) => words[at].1,
+                };
+                let kept = grades.entry(doc).or_insert(grade);
+                several += usize::from(*kept != grade);
+                *kept = kept.max(grade);
+            }
+            (query, grades)
+        };
+        let queries: BTreeMap<_, _> = self.judged.into_iter().map(highest).collect();
         // Grades repeat; scores and ranks hardly do.
         let like_scores = |grades: &&Grades| {
             let distinct: foldhash::HashSet<_> = grades.values().map(|grade| grade.to_bits()).collect();
             distinct.len() >= 10 && distinct.len() * 2 > grades.len()
         };
-        if self.could_be_run && self.qrels.queries.values().filter(like_scores).count() * 2 > self.qrels.queries.len() {
+        if self.could_be_run && queries.values().filter(like_scores).count() * 2 > queries.len() {
             return Err(run_given());
         }
-        self.grades.finish()
+        let notices = [
+            (!words.is_empty(), Notice::GradesOfWords(&words)),
+            (self.unrated > 0, Notice::Unrated(self.unrated)),
+            (several > 0, Notice::HighestGrade),
+        ];
+        notices.iter().filter(|(holds, _)| *holds).for_each(|(_, notice)| progress.notice(notice));
+        Ok(Qrels { queries: Arc::new(queries) })
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::delimited::{self, Header, Separator};
 use super::json::{self, Sink};
 use super::parquet;
+use super::roles::{DOCUMENT, Role};
 use super::source::{Lines, Source};
 use crate::data::Record;
 use crate::error::{Error, Result, quote};
@@ -37,21 +38,29 @@ pub enum Cells {
 }
 
 impl Shape {
-    /// Tells the form of a file. `is_header` knows the names that its header would have.
-    pub fn of(source: Source, path: &Path, cells: Cells, is_header: &dyn Fn(&[&str]) -> bool) -> Self {
+    /// Tells the form of a file, whose header would name these roles. The first is that of an id.
+    pub fn of(source: Source, path: &Path, cells: Cells, roles: &[Role]) -> Self {
         let lines = match source {
             Source::Parquet(reader) => return Self::Records(Records::Parquet(reader, path.to_owned())),
             Source::Text(lines) => lines,
         };
         if json::starts(lines.head()) {
-            return if json::is_nested(lines.head()) {
+            return if roles[0].named.is_none() && json::is_nested(lines.head()) {
                 Self::Nested(lines)
             } else {
                 Self::Records(Records::Json(lines))
             };
         }
         let markup = lines.head().trim_start().starts_with('<');
-        match delimited::find_header(lines.head(), cells == Cells::Words, is_header) {
+        let plays =
+            |role: &Role, cells: &[&str]| cells.iter().any(|cell| role.accepts(cell) && cell.parse::<u32>().is_err());
+        let (head, blanks) = (lines.head(), cells == Cells::Words);
+        let known = delimited::find_header(head, blanks, &|cells| {
+            cells.len() > 1 && roles.iter().all(|role| plays(role, cells))
+        });
+        match known
+            .or_else(|| delimited::unknown_header(head, blanks, &|cells| roles.iter().any(|role| plays(role, cells))))
+        {
             Some(header) if !markup => Self::Records(Records::Table(lines, header)),
             _ => Self::Bare(lines),
         }
@@ -139,4 +148,41 @@ pub fn bare_words(lines: &mut Lines, row: &mut dyn FnMut(u64, &[&str]) -> Result
         }
         row(line, &cells)
     })
+}
+
+/// For each role, the cell that the user chose by its column's number.
+pub fn chosen<'c, const N: usize>(cells: &[&'c str], roles: [Role; N]) -> Result<[Option<&'c str>; N]> {
+    let mut found = [None; N];
+    for (cell, role) in found.iter_mut().zip(roles) {
+        let beyond = |column: usize| {
+            Error::input(format!("the row has {} columns, and so no column {}", cells.len(), column + 1))
+                .advise("Count the columns from 1.")
+        };
+        *cell = role.column()?.map(|column| cells.get(column).copied().ok_or_else(|| beyond(column))).transpose()?;
+    }
+    Ok(found)
+}
+
+/// The rows in `{"query": [item, …]}`, each with its place in its list, from 1. An item is a document's id, an id and a
+/// score, or an object.
+pub fn listed_by_query(record: &Record) -> Option<impl Iterator<Item = (usize, Record)>> {
+    let row = |query: &String, item: &Value| {
+        let mut row = match (item, item.as_array().map(Vec::as_slice)) {
+            (Value::Object(fields), _) => fields.clone(),
+            (_, Some([doc, score])) => {
+                Record::from_iter([("docno".into(), doc.clone()), ("score".into(), score.clone())])
+            }
+            _ => Record::from_iter([("docno".into(), item.clone())]),
+        };
+        if let (Ok(None), Some(id)) = (DOCUMENT.find(&row), row.get("id").cloned()) {
+            row.insert("docno".into(), id);
+        }
+        row.entry("qid").or_insert_with(|| query.clone().into());
+        row
+    };
+    let rows = record.iter().flat_map(move |(query, list)| {
+        (1..).zip(list.as_array().into_iter().flatten().map(move |item| row(query, item)))
+    });
+    // Under `qid` and `docno`, the lists are a table's columns.
+    (record.values().all(Value::is_array) && !record.keys().any(|key| DOCUMENT.accepts(key))).then_some(rows)
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use super::documents::DocumentFields;
+use super::encoding::Encoding;
 use super::number::Numbers;
 use super::records::{self, Cells, Shape};
 use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
@@ -14,12 +15,8 @@ use super::{json, log};
 use crate::data::{Entry, Record, Run, empty_run, ids, record};
 use crate::error::{Error, Result, quote};
 
-pub const DISTANCE: Role = Role { what: "distance", names: &[&["distance"]], option: None };
-pub const SYSTEM: Role = Role {
-    what: "system",
-    names: &[&["system"], &["run", "run_id", "run_name", "run_tag"], &["ranker"]],
-    option: None,
-};
+pub const DISTANCE: Role = Role::new("distance", &[&["distance"]]);
+pub const SYSTEM: Role = Role::new("system", &[&["system"], &["run", "run_id", "run_name", "run_tag"], &["ranker"]]);
 
 /// How to read a run.
 #[derive(Debug, Clone, Default)]
@@ -30,6 +27,36 @@ pub struct RunOptions {
     pub fields: DocumentFields,
     /// Whether a query may have a document twice, as for [`Run::with_repeats`].
     pub repeats: bool,
+    /// Where its rows keep their values.
+    pub columns: RunFields,
+}
+
+/// Where a run keeps its values, if not under the usual names, and how it is encoded. A field is a name, a dotted path,
+/// or a column's number where there is no header.
+#[derive(Debug, Clone, Default)]
+pub struct RunFields {
+    /// The field of the query's id.
+    pub query: Option<String>,
+    /// The field of the document's id.
+    pub doc: Option<String>,
+    /// The field of the score.
+    pub score: Option<String>,
+    /// The field of the rank.
+    pub rank: Option<String>,
+    /// The file's encoding.
+    pub encoding: Encoding,
+}
+
+impl RunFields {
+    /// The roles of those four fields.
+    pub(super) fn roles(&self) -> [Role<'_>; 4] {
+        [
+            QUERY.with_option("--run-query-field").named(self.query.as_deref()),
+            DOCUMENT.with_option("--run-id-field").named(self.doc.as_deref()),
+            SCORE.with_option("--run-score-field").named(self.score.as_deref()),
+            RANK.with_option("--run-rank-field").named(self.rank.as_deref()),
+        ]
+    }
 }
 
 impl Run {
@@ -40,13 +67,13 @@ impl Run {
 
     /// The same, with more options.
     pub fn read_with(path: &Path, options: &RunOptions) -> Result<Self> {
-        Self::parse(Source::open(path)?, path, options)
+        Self::parse(Source::open(path, options.columns.encoding)?, path, options)
     }
 
     pub(crate) fn parse(source: Source, path: &Path, options: &RunOptions) -> Result<Self> {
         match source {
             Source::Text(lines) if log::starts(lines.head()) => {
-                let run = log::read(lines, &name(path, None), &options.fields)?;
+                let run = log::read(lines, &name(path, None), options)?;
                 if options.repeats { Ok(run) } else { run.refusing_repeats().map_err(|error| error.in_file(path)) }
             }
             source => Self::of_rows(source, path, options),
@@ -54,12 +81,12 @@ impl Run {
     }
 
     fn of_rows(source: Source, path: &Path, options: &RunOptions) -> Result<Self> {
-        let mut reader = Reader::default();
-        let has = |cells: &[&str], role: Role| cells.iter().any(|cell| role.accepts(cell));
-        match Shape::of(source, path, Cells::Words, &|cells| has(cells, QUERY) && has(cells, DOCUMENT)) {
+        let mut reader = Reader::new(&options.columns);
+        match Shape::of(source, path, Cells::Words, &reader.roles[..2]) {
             Shape::Records(records) => records.read(&mut |line, record| reader.record(line, &record))?,
             Shape::Bare(mut lines) => records::bare_words(&mut lines, &mut |line, cells| reader.columns(line, cells))?,
             Shape::Nested(lines) => json::nested(lines, &mut |query, doc, score| {
+                let score = reader.scores.parse(score, "score")?;
                 reader.push(Columns::Score, query, Row { doc: doc.into(), score, rank: f32::NAN, line: 0 })
             })?,
         }
@@ -113,8 +140,8 @@ fn name(path: &Path, tag: Option<String>) -> String {
     name.to_owned()
 }
 
-#[derive(Default)]
-pub struct Reader {
+pub struct Reader<'a> {
+    roles: [Role<'a>; 4],
     rows: Rows,
     pub columns: Option<Columns>,
     width: Option<usize>,
@@ -122,7 +149,18 @@ pub struct Reader {
     tag: Option<String>,
 }
 
-impl Reader {
+impl<'a> Reader<'a> {
+    pub fn new(fields: &'a RunFields) -> Self {
+        Self {
+            roles: fields.roles(),
+            rows: Rows::default(),
+            columns: None,
+            width: None,
+            scores: Numbers::default(),
+            tag: None,
+        }
+    }
+
     /// The run of all the rows. Errors name `path`.
     pub fn finish(mut self, name: String, path: &Path, options: &RunOptions) -> Result<Run> {
         let Some(columns) = self.columns else {
@@ -149,10 +187,21 @@ impl Reader {
 
     fn columns(&mut self, line: u64, cells: &[&str]) -> Result<()> {
         let width = *self.width.get_or_insert(cells.len().min(5));
+        let [query, named_doc, named_score, named_rank] = records::chosen(cells, self.roles)?;
         let (columns, doc, rank, score) = match *cells {
             _ if cells.len().min(5) != width => {
                 return Err(Error::input(format!("this line has {} columns, unlike those above it", cells.len()))
                     .advise("Check whether the file was cut short, or an id holds a space."));
+            }
+            // Columns in another order must all be named.
+            _ if query.or(named_doc).or(named_score).or(named_rank).is_some() => {
+                let Some(doc) = named_doc.filter(|_| named_score.or(named_rank).is_some()) else {
+                    return Err(Error::usage("only some of the run's columns are named").advise(
+                        "Give their numbers with --run-id-field, and with --run-score-field or --run-rank-field.",
+                    ));
+                };
+                let columns = if named_score.is_some() { Columns::Score } else { Columns::Rank };
+                (columns, doc, named_rank.unwrap_or_default(), named_score.unwrap_or("0"))
             }
             [_, doc, value] => (Columns::Unnamed, doc, "", value),
             [_, "0" | "Q0", _, grade] if self.is_judgment(cells, grade) => return Err(run_order::judgments_given()),
@@ -166,8 +215,8 @@ impl Reader {
         };
         let score = self.scores.parse(score, "score")?;
         let rank = if rank.is_empty() { f32::NAN } else { parse_rank(rank)? };
-        cells.get(5).map_or(Ok(()), |tag| self.name_system(tag))?;
-        self.push(columns, cells[0], Row { doc: doc.into(), score, rank, line: line as u32 })
+        cells.get(5).filter(|_| named_doc.is_none()).map_or(Ok(()), |tag| self.name_system(tag))?;
+        self.push(columns, query.unwrap_or(cells[0]), Row { doc: doc.into(), score, rank, line: line as u32 })
     }
 
     /// Fails if an earlier row named another system.
@@ -190,14 +239,26 @@ impl Reader {
     }
 
     pub fn record(&mut self, line: u64, record: &Record) -> Result<()> {
+        let [query, doc, score, rank] = self.roles;
+        if query.named.is_none()
+            && let Some(mut rows) = records::listed_by_query(record)
+        {
+            return rows.try_for_each(|(place, mut row)| {
+                if score.find(&row)?.or(rank.find(&row)?).or(DISTANCE.find(&row)?).is_none() {
+                    row.insert("rank".to_owned(), place.into());
+                }
+                self.record(0, &row)
+            });
+        }
+        let (query, doc) = (query.id(record)?, doc.id(record)?);
         SYSTEM.find(record)?.map_or(Ok(()), |(_, system)| self.name_system(&record::text(system)))?;
-        let rank = RANK.find(record)?.map(|(_, rank)| record::text(rank));
-        let (columns, score) = match (SCORE.find(record)?, DISTANCE.find(record)?) {
+        let rank = rank.find(record)?.map(|(_, rank)| record::text(rank));
+        let (columns, score) = match (score.find(record)?, DISTANCE.find(record)?) {
             (Some((_, score)), _) => (Columns::Score, Some(score)),
             (None, Some((_, distance))) => (Columns::Distance, Some(distance)),
             _ if rank.is_some() => (Columns::Rank, None),
             _ if GRADE.find(record)?.is_some() => return Err(run_order::judgments_given()),
-            _ => return SCORE.require(record).map(drop),
+            _ => return Err(score.missing(record)),
         };
         let (score, rank) = match score {
             // Beside scores the rank is only a cross-check, so a blank one does no harm.
@@ -207,8 +268,8 @@ impl Reader {
             }
             None => (0.0, parse_rank(&rank.unwrap_or_default())?),
         };
-        let row = Row { doc: (*DOCUMENT.id(record)?).into(), score, rank, line: line as u32 };
-        self.push(columns, &QUERY.id(record)?, row)
+        let row = Row { doc: (*doc).into(), score, rank, line: line as u32 };
+        self.push(columns, &query, row)
     }
 
     pub fn push(&mut self, columns: Columns, query: &str, row: Row) -> Result<()> {

@@ -7,41 +7,39 @@ use std::sync::Arc;
 
 use super::documents::{self, DocumentFields};
 use super::roles::{DOCUMENT, QUERY, RANK, Role, SCORE};
-use super::run::{DISTANCE, Reader, RunOptions, SYSTEM};
+use super::run::{DISTANCE, Reader, RunFields, RunOptions, SYSTEM};
 use super::run_order::{Columns, Row};
 use super::table::{Cell, Table};
 use crate::data::{DocId, Log, Run, Topics, record, same_name};
 use crate::error::{Error, Result, quote};
 
-const QUERY_TEXT: Role = Role { what: "query text", names: &[&["query", "query_text"]], option: None };
+const QUERY_TEXT: Role = Role::new("query text", &[&["query", "query_text"]]);
 
 /// The columns that say which result a row is.
 struct Results<'a> {
     table: &'a dyn Table,
-    query: usize,
-    doc: usize,
+    /// The roles of the query and the document, and their columns.
+    ids: [(Role<'a>, usize); 2],
     place: String,
 }
 
 impl<'a> Results<'a> {
-    fn of(table: &'a dyn Table, name: &str) -> Result<Self> {
-        let place = format!("run {}", quote(name));
+    fn of(table: &'a dyn Table, name: &str, fields: &'a RunFields) -> Result<Self> {
+        let (place, [query, doc, ..]) = (format!("run {}", quote(name)), fields.roles());
         let names = table.columns().iter().map(|name| (name.clone(), name.clone().into())).collect();
-        let column = |role: Role| match table.column(role) {
-            Some(column) => Ok(column),
-            None => role.require(&names).map(|_| 0).map_err(|error| error.at(&place)),
-        };
-        Ok(Self { table, query: column(QUERY)?, doc: column(DOCUMENT)?, place })
+        let column =
+            |role| table.column(role).map(|column| (role, column)).ok_or_else(|| role.missing(&names).at(&place));
+        Ok(Self { table, ids: [column(query)?, column(doc)?], place })
     }
 
     /// A row's query and document. Only a cell that is neither a plain text nor a whole number needs a closer look.
     fn ids(&self, row: usize) -> Result<[Cow<'a, str>; 2]> {
-        let id = |column: usize, role: Role| match self.table.cell(column, row) {
+        let id = |(role, column): (Role, usize)| match self.table.cell(column, row) {
             Cell::Text(id) if !id.trim_ascii().is_empty() => Ok(id.trim_ascii().into()),
             Cell::Integer(id) => Ok(id.to_string().into()),
             _ => role.id(&self.table.record_of([column], row)).map(|id| id.into_owned().into()),
         };
-        Ok([id(self.query, QUERY)?, id(self.doc, DOCUMENT)?])
+        Ok([id(self.ids[0])?, id(self.ids[1])?])
     }
 
     fn number(&self, column: usize, row: usize) -> Option<f64> {
@@ -58,9 +56,10 @@ impl<'a> Results<'a> {
 impl Run {
     /// Reads a run from a table with the columns that a file may have.
     pub fn of_table(name: &str, table: &dyn Table, options: &RunOptions) -> Result<Self> {
-        let (results, mut reader) = (Results::of(table, name)?, Reader::default());
-        let [rank, system] = [RANK, SYSTEM].map(|role| table.column(role));
-        let score = table.column(SCORE).or(table.column(DISTANCE));
+        let (results, mut reader) = (Results::of(table, name, &options.columns)?, Reader::new(&options.columns));
+        let [_, _, score, rank] = options.columns.roles();
+        let [rank, system] = [rank, SYSTEM].map(|role| table.column(role));
+        let score = table.column(score).or(table.column(DISTANCE));
         table.each(&results.place, |row| {
             score.or(rank).map_or(Ok(()), |column| table.check_number(column, row))?;
             let rank = rank.and_then(|column| results.number(column, row)).map(|rank| rank as f32);
@@ -82,13 +81,21 @@ impl Run {
 
     /// The run with the queries' texts that its table holds and, given `fields`, the documents, as a log has them.
     /// A column that differs between two rows of one document is about the search, and is no field of the document.
-    pub fn with_texts_of(self, table: &dyn Table, fields: Option<&DocumentFields>) -> Result<Self> {
-        let (results, mut topics) = (Results::of(table, &self.name)?, Topics::default());
+    pub fn with_texts_of(
+        self,
+        table: &dyn Table,
+        columns: &RunFields,
+        fields: Option<&DocumentFields>,
+    ) -> Result<Self> {
+        let (results, mut topics) = (Results::of(table, &self.name, columns)?, Topics::default());
         let (text, names) = (table.column(QUERY_TEXT), table.columns());
         let fields =
             fields.filter(|fields| !fields.text.is_empty() || names.iter().any(|name| documents::is_text(name)));
         let about_the_search = |name: &str| {
-            [QUERY, DOCUMENT, RANK, SCORE, DISTANCE, SYSTEM, QUERY_TEXT].iter().any(|role| role.accepts(name))
+            [QUERY, DOCUMENT, RANK, SCORE, DISTANCE, SYSTEM, QUERY_TEXT]
+                .iter()
+                .chain(&columns.roles())
+                .any(|role| role.accepts(name))
                 || ["query_", "score_", "rank_"].iter().any(|start| name.starts_with(start))
         };
         let mut own: Vec<_> =
@@ -99,7 +106,7 @@ impl Run {
         let (mut first_rows, mut incomplete_rows) = (BTreeMap::<DocId, usize>::new(), BTreeMap::new());
         table.each(&results.place, |row| {
             let same_as_above = |column| row > 0 && table.cell(column, row) == table.cell(column, row - 1);
-            if let Some(column) = text.filter(|&column| !same_as_above(column) || !same_as_above(results.query)) {
+            if let Some(column) = text.filter(|&column| !same_as_above(column) || !same_as_above(results.ids[0].1)) {
                 let Cell::Text(text) = table.cell(column, row) else {
                     return Err(Error::input(format!("the column {} holds no text", quote(&names[column])))
                         .advise("Give every row its query's text."));
@@ -143,8 +150,8 @@ impl Run {
 
     /// The values that one column of a run's table gives its results, as the scores of a run. A result
     /// without a value is left out.
-    pub fn of_column(name: &str, table: &dyn Table, column: &str) -> Result<Self> {
-        let (results, names) = (Results::of(table, name)?, table.columns());
+    pub fn of_column(name: &str, table: &dyn Table, columns: &RunFields, column: &str) -> Result<Self> {
+        let (results, names) = (Results::of(table, name, columns)?, table.columns());
         let unknown = || Error::unknown("column", column, names.iter().map(String::as_str));
         let (column, mut values) = (names.iter().position(|name| name == column).ok_or_else(unknown)?, Vec::new());
         table.each(&results.place, |row| {

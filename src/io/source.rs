@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::encoding::Encoding;
 use crate::error::{Error, Result};
 
 /// The longest line or record, in bytes.
@@ -32,7 +33,7 @@ pub enum Source {
 
 impl Source {
     /// Opens a file, or standard input for `-`.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, encoding: Encoding) -> Result<Self> {
         let reader: Box<dyn Read> = if path == Path::new("-") {
             Box::new(io::stdin())
         } else {
@@ -40,12 +41,12 @@ impl Source {
                 Error::io(format!("cannot open it: {error}")).caused_by(error).advise("Check the path.").in_file(path)
             })?)
         };
-        Self::from_reader(reader, path).map_err(|error| error.in_file(path))
+        Self::from_reader(reader, path, encoding).map_err(|error| error.in_file(path))
     }
 
     /// Reads from `reader`, calling it `path` in messages.
-    pub fn from_reader(reader: Box<dyn Read>, path: &Path) -> Result<Self> {
-        let (magic, reader) = peek(unpack(reader)?, 8)?;
+    pub fn from_reader(reader: Box<dyn Read>, path: &Path, Encoding(named): Encoding) -> Result<Self> {
+        let (magic, reader) = peek(unpack(reader)?, if named.is_some() { HEAD } else { 8 })?;
         if magic.starts_with(b"PAR1") {
             return Ok(Self::Parquet(reader));
         }
@@ -54,7 +55,12 @@ impl Source {
                 Error::input("this is a zip archive or a workbook").advise("Unpack it, or save the sheet as CSV.")
             );
         }
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
+        let named = named.filter(|_| encoding_rs::Encoding::for_bom(&magic).is_none());
+        if let Some(named) = named.filter(|named| named.is_ascii_compatible() && is_plainly_utf8(&magic)) {
+            return Err(Error::input(format!("this is UTF-8 text, which {} would garble", named.name()))
+                .advise("Name the input that has the other encoding, as in --encoding=docs=windows-1252."));
+        }
+        let text = DecodeReaderBytesBuilder::new().encoding(named).utf8_passthru(true).strip_bom(true).build(reader);
         let (head, reader) = peek(Box::new(text), HEAD)?;
         // Spreadsheets on a Mac can end lines with CR alone.
         let end = if head.trim_ascii_end().contains(&b'\n') || !head.contains(&b'\r') { b'\n' } else { b'\r' };
@@ -63,6 +69,7 @@ impl Source {
             head: String::from_utf8_lossy(&head).replace(char::from(end), "\n"),
             reader: BufReader::with_capacity(1 << 16, reader),
             end,
+            encoding: Encoding(named),
             number: 0,
             buffer: Vec::new(),
         }))
@@ -75,6 +82,7 @@ pub struct Lines {
     head: String,
     reader: BufReader<Box<dyn Read>>,
     end: u8,
+    encoding: Encoding,
     number: u64,
     buffer: Vec<u8>,
 }
@@ -82,7 +90,7 @@ pub struct Lines {
 impl Lines {
     /// Opens a file that can only be text.
     pub fn open(path: &Path) -> Result<Self> {
-        match Source::open(path)? {
+        match Source::open(path, Encoding::default())? {
             Source::Text(lines) => Ok(lines),
             Source::Parquet(_) => Err(Error::input("expected text, found Parquet").in_file(path)),
         }
@@ -112,12 +120,9 @@ impl Lines {
         let line = std::str::from_utf8(&self.buffer)
             .ok()
             .filter(|_| memchr::memchr(0, &self.buffer).is_none() || self.number > 1);
-        let line = line.ok_or_else(|| {
-            here(
-                Error::input("this is not UTF-8 text")
-                    .advise("Save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet), or convert it with iconv."),
-            )
-        })?;
+        // The decoder marks what it cannot read.
+        let line = line.filter(|line| self.encoding.0.is_none() || !line.contains(char::REPLACEMENT_CHARACTER));
+        let line = line.ok_or_else(|| here(not_text(self.encoding)))?;
         // Files joined with `cat` keep their byte-order marks.
         Ok(Some((self.number, line.trim_end_matches(['\n', '\r']).trim_start_matches('\u{feff}'))))
     }
@@ -162,6 +167,19 @@ impl Read for Bounded {
         }
         self.0.read(buffer)
     }
+}
+
+/// Whether it is UTF-8 and not only ASCII, which text in another encoding hardly ever is.
+fn is_plainly_utf8(head: &[u8]) -> bool {
+    !head.is_ascii()
+        && std::str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none() && head.len() == HEAD)
+}
+
+/// The error for bytes that are no text in this encoding.
+pub fn not_text(Encoding(named): Encoding) -> Error {
+    Error::input(format!("this is not {} text", named.unwrap_or(encoding_rs::UTF_8).name())).advise(
+        "Save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet). Or name a data file's encoding, as in --encoding=windows-1252.",
+    )
 }
 
 /// The error for a line or record over [`LINE_LIMIT`].

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::roles::Role;
-use crate::data::{Record, same_name};
+use crate::data::Record;
 use crate::error::{Error, Result, quote};
 
 /// One value of a [`Table`].
@@ -69,9 +69,7 @@ impl dyn Table + '_ {
 
     /// The column that plays a role, if one does.
     pub(super) fn column(&self, role: Role) -> Option<usize> {
-        let named =
-            |group: &&[&str]| self.columns().iter().position(|name| group.iter().any(|known| same_name(known, name)));
-        role.names.iter().find_map(named)
+        role.among(self.columns())
     }
 
     /// Fails unless a cell is a finite number, or a text that may be one.

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::property::check;
 
 fn source(bytes: impl Into<Vec<u8>>) -> Result<Source> {
-    Source::from_reader(Box::new(Cursor::new(bytes.into())), Path::new("file"))
+    Source::from_reader(Box::new(Cursor::new(bytes.into())), Path::new("file"), Default::default())
 }
 
 fn run(bytes: impl Into<Vec<u8>>, order: Option<Order>) -> Result<Run> {
@@ -25,8 +25,7 @@ fn run(bytes: impl Into<Vec<u8>>, order: Option<Order>) -> Result<Run> {
 }
 
 fn qrels(bytes: impl Into<Vec<u8>>) -> Result<Qrels> {
-    let mut qrels = Qrels::default();
-    qrels.parse(source(bytes)?, Path::new("file")).map(|()| qrels)
+    Qrels::parse(source(bytes)?, Path::new("file"), &Default::default(), &())
 }
 
 fn topics(bytes: impl Into<Vec<u8>>) -> Result<Topics> {

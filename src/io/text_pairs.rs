@@ -9,18 +9,10 @@ use super::table::Table;
 use crate::data::{Record, record};
 use crate::error::{Error, Result, quote};
 
-const QUERY: Role = Role { what: "query", names: &[&["query"], &["question", "title"]], option: None };
-const FIRST: Role = Role {
-    what: "first text",
-    names: &[&["text1", "text_a", "first", "d1", "doc1", "preferred", "edited"]],
-    option: None,
-};
-const SECOND: Role = Role {
-    what: "second text",
-    names: &[&["text2", "text_b", "second", "d2", "doc2", "other", "original"]],
-    option: None,
-};
-const PROBE: Role = Role { what: "probe", names: &[&["probe"]], option: None };
+const QUERY: Role = Role::new("query", &[&["query"], &["question", "title"]]);
+const FIRST: Role = Role::new("first text", &[&["text1", "text_a", "first", "d1", "doc1", "preferred", "edited"]]);
+const SECOND: Role = Role::new("second text", &[&["text2", "text_b", "second", "d2", "doc2", "other", "original"]]);
+const PROBE: Role = Role::new("probe", &[&["probe"]]);
 
 /// A query with two texts to compare.
 #[derive(Debug, Clone)]
@@ -37,10 +29,10 @@ pub struct TextPair {
 
 impl TextPair {
     /// Reads a table with the fields `query`, `text1` and `text2`, and perhaps `probe`.
-    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
-        let is_header =
-            |cells: &[&str]| [QUERY, FIRST, SECOND].iter().all(|role| cells.iter().any(|cell| role.accepts(cell)));
-        let Shape::Records(records) = Shape::of(Source::open(path)?, path, Cells::Texts, &is_header) else {
+    pub fn read_all(path: &Path, encoding: super::Encoding) -> Result<Vec<Self>> {
+        let Shape::Records(records) =
+            Shape::of(Source::open(path, encoding)?, path, Cells::Texts, &[QUERY, FIRST, SECOND])
+        else {
             return Err(Error::input("no header names the query and the two texts")
                 .advise("Give CSV, TSV, JSON Lines or Parquet with the fields query, text1 and text2.")
                 .in_file(path));

@@ -6,42 +6,49 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::delimited::{self, Separator};
+use super::encoding::Encoding;
 use super::json;
-use super::markup::{self, Piece};
 use super::records::{Cells, Shape};
 use super::roles::Role;
 use super::source::{self, Lines, Source};
 use super::table::Table;
+use super::{markup, topic_markup};
 use crate::data::{Record, Topics, record};
 use crate::error::{Error, Result, quote};
 
-const ID: Role = Role {
-    what: "query id",
-    names: &[&["qid", "query_id"], &["id", "topic_id", "question_id"], &["number", "num", "topic"]],
-    option: Some("--topic-id-field"),
-};
-const TEXT: Role = Role {
-    what: "query text",
-    names: &[&["text", "query", "query_text"], &["title"], &["question"]],
-    option: Some("--topic-text-field"),
-};
+const ID: Role =
+    Role::new("query id", &[&["qid", "query_id"], &["id", "topic_id", "question_id"], &["number", "num", "topic"]])
+        .with_option("--topic-id-field");
+const TEXT: Role = Role::new(
+    "query text",
+    &[
+        &["text", "query", "query_text"],
+        &["title"],
+        &["question"],
+        &["raw_utterance", "utterance"],
+        &["search_term", "keywords"],
+    ],
+)
+.with_option("--topic-text-field");
 
-/// Where a file keeps its topics' ids and texts, if not under the usual names.
+/// A conversation's turns, and each one's number and text.
+const TURNS: [&str; 2] = ["turn", "turns"];
+const TURN: Role = Role::new("turn's number", &[&["number"], &["turn_id"], &["id"]]);
+
+/// Where a file keeps its topics' ids and texts, if not under the usual names, and how it is encoded.
 #[derive(Debug, Clone, Default)]
 pub struct TopicFields {
-    /// The field, or the column number, of the id.
+    /// The field, the dotted path, the element or the column number of the id.
     pub id: Option<String>,
-    /// The field, the element or the column number of the text.
+    /// The same for the text.
     pub text: Option<String>,
+    /// The file's encoding.
+    pub encoding: Encoding,
 }
 
 impl TopicFields {
-    /// Calls `work` with the roles of the id and the text.
-    fn with_roles<T>(&self, work: impl FnOnce(Role, Role) -> T) -> T {
-        let (id_name, text_name) = ([self.id.as_deref().unwrap_or("")], [self.text.as_deref().unwrap_or("")]);
-        let (id_names, text_names) = ([&id_name[..]], [&text_name[..]]);
-        let id = if self.id.is_some() { Role { names: &id_names, ..ID } } else { ID };
-        work(id, if self.text.is_some() { Role { names: &text_names, ..TEXT } } else { TEXT })
+    fn roles(&self) -> [Role<'_>; 2] {
+        [ID.named(self.id.as_deref()), TEXT.named(self.text.as_deref())]
     }
 }
 
@@ -55,26 +62,20 @@ impl Topics {
 
     /// Adds the topics of another file or folder.
     pub fn add(&mut self, path: &Path, fields: &TopicFields) -> Result<()> {
-        source::files(path)?.iter().try_for_each(|file| self.parse(Source::open(file)?, file, fields))
+        source::files(path)?.iter().try_for_each(|file| self.parse(Source::open(file, fields.encoding)?, file, fields))
     }
 
     /// Reads topics from a table with the columns that a file may have.
     pub fn of_table(table: &dyn Table, fields: &TopicFields) -> Result<Self> {
         let mut topics = Self::default();
-        fields.with_roles(|id, text| table.each("the topics", |row| topics.record(&table.record(row), id, text)))?;
+        table.each("the topics", |row| topics.record(&table.record(row), fields.roles()))?;
         Ok(topics)
     }
 
     pub(crate) fn parse(&mut self, source: Source, path: &Path, fields: &TopicFields) -> Result<()> {
-        fields.with_roles(|id, text| self.parse_as(source, path, fields, id, text))
-    }
-
-    fn parse_as(&mut self, source: Source, path: &Path, fields: &TopicFields, id: Role, text: Role) -> Result<()> {
-        let is_header = |cells: &[&str]| {
-            [id, text].iter().all(|role| cells.iter().any(|cell| role.accepts(cell) && cell.parse::<u32>().is_err()))
-        };
-        match Shape::of(source, path, Cells::Texts, &is_header) {
-            Shape::Records(records) => records.read(&mut |_, record| self.record(&record, id, text))?,
+        let roles @ [_, text] = fields.roles();
+        match Shape::of(source, path, Cells::Texts, &roles) {
+            Shape::Records(records) => records.read(&mut |_, record| self.record(&record, roles))?,
             Shape::Nested(lines) => {
                 let topics: BTreeMap<String, Record> = serde_json::from_reader(lines.into_reader().0)
                     .map_err(|error| json::broken(&error).at_line(path, error.line() as u64))?;
@@ -84,11 +85,14 @@ impl Topics {
                 };
                 topics.iter().try_for_each(&mut add).map_err(|error| error.in_file(path))?;
             }
-            Shape::Bare(lines) => match ["top", "topic"].into_iter().find(|name| markup::starts(lines.head(), &[name]))
-            {
-                Some(name) => markup::elements(lines, name, &mut |_, element| self.element(element, fields))?,
-                None => self.columns(lines, fields)?,
-            },
+            Shape::Bare(lines) => {
+                match topic_markup::ELEMENTS.into_iter().find(|name| markup::starts(lines.head(), &[name])) {
+                    Some(name) => {
+                        markup::elements(lines, name, &mut |_, element| topic_markup::add(self, element, fields))?
+                    }
+                    None => self.columns(lines, roles)?,
+                }
+            }
         }
         if self.iter().len() == 0 {
             return Err(Error::input("the file holds no topics")
@@ -98,18 +102,39 @@ impl Topics {
         Ok(())
     }
 
-    fn record(&mut self, record: &Record, id: Role, text: Role) -> Result<()> {
+    fn record(&mut self, record: &Record, [id, text]: [Role; 2]) -> Result<()> {
+        let lacks = |role: Role| !matches!(role.find(record), Ok(Some(_)));
         // `{"1": "first query", "2": ...}`, as BEIR's loader holds them.
         let is_id = |name: &String| name.contains(|c: char| c.is_ascii_digit());
-        if id.find(record)?.is_none() && record.keys().all(is_id) && record.values().all(Value::is_string) {
+        if id.named.is_none() && lacks(id) && record.keys().all(is_id) && record.values().all(Value::is_string) {
             return record.iter().try_for_each(|(id, text)| self.insert(id, &record::text(text)));
         }
+        // A text that is named and stands beside the turns is that of the whole conversation.
+        if let Some(turns) = TURNS.iter().find_map(|name| records_in(record.get(*name)?))
+            && (text.named.is_none() || lacks(text))
+        {
+            let conversation = id.id(record)?;
+            return turns
+                .iter()
+                .try_for_each(|turn| self.topic(&format!("{conversation}_{}", TURN.id(turn)?), turn, [TURN, text]));
+        }
+        // `{"queries": [...]}`
+        if lacks(text)
+            && let [list] = &Vec::from_iter(record.values().filter_map(records_in))[..]
+        {
+            return list.iter().try_for_each(|inner| self.record(inner, [id, text]));
+        }
+        text.require(record)?;
+        self.topic(&id.id(record)?, record, [id, text])
+    }
+
+    fn topic(&mut self, own_id: &str, record: &Record, [id, text]: [Role; 2]) -> Result<()> {
         match text.require(record)? {
             (name, Value::Null | Value::Array(_) | Value::Object(_)) => {
                 Err(Error::input(format!("the field {} holds no text", quote(name)))
                     .advise("Give the query a text, or remove it."))
             }
-            (name, value) => self.insert_with_fields(&id.id(record)?, value, record, &[name, id.require(record)?.0]),
+            (name, value) => self.insert_with_fields(own_id, value, record, &[name, id.require(record)?.0]),
         }
     }
 
@@ -122,12 +147,13 @@ impl Topics {
         Ok(())
     }
 
-    fn columns(&mut self, mut lines: Lines, fields: &TopicFields) -> Result<()> {
+    fn columns(&mut self, mut lines: Lines, roles: [Role; 2]) -> Result<()> {
         let (separator, joint) = separator(lines.head()).map_err(|error| error.in_file(lines.path()))?;
         // `ir_datasets export` writes the description and the narrative after the title.
         let wide =
             joint == "\t" && lines.head().lines().all(|line| line.trim().is_empty() || line.matches('\t').count() > 1);
-        let (id, text) = (column(fields.id.as_deref())?, column(fields.text.as_deref())?);
+        let [id, text] = roles.map(|role| role.column().map_err(|error| error.in_file(lines.path())));
+        let (id, text) = (id?, text?);
         delimited::refuse_title(&lines, separator, id.unwrap_or(0))?;
         delimited::rows(&mut lines, separator, 0, &mut |_, cells| {
             let text = match text.or(wide.then_some(1)) {
@@ -141,43 +167,11 @@ impl Topics {
             }
         })
     }
+}
 
-    fn element(&mut self, element: &str, fields: &TopicFields) -> Result<()> {
-        let mut parts: Vec<(String, String)> = Vec::new();
-        let mut open = false;
-        for piece in markup::pieces(element) {
-            match piece {
-                Piece::Open { name, attributes } => {
-                    let number = markup::attribute(attributes, "number").filter(|_| parts.is_empty());
-                    parts.extend(number.map(|number| ("num".to_owned(), number.to_owned())));
-                    parts.push((name, String::new()));
-                    open = true;
-                }
-                Piece::Close { .. } => open = false,
-                _ => {
-                    if open && let Some((_, text)) = parts.last_mut() {
-                        piece.append_to(text);
-                    }
-                }
-            }
-        }
-        let part = |names: &[&str]| {
-            let found = names.iter().find_map(|name| parts.iter().find(|part| part.0.eq_ignore_ascii_case(name)));
-            let (_, text) = found.ok_or_else(|| {
-                Error::input(format!("this topic has no <{}>", names[0]))
-                    .advise("Name the element with --topic-text-field.")
-            })?;
-            let labels = ["Number:", "Topic:", "Description:", "Narrative:"];
-            Ok::<_, Error>(labels.iter().find_map(|label| text.trim().strip_prefix(label)).unwrap_or(text).trim())
-        };
-        let written = part(&[fields.id.as_deref().unwrap_or("num"), "number"])?;
-        let text = fields.text.as_deref().map_or_else(|| part(&["title", "query"]), |name| part(&[name]))?;
-        let id = written.parse::<u64>().map_or_else(|_| written.to_owned(), |number| number.to_string());
-        if id != written {
-            self.add_alias(written, &id);
-        }
-        self.insert(&id, text)
-    }
+/// The objects in a list that has nothing else.
+fn records_in(list: &Value) -> Option<Vec<&Record>> {
+    list.as_array().filter(|list| !list.is_empty())?.iter().map(Value::as_object).collect()
 }
 
 /// What stands between the id and the text in topics without a header, and how it is written.
@@ -211,15 +205,4 @@ fn separator(head: &str) -> Result<(Separator, &'static str)> {
         Some(b'|') => (Separator::Plain(b'|'), "|"),
         _ => (Separator::Blanks, " "),
     })
-}
-
-/// The index of a column that an option gave by number, from 1.
-pub(super) fn column(field: Option<&str>) -> Result<Option<usize>> {
-    let index = |field: &str| {
-        field.parse::<usize>().ok().and_then(|number| number.checked_sub(1)).ok_or_else(|| {
-            Error::input(format!("no header names a field {}", quote(field)))
-                .advise("In a file without a header, give the column's number, from 1.")
-        })
-    };
-    field.map(index).transpose()
 }

@@ -150,10 +150,10 @@ impl Coverage {
     }
 }
 
-/// The run's queries that have a topic. Fails unless most do.
+/// The run's queries that have a topic. Fails unless most do, or the topics are a selection of them.
 pub fn check_topics<'r>(study: &Study, run: &'r Run) -> Result<Vec<&'r QueryId>> {
     let (known, unknown): (Vec<_>, Vec<_>) = run.rankings.keys().partition(|query| study.topics.get(query).is_some());
-    if unknown.len() <= known.len() {
+    if unknown.len() <= known.len() || study.topics.select_from(run) {
         return Ok(known);
     }
     let unused = study.topics.iter().map(|(id, _)| id).find(|id| !run.rankings.contains_key(*id));

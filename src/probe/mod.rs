@@ -15,7 +15,7 @@ use crate::axiom::{Catalog, Description, Form};
 use crate::collection::Collection;
 use crate::data::{Features, Fingerprint, Run, same_name};
 use crate::dataset::empty_dataset;
-use crate::error::{Error, Result, check_finite, check_range};
+use crate::error::{Error, Result, check_range};
 use crate::metrics::Floor;
 use crate::pairs::agreement::FEW_PAIRS;
 use crate::pairs::{Provenance, SCHEMA};
@@ -128,7 +128,7 @@ fn validate(dataset: &Dataset, options: &ProbeOptions) -> Result<()> {
     if dataset.instances.is_empty() {
         return Err(empty_dataset());
     }
-    check_finite("delta", options.delta.unwrap_or_default())?;
+    check_range("delta", options.delta.unwrap_or_default(), 0.0..=1e12)?;
     for &floor in options.floors.values() {
         check_range("floor", floor, 0.0..=1.0)?;
     }
@@ -193,7 +193,7 @@ fn tally(dataset: &Dataset, rankers: &[Scores], options: &ProbeOptions) -> Resul
     let (groups, seed) = (groups(dataset), Seed(options.seed));
     let (mut axioms, mut probes, mut floors) = (Vec::new(), Vec::new(), Vec::new());
     for scores in rankers {
-        let delta = options.delta.map(f64::abs).or_else(|| tendencies::delta(dataset, scores));
+        let delta = options.delta.or_else(|| tendencies::delta(dataset, scores));
         for (name, instances) in &groups {
             match (instances[0].expect.is_probe(), delta) {
                 (false, _) => axioms.push(AxiomScore::new(name, instances, scores, seed)),

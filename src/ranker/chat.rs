@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::service::{self, KEY};
 use super::{Candidate, Ranker, Reuse};
 use crate::error::{Result, quote};
-use crate::io::http::{Client, Connection, Credentials, JSON};
+use crate::io::http::{Answer, Client, Connection, Credentials, JSON};
 use crate::io::{address, json};
 
 /// A model reads this many characters of a text, which any context of 2,000 tokens holds.
@@ -34,7 +34,7 @@ pub struct Chat {
 
 impl Chat {
     pub fn new(spec: &str, connection: &Connection) -> Result<Self> {
-        let (address, model) = service::split(spec);
+        let service::Settings { address, model, .. } = service::Settings::parse(spec, false)?;
         let (base, parameters) = address.find('?').map_or((address, ""), |at| address.split_at(at));
         let rest = match address::parse(address, KEY)?.path().trim_end_matches('/') {
             "" => "/v1/chat/completions",
@@ -72,14 +72,21 @@ impl Chat {
     }
 
     fn grade(&self, query: &str, text: &str) -> Result<f64> {
-        let send = |plain| self.client.send(&self.address, Some((JSON, &self.request(query, text, plain))));
+        let send = |plain| {
+            self.client.send(
+                &self.address,
+                Some((JSON, &self.request(query, text, plain))),
+                4 << 20,
+                Answer::is_passing,
+            )
+        };
         let plain = self.plain.load(Ordering::Relaxed);
         let mut response = send(plain)?;
-        if !plain && [400, 422].contains(&response.status().as_u16()) {
+        if !plain && [400, 422].contains(&response.status.as_u16()) {
             response = send(true)?;
-            self.plain.fetch_or(response.status().is_success(), Ordering::Relaxed);
+            self.plain.fetch_or(response.status.is_success(), Ordering::Relaxed);
         }
-        let answer = self.client.json(response, 4 << 20)?;
+        let answer = self.client.json(response)?;
         let Some(content) = answer.pointer("/choices/0/message/content").and_then(Value::as_str) else {
             let error = self.client.error(&format!("the answer holds no message: {answer}"));
             return Err(error.advise("Check that the address is that of an OpenAI-compatible chat service."));

@@ -70,6 +70,11 @@ pub trait Ranker: Send + Sync {
         1
     }
 
+    /// The most candidates that it scores in one another's company, if it has a limit.
+    fn batch(&self) -> Option<usize> {
+        None
+    }
+
     /// How many of these candidates it does not read to their end, as far as that is known.
     fn truncated(&self, _query: &str, _candidates: &[Candidate]) -> usize {
         0

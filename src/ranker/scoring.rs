@@ -12,7 +12,7 @@ use crate::error::{Error, Result, quote};
 use crate::models::internals::Internals;
 use crate::progress::{Notice, Progress};
 
-/// Texts in one request; the most that Text Embeddings Inference takes by default.
+/// Texts in one request, unless the ranker has a limit of its own; the most that Text Embeddings Inference takes by default.
 const BATCH: usize = 32;
 /// Kept scores that are scored again before any is trusted.
 const SAMPLE: usize = 16;
@@ -113,14 +113,13 @@ impl<'a> Scoring<'a> {
         if repeatability.listwise {
             return self.whole_lists(batches);
         }
-        self.truncated +=
-            self.unscored(batches).iter().map(|(query, new)| self.ranker.truncated(query, new)).sum::<usize>();
+        let (new, size) = (self.unscored(batches), self.ranker.batch().unwrap_or(BATCH));
         self.resume(batches, repeatability)?;
         let open = self.unscored(batches);
         let count: usize = open.iter().map(|(_, candidates)| candidates.len()).sum();
         self.progress.stage(&format!("Scoring with {}", self.name), Some(count as u64));
         let mut requests =
-            open.iter().flat_map(|(query, candidates)| candidates.chunks(BATCH).map(|batch| (*query, batch.to_vec())));
+            open.iter().flat_map(|(query, candidates)| candidates.chunks(size).map(|batch| (*query, batch.to_vec())));
         loop {
             let (mut round, mut texts) = (Vec::new(), 0);
             while texts < self.ranker.together().max(1)
@@ -143,6 +142,7 @@ impl<'a> Scoring<'a> {
             self.known.extend(scored);
             self.progress.advance(texts as u64);
         }
+        self.truncated += new.iter().map(|(query, new)| self.ranker.truncated(query, new)).sum::<usize>();
         Ok(batches
             .iter()
             .map(|(query, candidates)| {
@@ -170,6 +170,14 @@ impl<'a> Scoring<'a> {
         let ask = |(query, candidates): &Batch| {
             let scores = if candidates.is_empty() { Ok(Vec::new()) } else { self.ask(query, candidates) };
             self.progress.advance(1);
+            let scores = match self.ranker.batch().filter(|&most| most < candidates.len()) {
+                Some(_) => Err(Error::ranker(format!(
+                    "{} does not take {} texts in one request",
+                    quote(&self.name),
+                    candidates.len()
+                ))),
+                None => scores,
+            };
             scores.map_err(|error| error.advise(advice))
         };
         batches.iter().map(ask).collect()

@@ -33,6 +33,8 @@ pub fn junit(cases: &[Case], out: &mut dyn Write) -> Result<()> {
         };
         let message = plain(&case.message);
         status.set_message(&*message);
+        // GitLab shows the element's content, and not its `message`.
+        status.set_description(&*message);
         let mut test = TestCase::new(&*plain(&case.name), status);
         test.set_classname(format!("exir.{}", case.group));
         test.set_system_out(if case.status == Status::Warned {
@@ -48,18 +50,31 @@ pub fn junit(cases: &[Case], out: &mut dyn Write) -> Result<()> {
     Ok(writeln!(out, "{}", xml.trim_end())?)
 }
 
-/// Workflow commands: the first case as the headline, then each warning and failure.
+/// GitHub shows no more annotations of one kind from a step.
+const ANNOTATIONS: usize = 10;
+
+/// Workflow commands: the first case as the headline, then the failures and the warnings. Those beyond the limit share the last.
 pub fn github(cases: &[Case], out: &mut dyn Write) -> Result<()> {
     let data = |text: &str| plain(text).replace('%', "%25");
+    let command = |at: usize| match cases[at].status {
+        Status::Failed => Some("error"),
+        Status::Warned => Some("warning"),
+        _ => (at == 0).then_some("notice"),
+    };
     for (at, case) in cases.iter().enumerate() {
-        let command = match case.status {
-            Status::Failed => "error",
-            Status::Warned => "warning",
-            _ if at == 0 => "notice",
+        let Some(own) = command(at) else { continue };
+        let (before, rest): (Vec<_>, Vec<_>) =
+            (0..cases.len()).filter(|&other| command(other) == Some(own)).partition(|&other| other < at);
+        let (title, message) = match before.len() + 1 {
+            ANNOTATIONS if rest.len() > 1 => {
+                let line = |&at: &usize| data(&format!("{}: {}", cases[at].name, cases[at].message));
+                (format!("and {} more", rest.len()), Vec::from_iter(rest.iter().map(line)).join("%0A"))
+            }
+            ..=ANNOTATIONS => (case.name.clone(), data(&case.message)),
             _ => continue,
         };
-        let title = data(&format!("exir {}", case.name)).replace(':', "%3A").replace(',', "%2C");
-        writeln!(out, "::{command} title={title}::{}", data(&case.message))?;
+        let title = data(&format!("exir {title}")).replace(':', "%3A").replace(',', "%2C");
+        writeln!(out, "::{own} title={title}::{message}")?;
     }
     Ok(())
 }

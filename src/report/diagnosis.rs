@@ -150,9 +150,12 @@ impl Diagnosis {
         page.table(table);
         for pair in run.unexplained.pairs.iter().take(1) {
             page.paragraph(format!(
-                "For query {}, \"{}\", the model was {} sure of the other order:",
+                "For query {}, {}the model was {} sure of the other order:",
                 pair.query,
-                text(&pair.query),
+                Some(text(&pair.query))
+                    .filter(|text| !text.is_empty())
+                    .map(|text| format!("\"{text}\", "))
+                    .unwrap_or_default(),
                 percent(pair.confidence)
             ));
             for shown in [&pair.above, &pair.below] {

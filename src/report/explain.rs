@@ -108,7 +108,11 @@ impl Layout for AxiomExplanation {
             .into_iter()
             .chain(notes::unavailable(&self.unavailable).iter().map(Message::to_string))
             .collect();
-        page.note([&notes[..], &["`exir catalog NAME` describes an axiom.".to_owned()]].concat().join(" "));
+        let more = match self.query_text.is_empty() {
+            true => "With a model of trees, --method shap divides its scores exactly.",
+            false => "`exir catalog NAME` describes an axiom.",
+        };
+        page.note([&notes[..], &[more.to_owned()]].concat().join(" "));
         page
     }
 

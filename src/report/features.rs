@@ -74,7 +74,9 @@ impl Layout for FeatureExplanation {
 /// The features that stand out, if any do.
 pub fn changes(changes: &[FeatureChange], page: &mut Page) {
     let mut table = Table::new(&["Feature", ">Missing before", ">Now", ">Influence before", ">Now ", ">Values differ"]);
-    for own in changes.iter().filter(|own| own.went_missing || own.influence_changed).take(LISTED) {
+    for own in
+        changes.iter().filter(|own| own.went_missing || own.influence_changed || own.differs >= Some(0.1)).take(LISTED)
+    {
         let now = |value: Option<f64>, stands_out: bool| {
             if stands_out { Tone::Bad } else { Tone::Plain }.of(decimal(value, 2).text)
         };

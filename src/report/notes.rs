@@ -157,12 +157,28 @@ impl Notice<'_> {
                 format!("{}, but are stemmed as {asked}, as asked.", look(detected)).into()
             }
             Self::NumberingAssumed => "Taking the model's column N for the rows' feature N, as when its library reads the rows itself. If it was trained on an array without a column for feature 0, add #first=1 to its name.".into(),
-            Self::ColumnsInOrder => "The model has no names for its features, so the table's columns are taken in their order.".into(),
+            Self::ColumnsInOrder(names) => {
+                let first = Vec::from_iter(names.iter().take(5).map(String::as_str).chain((names.len() > 5).then_some("…")));
+                format!("The model has no names for its features, so they are taken to be the table's columns in order: {}.", first.join(", ")).into()
+            }
+            Self::AllTreesUsed => "The model stopped early, and its later trees are used too, as by Booster.predict. XGBRanker.predict leaves them out; to do so, save booster[: booster.best_iteration + 1].".into(),
             Self::AbsentIsMissing => "As in XGBoost, a feature that a row leaves out is missing, and not 0. If the model was trained on zeros, write them out.".into(),
             Self::FromHits => FROM_HITS.into(),
             Self::IndexAnalyser(analyser) => format!("Using the index's analyser: {analyser}.").into(),
             Self::JudgmentsChosen(file) => {
                 format!("Using the judgments in {}, the split that holds the run's queries.", file.display()).into()
+            }
+            Self::GradesOfWords(words) => {
+                let mut words = words.to_vec();
+                words.sort_by(|a, b| b.1.total_cmp(&a.1));
+                let scale = Vec::from_iter(words.iter().map(|(word, grade)| format!("{word}={grade}"))).join(",");
+                Message::from(format!("The grades are taken as {scale}.")).then(" --grades gives others.")
+            }
+            Self::Unrated(rows) => {
+                format!("The judgments have {} without a grade, which count as unjudged.", counted(*rows, "row")).into()
+            }
+            Self::HighestGrade => {
+                "Some documents have different grades for several subtopics or rounds, and get the highest.".into()
             }
             Self::IdenticalIds { run, queries } => Message::from(format!(
                 "For {}, the top document of {run} has the query's own id.",

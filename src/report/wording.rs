@@ -39,7 +39,8 @@ pub fn with_t_test(p: Option<f64>) -> String {
 /// A feature's value in a few characters: whole as it is, and otherwise to three significant digits.
 pub fn short(value: f64) -> String {
     match value.abs() {
-        size if size >= 1e7 || size != 0.0 && size < 1e-4 => format!("{value:.2e}"),
+        // Times in seconds differ only in their later digits.
+        size if size >= 1e10 || size != 0.0 && size < 1e-4 => format!("{value:.2e}"),
         size if size >= 100.0 || size.fract() == 0.0 => format!("{value:.0}"),
         size => format!("{value:.decimals$}", decimals = (2.0 - size.log10().floor()) as usize)
             .trim_end_matches('0')

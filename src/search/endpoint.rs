@@ -9,7 +9,7 @@ use super::SearchOptions;
 use crate::collection::cluster::{PLACEHOLDER, Template};
 use crate::data::{Record, Topics, record};
 use crate::error::{Error, Result, check_range, quote};
-use crate::io::http::{Client, Connection, Credentials, JSON};
+use crate::io::http::{Answer, Client, Connection, Credentials, JSON};
 use crate::io::log::{self, Search};
 use crate::io::{address, documents};
 use crate::message::Message;
@@ -121,8 +121,7 @@ fn client(options: &EndpointOptions) -> Result<Client> {
 fn ask(client: &Client, text: &str, options: &EndpointOptions) -> Result<Value> {
     let address = options.address.replace(PLACEHOLDER, &utf8_percent_encode(text, NON_ALPHANUMERIC).to_string());
     let body = options.template.as_ref().map(|template| template.filled(text).to_string());
-    let response = client.send(&address, body.as_deref().map(|body| (JSON, body)))?;
-    client.json(response, ANSWER_LIMIT)
+    client.json(client.send(&address, body.as_deref().map(|body| (JSON, body)), ANSWER_LIMIT, Answer::is_passing)?)
 }
 
 /// `None` if the answer has no list of hits.

@@ -136,6 +136,13 @@ pub fn rank_rows(ranker: &RankerSpec, features: &Features, among: Option<&Run>, 
         .iter()
         .map(|(query, list)| ((*query).clone(), list.iter().map(|(doc, _)| (*doc).clone()).zip(&mut scores).collect()));
     let mut run = Run::sorted(&ranker.name, scored);
+    if features.are_named_by_line() {
+        // Files are often sorted by label, so a line's number must not break a tie.
+        for entries in Arc::make_mut(&mut run.rankings).values_mut() {
+            let tied = entries.chunk_by_mut(|a, b| a.score == b.score);
+            tied.for_each(|tied| tied.sort_by_key(|entry| crate::stats::Seed(0).named(&entry.doc)));
+        }
+    }
     Arc::make_mut(&mut run.rankings).values_mut().for_each(|entries| entries.truncate(depth));
     Ok(run)
 }

@@ -38,7 +38,13 @@ impl Model {
         let splits = ensemble.trees.iter().flat_map(|tree| tree.splits()).map(|split| split.input);
         let used: BTreeSet<_> =
             splits.chain(ensemble.weights.iter().filter(|own| own.1 != 0.0).map(|own| own.0)).collect();
-        let (columns, guessed_numbering, by_position) = match features.numbering() {
+        // A table's columns `f1`, `f2` and so on need not be what a dump calls so.
+        let counts_from =
+            |first: &usize| (*first..).zip(features.names()).all(|(at, name)| number_in(name) == Some(at));
+        let is_dump = ensemble.inputs.kind == InputKind::Mentioned
+            && ensemble.inputs.names.iter().all(|name| number_in(name).is_some());
+        let of_names = (0..2).find(counts_from).filter(|_| is_dump).map(|first| Numbering { first, sparse: false });
+        let (columns, guessed_numbering, by_position) = match features.numbering().or(of_names) {
             Some(numbering) => {
                 let (columns, guessed) =
                     Numbered { ensemble: &ensemble, features, numbering, used: &used }.columns(first)?;
@@ -53,6 +59,16 @@ impl Model {
     /// The columns that a score depends on.
     pub fn columns_read(&self) -> Vec<usize> {
         BTreeSet::from_iter(self.read.iter().filter_map(|(_, column)| *column)).into_iter().collect()
+    }
+
+    /// Whether it reads a feature that the rows have no column for.
+    pub fn reads_beyond(&self) -> bool {
+        self.read.iter().any(|(_, column)| column.is_none())
+    }
+
+    /// Whether its training found fewer trees better than its file has.
+    pub fn stopped_early(&self) -> bool {
+        self.ensemble.stopped_early
     }
 
     /// Whether the model takes this column for a category's code.

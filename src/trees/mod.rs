@@ -30,6 +30,8 @@ pub struct Ensemble {
     pub single_precision: bool,
     /// To its library, a feature that a sparse row leaves out is missing, and not 0.
     pub absent_is_missing: bool,
+    /// Its file has trees beyond its best iteration.
+    pub stopped_early: bool,
     pub scalings: Vec<Scaling>,
 }
 

@@ -114,3 +114,28 @@ fn credentials_are_sent_and_never_shown() {
         );
     }
 }
+
+#[test]
+fn a_fusion_keeps_its_window_and_a_hybrid_query_needs_its_pipeline() {
+    let (folder, mock) = (small_folder(), small_server(|_, answer| (200, answer)));
+    let standard: Value = TEMPLATE.parse().unwrap();
+    folder.write(
+        "fused.json",
+        json!({"retriever": {"rrf": {"retrievers": [{"standard": standard}], "rank_window_size": 50}}}).to_string(),
+    );
+    folder.ok(&format!("search --template fused.json --depth 100 --index {}/index", mock.address));
+    assert!(mock.requests()[0].body.contains("\"size\":50"));
+
+    let unfused = small_server(|_, mut answer| {
+        answer["hits"]["hits"][0]["_score"] = json!(-9549512000.0);
+        (200, answer)
+    });
+    folder.refuses(
+        &format!("search --template query.json --index {}/index", unfused.address),
+        &["?search_pipeline=NAME"],
+    );
+    let reason = "action [indices:admin/mappings/fields/get] is unauthorized for API key id [secret]";
+    let denied = Mock::start(move |_, _| (403, json!({"error": {"root_cause": [{"reason": reason}]}})));
+    let said = folder.run(&format!("axioms --run run --field text --index {}/index", denied.address)).err;
+    assert!(said.contains("indices:admin/mappings/fields/get") && !said.contains("secret"), "{said}");
+}

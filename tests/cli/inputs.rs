@@ -81,10 +81,10 @@ fn options_name_unusual_fields() {
     let clean = folder.ok("search --depth 5");
     folder.write(
         "docs.jsonl",
-        folder.read("docs.jsonl").replace("\"id\":", "\"sku\":").replace("\"text\":", "\"blurb\":"),
+        folder.read("docs.jsonl").replace("\"id\":", "\"key\":").replace("\"text\":", "\"blurb\":"),
     );
-    folder.refuses("search", &["docs.jsonl, line 1", "`sku`", "--id-field"]);
-    assert_eq!(folder.ok("search --depth 5 --id-field sku --text-field title,blurb"), clean);
+    folder.refuses("search", &["docs.jsonl, line 1", "`key`", "--id-field"]);
+    assert_eq!(folder.ok("search --depth 5 --id-field key --text-field title,blurb"), clean);
 }
 
 #[test]

@@ -165,9 +165,49 @@ fn the_gate_names_a_feature_that_went_missing_or_counts_for_more() {
     }
     assert_eq!(check(7, 0.0, "")["passed"], true, "the model does not read it");
 
+    let changed = |name: &str, change: fn(usize, &mut Row)| {
+        let mut changed = rows.clone();
+        changed.iter_mut().for_each(|row| row[3] = f64::from(row[3] > 0.2));
+        changed.iter_mut().enumerate().for_each(|(at, row)| change(at / 20, row));
+        write(&folder, name, &changed, |_| 0.0);
+        folder.json(&format!("compare --baseline-features flag.csv --features {name} --ranker trees:old.json"))["features"][0].take()
+    };
+    assert_eq!(changed("flag.csv", |_, _| ())["went_missing"], false);
+    assert_eq!(changed("turned.csv", |_, row| row[3] = 1.0 - row[3])["went_missing"], false);
+    let stuck = changed("stuck.csv", |_, row| row[3] = 1.0);
+    let filled = changed("filled.csv", |query, row| row[0] = if query % 3 == 0 { -1.0 } else { row[0] });
+    for (found, name) in [(stuck, "age"), (filled, "match")] {
+        assert_eq!((&found["feature"], &found["went_missing"]), (&json!(name), &json!(true)));
+    }
+    changed("swapped.csv", |_, row| row.swap(0, 7));
+    let swapped = folder.json("check --baseline-features flag.csv --features swapped.csv --ranker trees:old.json");
+    assert!(!summary(&swapped).contains("noise3 fell"), "production never followed it");
+    let shorter =
+        String::from_iter(folder.read("old.csv").lines().map(|line| format!("{}\n", line.rsplit_once(',').unwrap().0)));
+    folder.write("shorter.csv", shorter);
+    folder.ok("check --baseline-features old.csv --features shorter.csv --ranker trees:old.json");
+
     let models = "--features old.csv --baseline-ranker trees:old.json --ranker trees:new.json";
     assert_eq!(folder.json(&format!("check {models}"))["causes"][0]["field"], "clicks");
     assert!(summary(&folder.json(&format!("compare {models}"))).contains("clicks"));
+}
+
+#[test]
+fn the_lines_of_rows_without_ids_break_no_tie_and_must_match() {
+    let folder = Folder::empty();
+    folder.write("model", "## Coordinate Ascent\n1:1");
+    let rows = |label: fn(usize) -> bool| {
+        String::from_iter((0..2000).map(|at| {
+            format!("{} qid:{} 1:{} 2:{}\n", u8::from(label(at % 20)), at / 20, u8::from(at % 20 != 10), at % 7)
+        }))
+    };
+    folder.write("best-first", rows(|at| at < 5));
+    folder.write("best-last", rows(|at| at >= 15));
+    let ndcg = |name: &str| {
+        folder.json(&format!("check --features {name} --ranker trees:model --qrels --floor nDCG@10=0"))["floors"][0]["value"].take()
+    };
+    assert_near(&ndcg("best-first"), number(&ndcg("best-last")), 0.08);
+    folder.refuses("compare --baseline-features best-first --features best-last --ranker trees:model", &["same lines"]);
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn a_broken_log_is_refused_with_its_line() {
     write_log(&folder, "old.jsonl", "bm25", |query, hits| json!({"query": query, "hits": hits}));
     for (line, cause) in [
         (r#"{"query": "b"}"#, "no list of hits"),
-        (r#"{"query": "b", "hits": [{"sku": 1}]}"#, "--id-field"),
+        (r#"{"query": "b", "hits": [{"key": 1}]}"#, "--id-field"),
         (r#"{"query": "b", "hits": [{"id": 1, "score": "high"}]}"#, "not a number"),
         (r#"{"query": "b", "hits": [], "exir_log": 2}"#, "version 2"),
     ] {

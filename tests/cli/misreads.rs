@@ -30,7 +30,7 @@ fn a_topics_id_ends_where_its_writer_meant() {
 #[test]
 fn a_title_above_a_table_without_a_header_is_no_document_and_no_topic() {
     for file in ["docs.tsv", "topics.tsv"] {
-        for title in ["Our catalogue\t\n", "Exported\t2024-05-01\n", "key\tpassage_text\n", "export2024\t\n\t\n"] {
+        for title in ["Our catalogue\t\n", "Exported\t2024-05-01\n", "export2024\t\n\t\n"] {
             let folder = small();
             folder.write(file, format!("{title}{}", folder.read(file)));
             folder.refuses("search", &[&format!("{file}, line 1"), "a title or a header"]);
@@ -99,12 +99,16 @@ fn parquets_times_are_dates_and_its_ids_are_as_they_print() {
         ("decimal", ["12", "12345678901234567890"]),
     ] {
         folder.write("run", format!("1 Q0 {} 1 2 t\n1 Q0 {} 2 1 t\n", ids[0], ids[1]));
-        for time in ["ns", "us", "ms", "nested.ns"] {
+        // The second file has Brotli, and times as INT96.
+        for (time, docs) in
+            ["ns", "us", "ms", "nested.ns"].into_iter().flat_map(|time| [(time, "docs"), (time, "spark")])
+        {
             folder.write(
                 "new.toml",
                 format!("meaning = \"New.\"\nwhen = \"both meta.{time} < 2030\"\nprefer = \"more meta.{time}\"\n"),
             );
-            let pairs = folder.ok(&format!("pairs --run run --axioms new.toml --id-field {field}"));
+            let pairs =
+                folder.ok(&format!("pairs --run run --axioms new.toml --id-field {field} --docs {docs}.parquet"));
             assert_eq!(pairs, format!("query,doc1,doc2,new\n1,{},{},-1\n", ids[0], ids[1]), "{time}");
         }
     }

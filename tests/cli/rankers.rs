@@ -192,8 +192,8 @@ fn a_services_key_is_sent_and_never_shown() {
     let folder = with_edits();
     for (status, attempts, expected) in [
         (401, 1, "Check EXIR_API_KEY"),
-        (500, 1, "Bearer ***"),
-        (429, 5, "after 5 attempts"),
+        (400, 2, "Bearer ***"),
+        (500, 5, "after 5 attempts"),
         (200, 1, "one score for each"),
     ] {
         let mock = Mock::start(move |request, _| (status, request.head.clone().into()));

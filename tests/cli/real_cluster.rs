@@ -309,3 +309,96 @@ fn no_ranked_document_is_lost_to_copy_to_an_analysed_id_or_a_pipeline() {
     // Our BM25 on the texts that we fetched orders them as the server's did.
     assert!(number(&run["fidelity"]["bm25"]) > 0.97, "{}", run["fidelity"]["bm25"]);
 }
+
+#[test]
+#[ignore = "needs ../shared and a server"]
+fn each_layout_gives_the_plain_ones_scores_or_its_true_cause() {
+    let (real, folder) = (Real::new(), Folder::empty());
+    let texts: Vec<_> =
+        (1..=12).map(|at| format!("{}kettle{}", "cedar ".repeat(at % 4), " canoe".repeat(at / 3))).collect();
+    folder.write("topics.tsv", "1\tcedar canoe\n");
+    folder.write_run("run", (0..12).map(|at| ("1".to_owned(), at.to_string(), f64::from(at))));
+    folder.write("query.json", TEMPLATE);
+    let make = |name: &str, definition: Value, document: fn(&str) -> Value| {
+        let (is_stream, is_routed) = (name == "exir-stream", !definition["mappings"]["_routing"].is_null());
+        let made = if is_stream {
+            real.send("DELETE", "_data_stream/exir-stream", "");
+            real.send(
+                "PUT",
+                "_index_template/exir-stream",
+                &json!({"index_patterns": [name], "data_stream": {}, "template": definition}).to_string(),
+            )
+        } else {
+            real.send("DELETE", name, "");
+            real.send("PUT", name, &definition.to_string())
+        };
+        assert_eq!(made.0, 200, "{made:?}");
+        for (id, text) in texts.iter().enumerate() {
+            let routing = if is_routed { format!("&routing=shop{id}") } else { String::new() };
+            assert_eq!(
+                real.send("PUT", &format!("{name}/_create/{id}?refresh=true{routing}"), &document(text).to_string()).0,
+                201
+            );
+        }
+        format!("search --run run --index {}/{name}", real.root)
+    };
+    let (text, flat): (_, fn(&str) -> Value) =
+        (json!({"text": {"type": "text"}}), |text| json!({"text": text, "@timestamp": 5}));
+    let of = |properties: &Value| json!({"mappings": {"properties": properties}});
+    let routed = |settings: Value| json!({"settings": settings, "mappings": {"_routing": {"required": true}, "properties": text}});
+    let nested = json!({"parts": {"type": "nested", "properties": {"text": {"type": "text", "copy_to": "all"}}}, "all": {"type": "text"}});
+    let in_parts = |text: &str| json!({"parts": Vec::from_iter(text.split(' ').map(|word| json!({"text": word})))});
+    let to_all =
+        json!([{"strings": {"match_mapping_type": "string", "mapping": {"type": "keyword", "copy_to": "all"}}}]);
+
+    let plain = make("exir-layout", of(&text), flat);
+    let expected = folder.ok(&format!("{plain} --field text"));
+    assert_eq!(expected.lines().count(), 12);
+    let nested = make("exir-nested", of(&nested), in_parts);
+    let typed = make(
+        "exir-typed",
+        of(&json!({"text": {"type": "search_as_you_type"}, "name": {"type": "alias", "path": "text"}})),
+        flat,
+    );
+    let narrow =
+        make("exir-window", json!({"settings": {"max_result_window": 4}, "mappings": {"properties": text}}), flat);
+    for (command, field) in [
+        (&make("exir-routed", routed(json!({"number_of_shards": 5})), flat), "text"),
+        (&make("exir-stream", of(&text), flat), "text"),
+        (
+            &make(
+                "exir-all",
+                json!({"mappings": {"dynamic_templates": to_all, "properties": {"all": {"type": "text"}}}}),
+                flat,
+            ),
+            "all",
+        ),
+        (&nested, "all"),
+        (&typed, "text"),
+        (&typed, "name"),
+        (&narrow, "text"),
+    ] {
+        assert_eq!(folder.ok(&format!("{command} --field {field}")), expected, "{command}");
+    }
+    folder.refuses(&format!("{nested} --field parts.text"), &["nested field `parts`", "copy_to"]);
+    folder.refuses(&format!("{typed} --field text._2gram"), &["type `shingle`"]);
+    let parted = make(
+        "exir-parted",
+        routed(json!({"number_of_shards": 3, "number_of_routing_shards": 3, "routing_partition_size": 2})),
+        flat,
+    );
+    folder.refuses(&format!("{parted} --field text"), &["routing_partition_size"]);
+
+    let search =
+        |index: &str, depth: u8| format!("search --template query.json --depth {depth} --index {}/{index}", real.root);
+    assert_eq!(folder.ok(&search("exir-window", 4)).lines().count(), 4);
+    folder.refuses(&search("exir-window", 5), &["max_result_window"]);
+    real.send(
+        "PUT",
+        "_search/pipeline/exir-three",
+        &json!({"response_processors": [{"truncate_hits": {"target_size": 3}}]}).to_string(),
+    );
+    assert_eq!(folder.ok(&search("exir-layout?search_pipeline=exir-three", 10)).lines().count(), 3);
+    assert_eq!(folder.ok(&format!("{plain}?search_pipeline=exir-three --field text")), expected);
+    folder.refuses(&search("exir-layout?search_pipeline=exir-none", 10), &["exir-none is not defined"]);
+}

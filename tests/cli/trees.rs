@@ -154,6 +154,14 @@ fn the_models_of_search_engines_give_their_scores() {
 }
 
 #[test]
+fn a_dump_that_counts_from_zero_finds_its_columns_in_a_table_that_counts_from_one() {
+    let folder = Folder::empty();
+    folder.write("rows.csv", TABLE.replace("price,stock", "f1,f2"));
+    folder.write("model", dump().to_string().replace("price", "f0").replace("stock", "f1"));
+    assert_equal(&by_line(&folder, "rows.csv", "model"), [3.0, 2.0, 1.0, 2.0], 0.0, "the dump");
+}
+
+#[test]
 fn another_kind_of_model_and_one_of_other_features_are_refused() {
     let folder = Folder::copy("tests/fixtures/trees");
     let (lightgbm, xgboost) = (folder.read("lightgbm-missing.txt"), folder.read("xgboost-rank.json"));

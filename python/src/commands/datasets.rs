@@ -116,7 +116,10 @@ pub fn import(mut call: Call) -> Result<Output> {
         Input::Table(table) => (TextPair::of_table(table)?, "pairs".into()),
         Input::Text(path) => {
             call.loader.claim(path.as_ref())?;
-            (TextPair::read_all(path.as_ref())?, Path::new(path).file_prefix().unwrap_or_default().to_string_lossy())
+            (
+                TextPair::read_all(path.as_ref(), call.loader.sources.other_encoding)?,
+                Path::new(path).file_prefix().unwrap_or_default().to_string_lossy(),
+            )
         }
         _ => return Err(wrong_type("table")),
     };

@@ -18,6 +18,10 @@ pub struct Mapping {
     pub search_analyser: String,
     /// Whether the id's field is analysed, so that an id is no term of it.
     pub id_is_text: bool,
+    /// The indexes that take no document without a routing value.
+    pub routed: BTreeSet<String>,
+    /// The field that every document of a data stream must have.
+    timestamp: Option<String>,
     /// The indexes behind the address.
     pub indexes: Vec<String>,
     /// The other fields, and those not worth fetching.
@@ -28,6 +32,16 @@ pub struct Mapping {
 impl Mapping {
     pub fn read(server: &Server, field: &str) -> Result<Self> {
         let answer = server.request(None, "_mapping/field/*", None)?;
+        let alias = |entry: &Value| {
+            Some(entry["mappings"][field]["mapping"].as_object()?.values().next()?["path"].as_str()?.to_owned())
+        };
+        let targets: BTreeSet<_> = answer.as_object().into_iter().flatten().map(|(_, entry)| alias(entry)).collect();
+        if targets.len() > 1 {
+            return Err(server
+                .error(&format!("{} stands for different fields in different indexes", quote(field)))
+                .advise("Name one index, or the field itself."));
+        }
+        let field = targets.first().and_then(Option::as_deref).unwrap_or(field);
         let mut mapping = Self {
             field: field.to_owned(),
             path: field.to_owned(),
@@ -35,6 +49,8 @@ impl Mapping {
             analyser: String::new(),
             search_analyser: String::new(),
             id_is_text: false,
+            routed: BTreeSet::new(),
+            timestamp: None,
             indexes: Vec::new(),
             others: BTreeSet::new(),
             unwanted: BTreeSet::new(),
@@ -49,9 +65,14 @@ impl Mapping {
         for (index, fields) in indexes {
             let described = |name: &str| fields.get(name)?["mapping"].as_object()?.values().next();
             let setting = |name: &str, key: &str| described(name)?[key].as_str();
-            let is_text = |name: &&str| matches!(setting(name, "type"), Some("text" | "match_only_text"));
+            let is_text =
+                |name: &&str| matches!(setting(name, "type"), Some("text" | "match_only_text" | "search_as_you_type"));
             if !is_text(&field) {
-                let error = Error::unknown("text field", field, fields.keys().map(String::as_str).filter(is_text));
+                let mut error = Error::unknown("text field", field, fields.keys().map(String::as_str).filter(is_text));
+                if let Some(kind) = setting(field, "type") {
+                    let cause = format!("the field {} is of the type {}, not analysed text", quote(field), quote(kind));
+                    error = Error::usage(cause).advise(error.advice().cloned().unwrap_or_default());
+                }
                 return Err(error.at(format_args!("index {}", quote(index))));
             }
             mapping.id_is_text |= server.id_field.as_deref().is_some_and(|name| is_text(&name));
@@ -69,13 +90,38 @@ impl Mapping {
                     .is_some_and(|kind| kind.contains("vector") || kind == "rank_features" || kind == "binary");
                 if is_vector { &mut mapping.unwanted } else { &mut mapping.others }.insert(name.clone());
             }
+            if described("_routing").is_some_and(|routing| routing["required"] == true) {
+                mapping.routed.insert(index.clone());
+            }
+            if let Some(stream) = described("_data_stream_timestamp").filter(|stream| stream["enabled"] == true) {
+                mapping.timestamp = Some(stream["timestamp_field"]["name"].as_str().unwrap_or("@timestamp").to_owned());
+            }
             mapping.indexes.push(index.clone());
         }
         if mapping.indexes.is_empty() {
             return Err(server.error("no index has that name").advise("Check the address."));
         }
+        mapping.refuse_nested(server)?;
         mapping.read_analysers(server)?;
         Ok(mapping)
+    }
+
+    /// The server gives no terms or statistics for a nested field, whose parts are documents of their own.
+    fn refuse_nested(&self, server: &Server) -> Result<()> {
+        let Some((objects, _)) = self.path.rsplit_once('.') else { return Ok(()) };
+        let answer = server.request(None, "_mapping", None)?;
+        for index in &self.indexes {
+            let mut object = &answer[index]["mappings"];
+            for name in objects.split('.') {
+                object = &object["properties"][name];
+                if object["type"] == "nested" && object["include_in_root"] != true {
+                    return Err(server
+                        .error(&format!("{} lies in the nested field {}, for which the server gives no statistics", quote(&self.field), quote(name)))
+                        .advise("Name a field that it is copied to with copy_to, or export the documents and give them as --docs."));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// With the defaults, the mapping also names an analyser that the field takes from the index's settings.
@@ -120,9 +166,13 @@ impl Mapping {
         }
     }
 
-    /// A document that has this in the field, and nothing else.
+    /// A document that has this in the field, and otherwise only what it must have.
     pub fn document(&self, text: Value) -> Value {
-        self.path.rsplit('.').fold(text, |inner, name| json!({name: inner}))
+        let mut document = self.path.rsplit('.').fold(text, |inner, name| json!({name: inner}));
+        if let Some(timestamp) = &self.timestamp {
+            document[timestamp] = 0.into();
+        }
+        document
     }
 
     pub fn differs(&self, server: &Server, index: &str) -> Error {

@@ -8,6 +8,7 @@ mod template;
 mod terms;
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
@@ -45,6 +46,8 @@ pub struct Cluster {
     /// By their text.
     queries: Mutex<HashMap<String, Arc<Analysed>>>,
     frequencies: Mutex<HashMap<String, u64>>,
+    /// The index's `max_result_window`, once a search has met it.
+    window: AtomicUsize,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -85,6 +88,7 @@ impl Cluster {
             documents: Mutex::default(),
             queries: Mutex::default(),
             frequencies: Mutex::default(),
+            window: AtomicUsize::new(usize::MAX),
         };
         let some = cluster.at_random(20)?;
         cluster.summary.example = some.iter().map(|document| document.id.clone()).min().unwrap_or_default();
@@ -114,8 +118,21 @@ impl Cluster {
     /// The first documents that match a query. One that lacks the field has no text, and is `None`.
     fn search(&self, query: &Value, size: usize) -> Result<Vec<Option<Document>>> {
         let (fields, source) = (self.server.id_field.as_slice(), json!({"excludes": self.mapping.unwanted}));
+        let size = size.min(self.window.load(Ordering::Relaxed));
         let answer =
-            self.server.search(None, &json!({"query": query, "size": size, "fields": fields, "_source": source}))?;
+            match self.server.search(None, &json!({"query": query, "size": size, "fields": fields, "_source": source}))
+            {
+                Ok(answer) => answer,
+                Err(error) => {
+                    let said = error.to_string();
+                    let stated = said
+                        .split_once("from + size must be less than or equal to: [")
+                        .and_then(|(_, rest)| rest.split(']').next()?.parse().ok());
+                    self.window
+                        .fetch_min(stated.filter(|window| (2..size).contains(window)).ok_or(error)?, Ordering::Relaxed);
+                    return self.search(query, size);
+                }
+            };
         let document = |hit: &Value| {
             let Some(text) = self.mapping.text(&hit["_source"]) else { return Ok(None) };
             let metadata = hit["_source"].as_object().cloned().unwrap_or_default();
@@ -145,7 +162,15 @@ impl Cluster {
             Some(field) => (json!({"terms": {field: ids}}), ids.len() + 1),
         };
         let found = self.search(&query, size)?;
-        if self.mapping.id_is_text && found.len() == size {
+        let is_full = found.len() == self.window.load(Ordering::Relaxed);
+        if is_full && ids.len() > 1 {
+            return Ok(ids
+                .chunks(ids.len().div_ceil(2))
+                .map(|half| self.with_ids(half))
+                .collect::<Result<Vec<_>>>()?
+                .concat());
+        }
+        if self.mapping.id_is_text && (is_full || found.len() == size) {
             return Err(self
                 .server
                 .error("the id's field is analysed text, in which ids match too many documents")

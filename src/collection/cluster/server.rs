@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::data::{DocId, record};
 use crate::error::{Error, Result, quote};
 use crate::io::address;
-use crate::io::http::{self, Client, Connection, Credentials};
+use crate::io::http::{self, Answer, Client, Connection, Credentials};
 
 const VARIABLES: &str = "EXIR_INDEX_API_KEY, or EXIR_INDEX_USER and EXIR_INDEX_PASSWORD";
 /// The most requests under way at once, however many threads there are.
@@ -23,15 +23,21 @@ pub struct Server {
     index: String,
     /// The field that runs take ids from, if not `_id`.
     pub(super) id_field: Option<String>,
+    /// The parameter that names a search pipeline for the user's own searches.
+    pub(super) pipeline: Option<String>,
     has_pipelines: AtomicBool,
     busy: (Mutex<usize>, Condvar),
 }
 
 impl Server {
-    /// `address` ends in the name of an index or an alias.
+    /// `address` ends in the name of an index or an alias, and perhaps in `?search_pipeline=NAME`.
     pub fn new(address: &str, id_field: Option<&str>, connection: &Connection) -> Result<Self> {
-        let named =
-            !address::parse(address, VARIABLES)?.path().trim_matches('/').is_empty() && !address.contains(['?', '#']);
+        let named = !address::parse(address, VARIABLES)?.path().trim_matches('/').is_empty() && !address.contains('#');
+        let (address, parameter) =
+            address.split_once('?').map_or((address, None), |(address, rest)| (address, Some(rest)));
+        if parameter.is_some_and(|own| !own.starts_with("search_pipeline=") || own.contains('&')) {
+            return Err(Error::usage("the address has a parameter other than search_pipeline").advise("Take it out."));
+        }
         // A name that starts with an underscore would be an endpoint.
         let (root, index) = address
             .trim_end_matches('/')
@@ -47,6 +53,7 @@ impl Server {
             root: root.to_owned(),
             index: index.to_owned(),
             id_field: id_field.filter(|&field| field != "_id").map(String::from),
+            pipeline: parameter.map(String::from),
             has_pipelines: AtomicBool::new(true),
             busy: Default::default(),
         })
@@ -60,12 +67,12 @@ impl Server {
         *freed
             .wait_while(count.lock().unwrap_or_else(PoisonError::into_inner), |count| *count >= CONCURRENCY)
             .unwrap_or_else(PoisonError::into_inner) += 1;
-        let is_busy = |answer: &Value| {
-            answer["responses"]
-                .as_array()
-                .is_some_and(|parts| parts.iter().any(|part| part["status"] == 429 || part["status"] == 503))
+        let is_passing = |answer: &Answer| {
+            let mut parts = answer.json().and_then(|json| json["responses"].as_array()).into_iter().flatten();
+            answer.is_passing() || parts.any(|part| part["status"] == 429 || part["status"] == 503)
         };
-        let answer = self.client.exchange(&address, body, |response| self.client.json(response, ANSWER_LIMIT), is_busy);
+        let answer =
+            self.client.send(&address, body, ANSWER_LIMIT, is_passing).and_then(|answer| self.client.json(answer));
         *count.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
         freed.notify_one();
         answer

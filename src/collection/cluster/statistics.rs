@@ -11,8 +11,8 @@ use crate::error::Result;
 /// Terms in one request.
 const BATCH: usize = 2000;
 
-/// Every shard behind an address, as its index and its number.
-pub struct Shards(Vec<(String, u64)>);
+/// Every shard behind an address, as its index and the parameter that leads to it.
+pub struct Shards(Vec<(String, String)>);
 
 #[derive(Default)]
 pub struct Statistics {
@@ -23,13 +23,33 @@ pub struct Statistics {
     pub frequencies: Vec<u64>,
 }
 
+/// A routing value for each of an index's shards, found by trying.
+fn routings(server: &Server, index: &str, count: u64) -> Result<Vec<String>> {
+    let mut found = std::collections::BTreeMap::new();
+    for parameter in (0..40 * count).map(|value| format!("routing={value}")) {
+        let answer = server.request(Some(index), &format!("_search_shards?{parameter}"), None)?;
+        let Some([copies]) = answer["shards"].as_array().map(Vec::as_slice) else { continue };
+        found.entry(copies[0]["shard"].as_u64()).or_insert(parameter);
+        if found.len() as u64 == count {
+            return Ok(found.into_values().collect());
+        }
+    }
+    Err(server
+        .error("no routing value leads to a single shard, as with a routing_partition_size, so none can be asked for its statistics")
+        .advise("Export the documents and give them as --docs."))
+}
+
 impl Shards {
     pub fn of(server: &Server, mapping: &Mapping) -> Result<Self> {
         let mut shards = Vec::new();
         for index in &mapping.indexes {
             let answer = server.search(Some(index), &json!({"size": 0, "track_total_hits": false}))?;
             let count = answer["_shards"]["total"].as_u64().ok_or_else(|| server.incomplete("it names no shards"))?;
-            shards.extend((0..count).map(|shard| (index.clone(), shard)));
+            let parameters = match mapping.routed.contains(index) {
+                true => routings(server, index, count)?,
+                false => (0..count).map(|shard| format!("preference=_shards:{shard}")).collect(),
+            };
+            shards.extend(parameters.into_iter().map(|parameter| (index.clone(), parameter)));
         }
         Ok(Self(shards))
     }
@@ -47,10 +67,10 @@ impl Shards {
                 "offsets": false,
             });
             for (index, shard) in &self.0 {
-                let answer = server.post(Some(index), &format!("_termvectors?preference=_shards:{shard}"), &request)?;
+                let answer = server.post(Some(index), &format!("_termvectors?{shard}"), &request)?;
                 let vector = &answer["term_vectors"][&mapping.field];
                 if !vector["terms"].is_object() {
-                    return Err(server.incomplete(&format!("shard {shard} of {index} gave no statistics")));
+                    return Err(server.incomplete(&format!("a shard of {index} gave no statistics")));
                 }
                 // A shard on which no document has the field answers with nothing, or with -1.
                 let count = |count: &serde_json::Value| count.as_u64().unwrap_or(0);

@@ -54,21 +54,43 @@ impl Template {
         fill(&self.0, text)
     }
 
-    /// Each text's `depth` best documents, in one request.
+    /// Each text's `depth` best documents.
     pub(crate) fn search(&self, server: &Server, texts: &[&str], depth: usize) -> Result<Vec<Vec<Hit>>> {
-        let mut lines = String::new();
-        for text in texts {
+        let body = |text: &&str| {
             let mut body = self.filled(text);
             // A run starts at the first result, and needs each one's id.
             if let Some(fields) = body.as_object_mut() {
                 fields.retain(|key, _| !["from", "search_after", "stored_fields"].contains(&&key[..]));
             }
-            (body["size"], body["_source"], body["fields"]) =
-                (depth.into(), false.into(), json!(server.id_field.as_slice()));
-            lines += &format!("{{}}\n{body}\n");
+            (body["size"], body["_source"], body["fields"]) = (
+                self.window().map_or(depth as u64, |window| window.min(depth as u64)).into(),
+                false.into(),
+                json!(server.id_field.as_slice()),
+            );
+            body
+        };
+        // Only a search of its own takes the parameter.
+        if let Some(pipeline) = &server.pipeline {
+            let search =
+                |body: Value| ranking(server, server.hits(&server.post(None, &format!("_search?{pipeline}"), &body)?)?);
+            return texts.iter().map(body).map(search).collect();
         }
+        let lines: String = texts.iter().map(|text| format!("{{}}\n{}\n", body(text))).collect();
         let answer = server.request(None, "_msearch", Some(("application/x-ndjson", &lines)))?;
         (0..texts.len()).map(|at| ranking(server, server.hits(&answer["responses"][at])?)).collect()
+    }
+
+    /// How many results Elasticsearch fuses or re-ranks, if it does. It refuses to give more, and a wider window would
+    /// be another ranking.
+    fn window(&self) -> Option<u64> {
+        let places = ["/retriever/rrf", "/retriever/linear", "/retriever/text_similarity_reranker", "/rank/rrf"];
+        let fusion = places.into_iter().find_map(|place| self.0.pointer(place))?;
+        Some(
+            [&fusion["rank_window_size"], &fusion["window_size"], &self.0["size"]]
+                .into_iter()
+                .find_map(Value::as_u64)
+                .unwrap_or(10),
+        )
     }
 }
 
@@ -94,6 +116,12 @@ fn fill(value: &Value, text: &str) -> Value {
 fn ranking(server: &Server, hits: &[Value]) -> Result<Vec<Hit>> {
     let hit = |hit: &Value| Ok(Hit { doc: server.id(hit)?, score: hit["_score"].as_f64(), sort: hit["sort"].clone() });
     let ranking: Vec<_> = hits.iter().map(hit).collect::<Result<_>>()?;
+    // OpenSearch parts the legs of a hybrid query by such scores, which a pipeline takes out.
+    if ranking.iter().any(|hit| hit.score.is_some_and(|score| (score / -9_549_511_920.0 - 1.0).abs() < 1e-6)) {
+        return Err(server
+            .error("the hybrid query ran without a pipeline that combines its scores")
+            .advise("Add ?search_pipeline=NAME to the address."));
+    }
     let mut seen = foldhash::HashSet::default();
     match ranking.iter().find(|hit| !seen.insert(&hit.doc)) {
         Some(hit) => Err(server.repeated(&hit.doc)),

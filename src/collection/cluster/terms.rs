@@ -102,6 +102,10 @@ pub fn analyse(
             if let Some(analyser) = analyser {
                 request["per_field_analyzer"] = json!({&mapping.field: analyser});
             }
+            // Every shard analyses alike.
+            if mapping.routed.contains(index) {
+                request["routing"] = "0".into();
+            }
             request
         };
         let answer = server.post(

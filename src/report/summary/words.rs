@@ -117,7 +117,7 @@ fn fact(fact: &Fact, finding: &Finding) -> String {
     match fact {
         Fact::FromPadding(sum) => token_sum(sum, 0.02, "with padding in the document's place"),
         Fact::FromReferences(sum) => format!(
-            "{} The references are the ranking's last documents, each cut or repeated to the same length: {}. In attention, each product is divided by the Shapley values of its two factors, and the softmax by logarithmic means.",
+            "{} The references are the lowest of the ranking's other documents, each cut or repeated to the same length: {}. In attention, each product is divided by the Shapley values of its two factors, and the softmax by logarithmic means.",
             token_sum(sum, 0.05, "on average with a reference in the document's place"),
             listed(inside.references.iter().map(|doc| &**doc))
         ),

@@ -63,7 +63,13 @@ pub fn read(learner: &Value) -> Result<Ensemble> {
     let trees =
         list(&booster["model"]["trees"], "the list of trees")?.iter().enumerate().map(tree).collect::<Result<_>>()?;
     let base = Some(f64::from(base)).filter(|base| base.is_finite()).ok_or_else(|| broken("base_score"))?;
-    Ok(ensemble(Inputs { names, kind: InputKind::Columns { named, first_has_values: false } }, trees, base))
+    let rounds = booster["model"]["iteration_indptr"].as_array().map_or(0, |ends| ends.len().saturating_sub(1));
+    let stopped_early =
+        number(&learner["attributes"]["best_iteration"], "").is_ok_and(|best| best + 1.0 < rounds as f64);
+    Ok(Ensemble {
+        stopped_early,
+        ..ensemble(Inputs { names, kind: InputKind::Columns { named, first_has_values: false } }, trees, base)
+    })
 }
 
 fn tree(tree: &Value) -> Result<Tree> {
@@ -117,7 +123,8 @@ fn dumped<'v>(node: &'v Value, inputs: &mut Inputs) -> Result<(Built<&'v Value>,
     let test = match &node["split_condition"] {
         Value::Array(codes) => among(codes)?,
         Value::Null => {
-            return Err(refused("a dump's indicator splits").advise("Mark every feature as `q` in the feature map."));
+            return Err(refused("a dump's splits on true or false")
+                .advise("Give the file of save_model(\"model.json\"), or train on 0 and 1."));
         }
         threshold => Test::below(single(threshold, "a condition")?),
     };
