@@ -83,6 +83,8 @@ pub enum Notice<'a> {
     NumberingAssumed,
     /// A model has no names for its features, so a table's columns are taken in order.
     ColumnsInOrder(&'a [String]),
+    /// These columns of a table hold text, and are no features.
+    TextColumns(&'a [String]),
     /// An XGBoost model has trees beyond its best iteration, and all are used.
     AllTreesUsed,
     /// A model takes the features that sparse rows leave out for missing, and not for 0.

@@ -173,7 +173,7 @@ impl Call {
     pub fn features(&mut self, given: Option<Named>) -> Result<Option<Features>> {
         let load = |(_, input): Named| match input {
             Input::Text(file) => self.loader.features(file.as_ref()),
-            Input::Table(table) => Features::of_table(&table),
+            Input::Table(table) => self.loader.features_of_table(&table),
             _ => Err(wrong_type("features")),
         };
         given.map(load).transpose()

@@ -173,3 +173,20 @@ def test_a_missing_text_is_taken_from_another_row_or_run(tmp_path, monkeypatch):
         exir.axioms(run.drop(columns="text"))
     rewritten = exir.search(lambda query, texts: [len(query)] * len(texts), run=run.assign(query_0="jet"))
     assert set(rewritten["score"]) == {len("jet lag")}
+
+
+def test_fields_and_grades_are_named_as_for_files(demo):
+    run, words = demo.run("bm25"), {0: "off", 1: "near", 2: "good", 3: "best"}
+    expected = exir.check(run=run, qrels=demo.qrels, floor={"nDCG@10": 0}, **demo.sources).to_dict()["floors"]
+    qrels = demo.qrels.merge(demo.topics).assign(verdict=lambda rows: rows["label"].map(words))
+    gate = exir.check(
+        run=run.rename(columns={"docno": "item", "score": "logit"}),
+        run_id_field="item",
+        run_score_field="logit",
+        qrels=qrels[["query", "docno", "verdict"]],
+        qrels_grade_field="verdict",
+        grades={word: grade for grade, word in words.items()},
+        floor={"nDCG@10": 0},
+        **demo.sources,
+    )
+    assert gate.to_dict()["floors"] == expected

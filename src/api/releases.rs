@@ -7,6 +7,7 @@ use crate::compare::CompareOptions;
 use crate::data::{Features, Run};
 use crate::error::{Error, Result};
 use crate::io::letor;
+use crate::io::table::Table;
 use crate::progress::Notice;
 use crate::ranker::RankerSpec;
 use crate::search::rank_rows;
@@ -28,7 +29,18 @@ impl Loader {
         letor::group_file(file).iter().try_for_each(|groups| self.claim(groups))?;
         self.claim(file)?;
         self.progress.stage("Reading features", None);
-        Features::read(file, self.sources.other_encoding)
+        Features::read(file, self.sources.other_encoding).inspect(|features| self.note_texts(features))
+    }
+
+    /// The same from a table.
+    pub fn features_of_table(&self, table: &dyn Table) -> Result<Features> {
+        Features::of_table(table).inspect(|features| self.note_texts(features))
+    }
+
+    fn note_texts(&self, features: &Features) {
+        if !features.left_out().is_empty() {
+            self.progress.notice(&Notice::TextColumns(features.left_out()));
+        }
     }
 
     /// The ranker if it is a `trees:` model. Any other was meant for another command, or else is an error.

@@ -63,6 +63,8 @@ pub struct FeatureRows {
     pub numbering: Option<Numbering>,
     /// The texts of the queries, where the file has them.
     pub texts: BTreeMap<QueryId, String>,
+    /// The names of the columns that hold text, and are no features.
+    pub left_out: Vec<String>,
 }
 
 impl FeatureRows {
@@ -111,6 +113,13 @@ impl FeatureRows {
             self.values.shrink_to_fit();
         }
         self.stride = stride;
+    }
+
+    /// Moves these columns, which are in rising order, to the front.
+    pub fn keep(&mut self, columns: &[usize]) {
+        for row in self.values.chunks_mut(self.stride.max(1)) {
+            columns.iter().enumerate().for_each(|(to, &from)| row[to] = row[from]);
+        }
     }
 
     /// The first query that has a document twice, and those two rows.
@@ -251,6 +260,11 @@ impl Features {
     /// Its queries, with their texts where the file has them.
     pub(crate) fn topics(&self) -> Result<Topics> {
         Topics::new(self.queries().map(|query| (query, self.table.texts.get(query).map_or("", String::as_str))))
+    }
+
+    /// The columns of its table that hold text.
+    pub(crate) fn left_out(&self) -> &[String] {
+        &self.table.left_out
     }
 
     pub(crate) fn numbering(&self) -> Option<Numbering> {

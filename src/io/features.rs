@@ -40,14 +40,16 @@ impl Features {
                 .in_file(path));
             }
         }
-        reader.finish().map_err(|error| error.in_file(path))
+        reader.finish(|error, line| error.at_line(path, line)).map_err(|error| error.in_file(path))
     }
 
     /// The same from a table. Without a document's id, a row is named by its number, from 1.
     pub fn of_table(table: &dyn Table) -> Result<Self> {
         let (mut reader, place) = (Reader::default(), "the features");
         table.each(place, |row| reader.row(table.columns(), row as u64 + 1, |column| table.cell(column, row)))?;
-        reader.finish().map_err(|error| error.at(place))
+        reader
+            .finish(|error, line| error.at(format_args!("{place}, row {}", line - 1)))
+            .map_err(|error| error.at(place))
     }
 }
 
@@ -58,8 +60,18 @@ struct Reader {
     header: Vec<String>,
     /// The places in it of the ids and the label, and of the features.
     roles: Vec<usize>,
-    features: Vec<(usize, Numbers)>,
+    features: Vec<Column>,
     labels: Numbers,
+}
+
+#[derive(Default)]
+struct Column {
+    at: usize,
+    numbers: Numbers,
+    /// How many more of its cells are numbers than words.
+    lead: i64,
+    /// The line of the first that is no number, and why. That is an error unless the column turns out to be text.
+    fault: Option<(u64, Error)>,
 }
 
 fn number(cell: Cell, numbers: &mut Numbers, name: &str) -> Result<f64> {
@@ -103,7 +115,7 @@ impl Reader {
                 self.roles.push(at);
             // pandas saves its index under an empty name, and reads that back as `Unnamed: 0`.
             } else if !name.is_empty() && !name.starts_with("Unnamed: ") && !name.starts_with("__index_level_") {
-                self.features.push((at, Numbers::default()));
+                self.features.push(Column { at, ..Column::default() });
             }
         }
         let ids: Record = self.roles.iter().map(|&at| (names[at].clone(), cell(at).into())).collect();
@@ -115,14 +127,38 @@ impl Reader {
             self.rows.texts.insert(query[..].into(), text.to_owned());
         }
         let values = self.rows.add(NewRow { query: &query, doc: doc.as_deref(), line, label }, self.features.len())?;
-        for (value, (at, numbers)) in values.iter_mut().zip(&mut self.features) {
-            *value = number(cell(*at), numbers, &names[*at])?;
+        for (value, column) in values.iter_mut().zip(&mut self.features) {
+            match number(cell(column.at), &mut column.numbers, &names[column.at]) {
+                Ok(number) => (*value, column.lead) = (number, column.lead + i64::from(!number.is_nan())),
+                Err(error) => {
+                    let own = Value::from(cell(column.at));
+                    let is_words =
+                        record::text(&own).trim_start_matches(['"', '[', '{']).starts_with(char::is_alphabetic);
+                    column.lead -= i64::from(is_words);
+                    column.fault.get_or_insert((line, error));
+                }
+            }
         }
         Ok(())
     }
 
-    fn finish(self) -> Result<Features> {
-        let name = |(at, numbers): (usize, Numbers)| numbers.finish().map(|()| self.header[at].clone());
-        self.rows.finish(self.features.into_iter().map(name).collect::<Result<_>>()?)
+    /// `placed` puts an error at its line.
+    fn finish(mut self, placed: impl Fn(Error, u64) -> Error) -> Result<Features> {
+        let is_text = |column: &Column| column.lead < 0;
+        let has_numbers = !self.features.iter().all(is_text);
+        let (mut kept, mut names) = (Vec::new(), Vec::new());
+        for (place, column) in self.features.into_iter().enumerate() {
+            let name = self.header[column.at].clone();
+            if has_numbers && is_text(&column) {
+                self.rows.left_out.push(name);
+                continue;
+            }
+            column.fault.map_or(Ok(()), |(line, error)| Err(placed(error, line)))?;
+            column.numbers.finish()?;
+            kept.push(place);
+            names.push(name);
+        }
+        self.rows.keep(&kept);
+        self.rows.finish(names)
     }
 }

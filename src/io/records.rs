@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::delimited::{self, Header, Separator};
 use super::json::{self, Sink};
 use super::parquet;
-use super::roles::{DOCUMENT, Role};
+use super::roles::{DOCUMENT, QUERY, Role};
 use super::source::{Lines, Source};
 use crate::data::Record;
 use crate::error::{Error, Result, quote};
@@ -184,5 +184,6 @@ pub fn listed_by_query(record: &Record) -> Option<impl Iterator<Item = (usize, R
         (1..).zip(list.as_array().into_iter().flatten().map(move |item| row(query, item)))
     });
     // Under `qid` and `docno`, the lists are a table's columns.
-    (record.values().all(Value::is_array) && !record.keys().any(|key| DOCUMENT.accepts(key))).then_some(rows)
+    (record.values().all(Value::is_array) && !record.keys().any(|key| DOCUMENT.accepts(key) || QUERY.accepts(key)))
+        .then_some(rows)
 }

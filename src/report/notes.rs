@@ -91,6 +91,9 @@ pub fn of_search(report: &SearchReport) -> Vec<Message> {
                 .into(),
         );
     }
+    if report.without_topic > 0 {
+        notes.push(format!("Left out: {} without a topic.", counted(report.without_topic, "query")).into());
+    }
     if report.unanswered > 0 {
         notes.push(format!("No results for {}.", counted(report.unanswered, "topic")).into());
     }
@@ -161,6 +164,7 @@ impl Notice<'_> {
                 let first = Vec::from_iter(names.iter().take(5).map(String::as_str).chain((names.len() > 5).then_some("…")));
                 format!("The model has no names for its features, so they are taken to be the table's columns in order: {}.", first.join(", ")).into()
             }
+            Self::TextColumns(names) => format!("Columns of text are no features, and are left out: {}.", names.join(", ")).into(),
             Self::AllTreesUsed => "The model stopped early, and its later trees are used too, as by Booster.predict. XGBRanker.predict leaves them out; to do so, save booster[: booster.best_iteration + 1].".into(),
             Self::AbsentIsMissing => "As in XGBoost, a feature that a row leaves out is missing, and not 0. If the model was trained on zeros, write them out.".into(),
             Self::FromHits => FROM_HITS.into(),

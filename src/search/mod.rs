@@ -53,6 +53,8 @@ pub struct SearchReport {
     pub run: Run,
     /// Topics that got none.
     pub unanswered: usize,
+    /// How many queries of the given run were left out for want of a topic.
+    pub without_topic: usize,
     /// Results of a re-ranked run that were dropped, for want of a text to score.
     pub without_text: u64,
     /// A server did not order by score, so the run's scores only count down its ranks.
@@ -68,7 +70,14 @@ impl SearchReport {
             return Err(Error::mismatch("no topic matches any document")
                 .advise("Check that the topics and the documents belong together."));
         }
-        Ok(Self { unanswered: asked - run.rankings.len(), run, without_text: 0, ranks_only: false, notes: Vec::new() })
+        Ok(Self {
+            unanswered: asked - run.rankings.len(),
+            run,
+            without_topic: 0,
+            without_text: 0,
+            ranks_only: false,
+            notes: Vec::new(),
+        })
     }
 }
 
@@ -98,7 +107,13 @@ pub fn search(study: &Study, options: &SearchOptions) -> Result<SearchReport> {
         Some(run) => rescore(study, run, &mut scoring, depth)?,
     };
     scoring.finish()?;
-    Ok(SearchReport { without_text, ..SearchReport::new(run, asked, study.ignore_identical_ids)? })
+    let given = options.run.iter().flat_map(|run| run.rankings.keys());
+    let without_topic = given.filter(|query| study.topics.get(query).is_none()).count();
+    Ok(SearchReport {
+        without_text,
+        without_topic,
+        ..SearchReport::new(run, asked - without_topic, study.ignore_identical_ids)?
+    })
 }
 
 /// A model's order of a run's top documents or else of all rows. Without features, it gets exir's measures of the texts.

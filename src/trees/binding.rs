@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Ensemble, InputKind, Test};
-use crate::data::Features;
 use crate::data::features::Numbering;
+use crate::data::{Features, same_name};
 use crate::error::{Error, Result, quote};
 
 /// A model that knows where its inputs are in a row.
@@ -100,6 +100,13 @@ fn by_name(ensemble: &Ensemble, features: &Features) -> Result<(Vec<Option<usize
     let (names, width) = (&ensemble.inputs.names, features.names().len());
     let columns: Vec<_> = names.iter().map(|name| features.column(name)).collect();
     let Some(lacking) = columns.iter().position(Option::is_none) else { return Ok((columns, false)) };
+    if features.left_out().iter().any(|name| same_name(name, &names[lacking])) {
+        return Err(Error::mismatch(format!(
+            "the model needs the feature {}, whose column holds text",
+            quote(&names[lacking])
+        ))
+        .advise("Give a category as its code."));
+    }
     let numbers = names.iter().map(|name| number_in(name)).collect::<Option<Vec<_>>>();
     let has_numbers = features.names().iter().any(|name| number_in(name).is_some());
     let positions = match (ensemble.inputs.kind, numbers) {

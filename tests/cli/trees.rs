@@ -186,6 +186,7 @@ fn another_kind_of_model_and_one_of_other_features_are_refused() {
         ("1 qid:1 1:1 2:1 3:1", lightgbm.clone(), "takes 5 features, and the rows have 3"),
         ("1 qid:1 1:1 7:1", xgboost, "takes 5 features, and the rows have 7"),
         (TABLE, lightgbm, "5 features without names, and the table has 2"),
+        ("qid,price,stock\n1,low,3", dump().to_string(), "`price`, whose column holds text"),
         ("qid,prices,stock\n1,2,3", dump().to_string(), "needs the feature `price`"),
     ] {
         folder.write("other", rows);
@@ -236,6 +237,7 @@ fn every_form_of_rows_gives_the_same_scores() {
             "# qid:1: rambo*1\n# qid:2: rocky\n\n2\tqid:1\t1:1\t2:2\t3:3 # a\tRambo\n0\tqid:1\t1:5 # b\n1\tqid:2\t2:7 # a\n",
         ),
         ("grouped", "2 1:1 2:2 3:3 # a\n0 1:5 # b\n1 2:7 # a\n"),
+        ("titled.csv", "qid,docno,title,label,x,y,z\n1,a,Up,2,1,2,3\n1,b,1917,0,5,0,\n2,a,Up,1,,7,0\n"),
         ("rows.csv", "qid,docno,label,x,y,z\n1,a,2,1,2,3\n1,b,0,5,0,\n2,a,1,,7,0\n"),
         (
             "rows.jsonl",
