@@ -158,7 +158,7 @@ def test_catalog_and_index(demo, tmp_path):
 )
 def test_every_long_option_is_a_keyword(demo, command):
     options = set(re.findall(r"^\s+--([a-z-]+)", demo.command(command, "--help"), re.MULTILINE))
-    needed = {"compare": 2, "check": 2, "search": 0}.get(command, 1)
+    needed = {"compare": 2, "check": 2, "fit": 0, "search": 0}.get(command, 1)
     for option in options - {"format", "output", "config", "stem", "run", "baseline", "hits"}:
         with pytest.raises(exir.Error) as raised:
             getattr(exir, command)(*["missing"] * needed, **{option.replace("-", "_"): "missing"})

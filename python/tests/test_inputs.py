@@ -147,7 +147,7 @@ def test_a_wrong_run(demo, change, kind, message, tmp_path, monkeypatch):
         ({"protocol": "papers"}, "`protocol` cannot be .*`paper`"),
         ({"axioms": ["TCF1"]}, "Did you mean `TFC1`"),
         ({"language": "de"}, "`language` has no effect on a collection that is indexed already"),
-        ({"qrels": [{"qid": 1, "docno": "d", "label": None}]}, "row 0: the column `label` holds NaN"),
+        ({"qrels": [{"qid": 1, "docno": "d", "label": None}]}, "none of its rows is rated"),
         ({"seed": object()}, "`seed` is wrong"),
     ],
 )

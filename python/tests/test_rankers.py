@@ -66,6 +66,7 @@ def test_a_measure_is_a_column_or_a_callable_and_becomes_an_axiom(demo):
     assert list(verdicts.columns[3:]) == ["FEWER", "column"]
     assert verdicts["column"].isna().sum() == 4 and (verdicts["FEWER"] == -verdicts["column"]).all()
     assert {"TFC1", "letters"} <= set(exir.axioms(results, measures="letters", depth=5).axioms["name"])
+    assert "a_b" in set(exir.axioms(results, measures={"a b": "letters"}, depth=5).axioms["name"])
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,6 @@ def test_a_measure_is_a_column_or_a_callable_and_becomes_an_axiom(demo):
         ({"place": "rank"}, "is the order of `run`"),
         ("yaer", "Did you mean `year`"),
         ("title", "the column `title` holds"),
-        ({"a b": "year"}, "the measure `a b`"),
     ],
 )
 def test_a_wrong_measure(demo, measures, message):
@@ -131,13 +131,16 @@ def test_a_sentence_transformers_model_scores_as_with_hf(demo, kind, name):
     assert scores[0] == pytest.approx(scores[1], abs=1e-4) and len(set(scores[0].values())) > 5
 
 
+@needs_models
 def test_a_model_is_looked_into_from_frames(demo):
-    model, run = f"hf:{PROJECT}/tests/fixtures/tiny-models/bert-cross", demo.run("bm25")
+    model, run = "hf:cross-encoder/ms-marco-MiniLM-L6-v2", demo.run("bm25")
     found = exir.explain(run, query=1, doc="d013", method="gradients", ranker=model, **demo.sources)
     difference = found.to_dict()["score"] - found.to_dict()["baseline_score"]
     assert found.tokens["weight"].sum() == pytest.approx(difference, abs=1e-3)
     edits = exir.dataset.perturb(run=run, depth=10, axioms="TFC1", **demo.sources)
     heads = exir.probe(edits, model, inside="heads", instances=100)
-    assert len(heads.heads) == 4 and list(heads.ablations["axiom"]) == ["TFC1"]
+    assert len(heads.heads) == 72 and list(heads.ablations["axiom"]) == ["TFC1"]
     features = run[["qid", "docno", "score"]].rename(columns={"score": "bm25"})
-    assert "feature.bm25" in set(exir.probe(edits, model, inside="layers", features=features).layers["property"])
+    assert "feature.bm25" in set(
+        exir.probe(edits, model, inside="layers", features=features, instances=320).layers["property"]
+    )

@@ -25,14 +25,18 @@ pub struct Topics {
 #[derive(Default)]
 pub struct ByText<'a> {
     exact: foldhash::HashMap<&'a str, Vec<&'a QueryId>>,
-    in_lower_case: foldhash::HashMap<String, Vec<&'a QueryId>>,
+    loosely: foldhash::HashMap<String, Vec<&'a QueryId>>,
+}
+
+fn loose(text: &str) -> String {
+    Vec::from_iter(text.to_lowercase().split_whitespace()).join(" ")
 }
 
 impl<'a> ByText<'a> {
-    /// The topics with this text or, if there are none, with it in another letter case.
+    /// The topics with this text or, if there are none, with it in another letter case or with other spaces.
     pub fn ids(&self, text: &str) -> &[&'a QueryId] {
         let text = record::collapse(text);
-        self.exact.get(&text[..]).or_else(|| self.in_lower_case.get(&text.to_lowercase())).map_or(&[], Vec::as_slice)
+        self.exact.get(&text[..]).or_else(|| self.loosely.get(&loose(&text))).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -107,7 +111,7 @@ impl Topics {
         let mut found = ByText::default();
         for (id, text) in self.iter() {
             found.exact.entry(text).or_default().push(id);
-            found.in_lower_case.entry(text.to_lowercase()).or_default().push(id);
+            found.loosely.entry(loose(text)).or_default().push(id);
         }
         found
     }

@@ -20,14 +20,16 @@ const ID: Role = Role::new(
     &[&["docno"], &["pid", "passage_id"], &["id", "doc_id", "corpus_id", "document_id"], PRODUCT_IDS, &["sku", "asin"]],
 )
 .with_option("--id-field");
-const TEXT: Role =
-    Role::new("text", &[&["text", "contents", "body"], &["content", "passage", "segment"], &["abstract"]])
-        .with_option("--text-field");
+const TEXTS: [&[&str]; 3] = [&["text", "contents", "body"], &["content", "passage", "segment"], &["abstract"]];
+const DESCRIPTIONS: &[&str] = &["product_description", "description"];
+/// A header has one or the other.
+const TEXT_OR_DESCRIPTION: Role = Role::new("text", &[TEXTS[0], TEXTS[1], TEXTS[2], DESCRIPTIONS]);
+const TEXT: Role = Role::new("text", &TEXTS).with_option("--text-field");
 const TITLE: Role = Role::new("title", &[&["title"]]).with_option("--text-field");
 
 /// A product has no text, but these.
 const NAME: Role = Role::new("name", &[&["product_title", "product_name"], &["title"], &["name"]]);
-const DESCRIPTION: Role = Role::new("description", &[&["product_description"], &["description"]]);
+const DESCRIPTION: Role = Role::new("description", &[DESCRIPTIONS]);
 const BULLETS: Role = Role::new("bullet points", &[&["product_bullet_point"]]);
 
 /// Where a file keeps its documents' ids and texts, if not under the usual names.
@@ -50,7 +52,7 @@ pub fn read(source: Source, path: &Path, fields: &DocumentFields, sink: Sink) ->
             .advise("Name the id's field with --id-field.")),
     };
     let id = ID.named(fields.id.as_deref());
-    let text = TEXT.named(fields.text.first().map(String::as_str));
+    let text = TEXT_OR_DESCRIPTION.named(fields.text.first().map(String::as_str));
     let mut named = |records: Records| {
         records.read(&mut |line, record| {
             from_record(record, id, &fields.text)?.map_or(Ok(()), |document| sink(line, document))

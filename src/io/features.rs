@@ -88,7 +88,7 @@ fn number(cell: Cell, numbers: &mut Numbers, name: &str) -> Result<f64> {
         Ok(number) => Ok(number),
         Err(_) if is(&["", "nan", "na", "n/a", "null"]) => Ok(f64::NAN),
         Err(_) if is(&["true", "false"]) => Ok(f64::from(is(&["true"]))),
-        Err(error) => Err(error.in_part(&format!("column {}", quote(name))).advise(
+        Err(error) => Err(error.in_part(format!("column {}", quote(name))).advise(
             "Keep to the ids and columns of plain numbers, with one decimal mark. Give a category as its code.",
         )),
     }

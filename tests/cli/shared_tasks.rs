@@ -50,7 +50,7 @@ fn judgments_in_every_layout() {
         ("7 0 a1 meh\n7 0 b2 Wow\n7 0 c3 -1", "--grades wow=2,meh=1,-1=0", ""),
         (r#"{"7": {"a1": "Fair", "b2": "Good", "c3": null}}"#, "", "1 row without"),
         (
-            "Query Text,Doc ID,Doc Position,Rating\nGreen  teapot,a1,1,1.0\nGreen  teapot,b2,2,2.0\nGreen  teapot,c3,3,\nno results,,,",
+            "Query Text,Doc ID,Doc Position,Rating\nGreen\u{a0}teapot,a1,1,1.0\nGreen  teapot,b2,2,2.0\nGreen  teapot,c3,3,\nno results,,,",
             "",
             "2 rows without",
         ),
@@ -161,7 +161,7 @@ fn topics_and_documents_in_every_layout() {
         format!(r#"{{"_id": {{"$oid": "{id}"}}, "x": NaN, "en": {{"name": "{name}", "rest": "{rest}"}}}}"#)
     });
     for (file, options) in [
-        (table("product_id\tproduct_name\tproduct_class\tproduct_description"), ""),
+        (table("Our shop\nproduct_id\tproduct_name\tproduct_class\tproduct_description"), ""),
         (table("key\thead\tclass\tblurb"), "--id-field key --text-field head,blurb"),
         (nested.join("\n"), "--id-field '_id.$oid' --text-field en.name,en.rest"),
     ] {

@@ -48,7 +48,7 @@ pub fn read(text: &str) -> Result<Ensemble> {
     }
     let sections: Vec<_> = sections.collect();
     let scale = if header.0.contains_key("average_output") { 1.0 / sections.len() as f64 } else { 1.0 };
-    let tree = |(number, section)| tree(section, scale).map_err(|error| error.in_part(&format!("tree {number}")));
+    let tree = |(number, section)| tree(section, scale).map_err(|error| error.in_part(format!("tree {number}")));
     let names: Vec<String> = header.list("feature_names")?;
     let kind = InputKind::Columns {
         named: !(0..).zip(&names).all(|(at, name)| *name == format!("Column_{at}")),

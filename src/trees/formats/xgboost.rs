@@ -59,7 +59,7 @@ pub fn read(learner: &Value) -> Result<Ensemble> {
         let count = (number(&sizes["num_feature"], "num_feature")? as usize).min(2 * FEATURE_LIMIT);
         names.extend((0..count).map(|at| format!("Column_{at}")));
     }
-    let tree = |(number, own)| tree(own).map_err(|error| error.in_part(&format!("tree {number}")));
+    let tree = |(number, own)| tree(own).map_err(|error| error.in_part(format!("tree {number}")));
     let trees =
         list(&booster["model"]["trees"], "the list of trees")?.iter().enumerate().map(tree).collect::<Result<_>>()?;
     let base = Some(f64::from(base)).filter(|base| base.is_finite()).ok_or_else(|| broken("base_score"))?;
@@ -108,7 +108,7 @@ pub fn read_dump(trees: &[Value]) -> Result<Ensemble> {
         let parsed =
             tree.as_str().map(serde_json::from_str::<Value>).transpose().map_err(|_| broken("a tree's JSON"))?;
         let tree = Tree::build(parsed.as_ref().unwrap_or(tree), usize::MAX, |node| dumped(node, &mut inputs));
-        built.push(tree.map_err(|error| error.in_part(&format!("tree {number}")))?);
+        built.push(tree.map_err(|error| error.in_part(format!("tree {number}")))?);
     }
     Ok(ensemble(inputs, built, 0.0))
 }
