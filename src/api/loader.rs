@@ -6,22 +6,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::given::GivenOptions;
-use super::sources::{Judgments, Sources, StudyOptions};
+use super::sources::Sources;
 use crate::axiom::{Axiom, Catalog};
-use crate::collection::cluster::Server;
-use crate::collection::vectors::{Embeddings, VectorFile, Vectors};
-use crate::collection::{Collection, Index, Source};
-use crate::data::{Log, Qrels, Run, Topics, same_name};
+use crate::data::{Log, Run, Topics};
 use crate::error::{Error, Result, quote};
 use crate::io::layout::{self, Part};
 use crate::io::output::protect;
 use crate::io::scratch::Scratch;
 use crate::io::table::Table;
-use crate::io::{RunOptions, address, source};
-use crate::pairs::Study;
-use crate::progress::{Notice, Progress};
+use crate::io::{RunOptions, source};
+use crate::progress::Progress;
 use crate::ranker::RankerSpec;
-use crate::text::{Analyser, Language, StopWords};
 
 /// Reads one command's inputs, and refuses one that its output would replace.
 #[derive(Clone)]
@@ -98,11 +93,11 @@ impl Loader {
         self.outputs.iter().try_for_each(|output| protect(output, path))
     }
 
-    fn claim_all(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    pub(super) fn claim_all(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         paths.into_iter().try_for_each(|path| self.claim(path.as_ref()))
     }
 
-    fn folder(&self) -> PathBuf {
+    pub(super) fn folder(&self) -> PathBuf {
         self.sources.collection.clone().unwrap_or_else(|| ".".into())
     }
 
@@ -188,127 +183,6 @@ impl Loader {
         Ok(topics)
     }
 
-    /// The file or folder of the documents.
-    pub fn documents(&mut self) -> Result<PathBuf> {
-        let path = self.sources.docs.clone().map_or_else(|| Part::Documents.find(&self.folder()), Ok)?;
-        self.claim_stop_words()?;
-        self.claim(&path)?;
-        Ok(path)
-    }
-
-    fn claim_stop_words(&mut self) -> Result<()> {
-        match self.sources.index_options.analyser.stop_words.clone() {
-            Some(StopWords::File(file)) => self.claim(&file),
-            _ => Ok(()),
-        }
-    }
-
-    /// The server, if the index is on one.
-    pub fn server(&self) -> Result<Option<Server>> {
-        let address = self.sources.index.as_deref().filter(|index| address::is_address(index));
-        address
-            .map(|address| {
-                Server::new(address, self.sources.index_options.fields.id.as_deref(), &self.sources.connection)
-            })
-            .transpose()
-    }
-
-    /// The collection: on a server, in a stored index, or indexed for the occasion.
-    pub fn collection(&mut self) -> Result<Collection> {
-        if let Some(collection) = &self.sources.loaded_collection {
-            return self.given.check_loaded_collection().map(|()| collection.clone());
-        }
-        let options = self.sources.index_options.clone();
-        if let Some(server) = self.server()? {
-            let asked = &options.analyser;
-            if asked.language.is_some() || asked.no_stem || asked.stop_words.is_some() {
-                return Err(Error::usage("a server's index has its own analyser")
-                    .advise("Drop --language, --no-stem and --stopwords."));
-            }
-            self.given.refuse(&["text-field"], "on a server's index, where --field names the text")?;
-            let field = self.sources.field.as_ref().ok_or_else(|| {
-                Error::usage("a server's index needs a field").advise("Name the text field with --field.")
-            })?;
-            self.progress.stage("Connecting", None);
-            return Collection::on_server(server, field);
-        }
-        self.given.refuse(&["field"], "on local documents, where --text-field names the text")?;
-        let Some(folder) = self.sources.index.clone().map(PathBuf::from) else {
-            return Ok(Index::temporary(&self.documents()?, &options, &*self.progress)?.into());
-        };
-        self.claim_stop_words()?;
-        self.claim(&folder)?;
-        self.progress.stage("Checking the index", None);
-        let index = Index::open(&folder, &options.analyser)?;
-        self.claim_all(index.documents_path())?;
-        if !index.check_fields(&options.fields)? {
-            self.given.check_stored_index()?;
-        }
-        let analyser = &index.summary().analyser;
-        if Analyser::of(Language::ENGLISH).with(&options.analyser)? != **analyser {
-            self.progress.notice(&Notice::IndexAnalyser(analyser.to_string()));
-        }
-        Ok(index.into())
-    }
-
-    /// Indexes the documents of a table as the sources say, and makes them the collection.
-    pub fn index_table(&mut self, table: &dyn Table) -> Result<()> {
-        self.claim_stop_words()?;
-        self.sources.loaded_collection =
-            Some(Index::of_table(table, &self.sources.index_options, &*self.progress)?.into());
-        self.given.spend_on_documents();
-        Ok(())
-    }
-
-    fn names_a_collection(&self) -> bool {
-        self.names_documents() || self.sources.collection.is_some()
-    }
-
-    fn names_documents(&self) -> bool {
-        self.sources.index.is_some() || self.sources.docs.is_some() || self.sources.loaded_collection.is_some()
-    }
-
-    /// The collection, if one is named or the current folder has documents.
-    pub fn any_collection(&mut self) -> Result<Option<Collection>> {
-        (self.names_a_collection() || Part::Documents.find(&self.folder()).is_ok())
-            .then(|| self.collection())
-            .transpose()
-    }
-
-    /// Logs stand for their own collection, unless one is named, or their hits have no texts and one is at hand.
-    fn collection_for(&mut self, runs: &[Run]) -> Result<Collection> {
-        let mut hits = runs.iter().filter_map(|run| run.log.as_ref()).flat_map(|log| log.documents.values());
-        let (named, has_hits) = (self.names_documents(), hits.clone().next().is_some());
-        let at_hand = Part::Documents.find(&self.folder()).is_ok();
-        let has_texts = hits.any(|hit| !hit.text.is_empty());
-        let from_hits = match has_texts {
-            true => !(at_hand && self.names_a_collection()),
-            false => has_hits && !at_hand && self.comparing,
-        };
-        if named || !runs.iter().all(|run| run.log.is_some()) || !from_hits {
-            return self.collection();
-        }
-        self.claim_stop_words()?;
-        let collection = Collection::of_hits(runs, &self.sources.index_options.analyser, &*self.progress)?;
-        let fields = &self.sources.index_options.fields.text;
-        let known = || collection.summary().fields.iter().map(String::as_str);
-        // A single field that gave the texts is no longer among the others.
-        let gave_texts = fields.len() == 1 && has_texts;
-        if let Some(name) = fields.iter().find(|name| !gave_texts && !known().any(|field| same_name(field, name))) {
-            return Err(Error::unknown("field of the hits", name, known()));
-        }
-        if !self.comparing {
-            self.progress.notice(&Notice::FromHits);
-        }
-        Ok(collection)
-    }
-
-    /// Production's documents, read as the candidate's are.
-    pub fn baseline_collection(&mut self, documents: &Path) -> Result<Collection> {
-        self.claim(documents)?;
-        Ok(Index::temporary(documents, &self.sources.index_options, &*self.progress)?.into())
-    }
-
     /// The axioms that these items name, as for [`Catalog::select`]; none for none.
     /// Then those with these `definitions`: a name, and the text of a file.
     pub fn axioms(&mut self, items: &[String], definitions: &[(String, String)]) -> Result<Vec<Arc<Axiom>>> {
@@ -338,116 +212,9 @@ impl Loader {
         }
         Ok(rankers)
     }
-
-    /// A study of these runs.
-    pub fn study(&mut self, options: &StudyOptions, runs: &[Run]) -> Result<Study> {
-        let other_runs = self.runs(&options.orig)?;
-        let axioms = self.axioms(&options.axioms, &options.definitions)?;
-        let is_at_hand = !self.has_only_rows && !runs.is_empty() && Part::Documents.find(&self.folder()).is_ok();
-        let has_texts = self.names_a_collection() || is_at_hand || runs.iter().any(|run| run.log.is_some());
-        let alone = options.features.as_ref().filter(|_| !has_texts);
-        let qrels = match (&options.qrels, alone) {
-            (Judgments::OfCollection, Some(features)) => Some(features.labels().ok_or_else(|| {
-                Error::usage("the features have no labels").advise("Add a column `label`, or name a file with --qrels.")
-            })?),
-            (judgments, _) => self.qrels(judgments, runs)?,
-        };
-        let (topics, mut collection) = match alone {
-            Some(_) if self.sources.topics.is_some() || self.sources.loaded_topics.is_some() => {
-                (self.topics(runs)?, Collection::empty())
-            }
-            Some(features) => (features.topics()?.including(runs)?, Collection::empty()),
-            None => (self.topics(runs)?, self.collection_for(runs)?),
-        };
-        // Topics that came with their hits cannot be mismatched.
-        let runs_are_the_source =
-            bring_topics(runs) && self.sources.topics.is_none() && self.sources.loaded_topics.is_none();
-        if let Some(name) = &options.vectors {
-            self.claim(Path::new(name.trim_start_matches("hf:")))?;
-            collection = collection.with_vectors(name, &*self.progress)?;
-        }
-        let study = Study {
-            qrels: qrels.map(|qrels| qrels.named_by(&topics)).transpose()?.map(|qrels| selected(qrels, &topics, runs)),
-            other_runs,
-            form: options.form,
-            unjudged_as_zero: options.unjudged_as_zero,
-            trust_topics: self.sources.trust_topics || runs_are_the_source,
-            ignore_identical_ids: self.sources.ignore_identical_ids,
-            seed: options.seed,
-            progress: Arc::clone(&self.progress),
-            ..Study::new(&collection, &topics, axioms)
-        };
-        match options.features.clone() {
-            Some(features) => study.with_features(features, runs, &self.read_by_models),
-            None => Ok(study),
-        }
-    }
-
-    fn qrels(&mut self, judgments: &Judgments, runs: &[Run]) -> Result<Option<Qrels>> {
-        let (options, progress) = (self.sources.qrels_options.clone(), Arc::clone(&self.progress));
-        let read = |file: &Path| Qrels::read_with(file, &options, &*progress);
-        let qrels = match judgments {
-            Judgments::Unused => {
-                self.given.check_without_judgments()?;
-                return Ok(None);
-            }
-            Judgments::Loaded(qrels) => qrels.clone(),
-            Judgments::File(file) => {
-                self.claim(file)?;
-                read(file)?
-            }
-            Judgments::OfCollection => {
-                let found =
-                    layout::qrels(&self.folder(), &runs.iter().flat_map(|run| run.rankings.keys()).collect(), read)?;
-                self.claim_all(&found.files)?;
-                if found.files.len() > 1 {
-                    self.progress.notice(&Notice::JudgmentsChosen(&found.files[0]));
-                }
-                found.qrels
-            }
-        };
-        for run in runs {
-            let queries = run
-                .rankings
-                .iter()
-                .filter(|(query, entries)| entries.first().is_some_and(|top| *top.doc == ***query))
-                .count();
-            if queries > 0 {
-                self.progress.notice(&Notice::IdenticalIds { run: &run.name, queries });
-            }
-        }
-        Ok(Some(qrels))
-    }
 }
 
-impl Collection {
-    /// The collection with word vectors as its source of similarity: a GloVe, word2vec or fastText text
-    /// file, or `hf:MODEL`.
-    pub fn with_vectors(mut self, name: &str, progress: &dyn Progress) -> Result<Self> {
-        progress.stage("Reading word vectors", None);
-        let embeddings: Box<dyn Embeddings> = match name.strip_prefix("hf:") {
-            None => Box::new(VectorFile::read(Path::new(name), &self.summary().analyser)?),
-            #[cfg(feature = "models")]
-            Some(model) => Box::new(crate::models::EmbeddingTable::load(model, progress)?),
-            #[cfg(not(feature = "models"))]
-            Some(_) => return Err(crate::ranker::without_models()),
-        };
-        self.use_vectors(Box::new(Vectors { name: name.to_owned(), embeddings }));
-        Ok(self)
-    }
-}
-
-/// Topics that select some of the runs' queries select their judgments too, so that all figures are of the same queries.
-fn selected(mut qrels: Qrels, topics: &Topics, runs: &[Run]) -> Qrels {
-    for run in runs.iter().filter(|run| topics.select_from(run)) {
-        for query in run.rankings.keys().filter(|query| topics.get(query).is_none()) {
-            Arc::make_mut(&mut qrels.queries).remove(query);
-        }
-    }
-    qrels
-}
-
-fn bring_topics(runs: &[Run]) -> bool {
+pub(super) fn bring_topics(runs: &[Run]) -> bool {
     !runs.is_empty() && runs.iter().all(|run| run.log.as_ref().is_some_and(|log| log.topics.iter().len() > 0))
 }
 

@@ -1,5 +1,6 @@
 //! What a front end calls: one function for each command, and the loading of their inputs by name.
 
+mod collections;
 mod commands;
 mod demo;
 mod fuzzing;
@@ -7,6 +8,7 @@ mod given;
 mod loader;
 mod releases;
 mod sources;
+mod studies;
 
 pub use commands::*;
 pub use demo::unpack_demo;
