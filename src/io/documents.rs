@@ -93,11 +93,17 @@ fn from_record(mut record: Record, id: Role, text_fields: &[String]) -> Result<O
     for name in text_fields {
         parts.push(TEXT.named(Some(name)).require(&record)?);
     }
-    if text_fields.is_empty() && TEXT.find(&record)?.is_none() && DESCRIPTION.find(&record)?.is_some() {
-        parts.extend([NAME.find(&record)?, BULLETS.find(&record)?, DESCRIPTION.find(&record)?].into_iter().flatten());
-    } else if text_fields.is_empty() {
-        parts.extend(TITLE.find(&record)?.filter(|(_, title)| !title.is_null() && *title != ""));
-        parts.push(TEXT.require(&record)?);
+    if text_fields.is_empty() {
+        match TEXT.find(&record)? {
+            Some(text) => {
+                parts.extend(TITLE.find(&record)?.filter(|(_, title)| !title.is_null() && *title != ""));
+                parts.push(text);
+            }
+            None => {
+                let description = DESCRIPTION.find(&record)?.ok_or_else(|| TEXT.missing(&record))?;
+                parts.extend([NAME.find(&record)?, BULLETS.find(&record)?, Some(description)].into_iter().flatten());
+            }
+        }
     }
     if parts.iter().all(|(_, value)| value.is_null()) {
         return Ok(None);

@@ -80,6 +80,7 @@ fn number(cell: Cell, numbers: &mut Numbers, name: &str) -> Result<f64> {
         Cell::Integer(number) => return Ok(number as f64),
         Cell::Number(number) if !number.is_infinite() => return Ok(number + 0.0),
         Cell::Number(number) => Cow::Owned(number.to_string()),
+        Cell::Text("") => return Ok(f64::NAN),
         Cell::Text(text) => Cow::Borrowed(text.trim()),
         Cell::Other(value) => Cow::Owned(record::text(&value).into_owned()),
     };

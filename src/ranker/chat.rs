@@ -50,7 +50,7 @@ impl Chat {
     }
 
     fn request(&self, query: &str, text: &str, plain: bool) -> String {
-        let text = text.char_indices().nth(TEXT_LIMIT).map_or(text, |(end, _)| &text[..end]);
+        let text = super::start(text, TEXT_LIMIT);
         let data = json::inert(&json!({"query": query, "document": text}), MARKUP);
         let mut request =
             json!({"messages": [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": data}]});

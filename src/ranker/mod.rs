@@ -46,6 +46,11 @@ impl<'a> From<&'a str> for Candidate<'a> {
 /// A query and candidates to score for it.
 pub type Batch<'t> = (&'t str, Vec<Candidate<'t>>);
 
+/// A text's first characters.
+fn start(text: &str, characters: usize) -> &str {
+    text.char_indices().nth(characters).map_or(text, |(end, _)| &text[..end])
+}
+
 fn texts<'a>(candidates: &[Candidate<'a>]) -> Vec<&'a str> {
     candidates.iter().map(|candidate| candidate.text).collect()
 }

@@ -137,21 +137,23 @@ impl Service {
 
     /// The part of a text that the user allows.
     fn start<'t>(&self, text: &'t str) -> &'t str {
-        self.truncate.and_then(|most| text.char_indices().nth(most)).map_or(text, |(end, _)| &text[..end])
+        self.truncate.map_or(text, |most| super::start(text, most))
     }
 
     fn send(&self, query: &str, texts: &[&str], shape: Shape) -> Result<Answer> {
-        // Logits, since a sigmoid flattens the differences that probes measure.
-        let mut request = json!({"query": query, "texts": texts, "raw_scores": true, "truncate": true});
-        if shape.cohere {
-            request = json!({"query": query, "documents": texts});
+        let request = if shape.cohere {
+            let mut request = json!({"query": query, "documents": texts});
             let more = [
                 shape.top_n.then(|| ("top_n", texts.len().into())),
                 shape.asks_to_cut.then(|| ("truncate_prompt_tokens", (-1).into())),
                 self.model.as_deref().map(|model| ("model", Value::from(model))),
             ];
             more.into_iter().flatten().for_each(|(key, value)| request[key] = value);
-        }
+            request
+        } else {
+            // Logits, since a sigmoid flattens the differences that probes measure.
+            json!({"query": query, "texts": texts, "raw_scores": true, "truncate": true})
+        };
         // An answer may repeat the texts, with escapes of up to six bytes for one.
         let request = request.to_string();
         let limit = (4 << 20) + 6 * request.len() as u64;

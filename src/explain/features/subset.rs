@@ -46,7 +46,9 @@ fn best_beside(chosen: &[usize], among: &[usize], validity: Validity) -> Option<
 /// Adds the best column again and again, even where that gains nothing.
 fn greedy(among: &[usize], validity: Validity) -> Vec<usize> {
     let mut chosen = Vec::new();
-    while let Some((column, _)) = best_beside(&chosen, among, validity).filter(|_| chosen.len() < MOST) {
+    while chosen.len() < MOST
+        && let Some((column, _)) = best_beside(&chosen, among, validity)
+    {
         chosen.push(column);
     }
     chosen
