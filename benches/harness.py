@@ -1,6 +1,7 @@
 """Runs programs for the measurements, and times them."""
 
 import argparse
+import gzip
 import json
 import os
 import shlex
@@ -53,6 +54,11 @@ def exir(arguments: str, folder: Path) -> Timed:
 
 def report(arguments: str, folder: Path) -> Any:
     return json.loads(exir(f"{arguments} --format json", folder).out)
+
+
+def records(path: Path) -> list[Any]:
+    with gzip.open(path) as lines:
+        return [json.loads(line) for line in lines]
 
 
 def row(*cells: object) -> None:

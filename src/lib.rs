@@ -81,13 +81,15 @@ pub use collection::cluster::{Server, Template};
 pub use collection::{Collection, Index, IndexOptions};
 pub use compare::CompareOptions;
 pub use compare::result::RunComparison;
-pub use data::{DocId, Document, Entry, Features, Fingerprint, Grades, Qrels, QueryId, Record, Run, Topics};
+pub use data::{
+    DocId, Document, Entry, Features, Fingerprint, Grades, Preferences, Qrels, QueryId, Record, Run, Topics,
+};
 pub use dataset::export::{TripleOptions, Triples};
 pub use dataset::{
-    AbnirmlOptions, Dataset, DatasetReport, Expect, ImportOptions, Instance, InstanceSink, JsonLines, MineOptions,
-    PerturbOptions, Text,
+    AbnirmlOptions, AresOptions, AresReport, Dataset, DatasetReport, Expect, ImportOptions, Instance, InstanceSink,
+    JsonLines, MineOptions, PerturbOptions, Text,
 };
-pub use diagnose::{Diagnosis, DiagnosisOptions, RunReport};
+pub use diagnose::{Diagnosis, DiagnosisOptions, JudgedAxioms, RunReport};
 pub use error::{Error, ErrorKind, Result};
 pub use explain::methods::{METHODS, Method};
 pub use explain::{ExplainOptions, Explanation, Label, Sampling, Unit};
@@ -98,7 +100,7 @@ pub use io::http::Connection;
 pub use io::log::Search;
 pub use io::table::{Cell, Table};
 pub use io::text_pairs::TextPair;
-pub use io::{DocumentFields, Encoding, Order, QrelsOptions, RunFields, RunOptions, TopicFields};
+pub use io::{DocumentFields, Encoding, Judged, Order, QrelsOptions, RunFields, RunOptions, TopicFields};
 pub use message::{Message, Spelling};
 pub use metrics::Metric;
 pub use pairs::verdicts::{ExtraColumn, PairColumns, PairOptions, PairReport, PairTable};
@@ -125,16 +127,16 @@ pub mod results {
     pub use crate::compare::signals::{Signal, SignalKind};
     pub use crate::compare::traits::Shared;
     pub use crate::diagnose::{
-        Comparison, Contrast, FamilyReport, FidelityDifference, GroupAgreement, GroupReport, Judged, Ranked,
-        SharedTail, Side, SimilarityReport, Surprise, Unexplained,
+        Comparison, Contrast, FamilyReport, FidelityDifference, GroupAgreement, GroupReport, Judged, JudgedAxiom,
+        Ranked, SharedTail, Side, SimilarityReport, Surprise, Unexplained,
     };
     pub use crate::explain::absence::{Absence, MissingTerm};
     pub use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Standing};
     pub use crate::explain::by_fields::{FieldAccount, FieldReason};
     pub use crate::explain::features::{FeatureExplanation, FeatureFinding, FeatureWeight, SubsetMeasures};
     pub use crate::explain::methods::{
-        AttentionShares, Edit, Faithfulness, Finding, Note, Piece, Term, TokenWeight, TokenWeights, Weighted,
-        WordExplanation,
+        Aspects, AttentionShares, Edit, Faithfulness, Finding, Note, Piece, Selection, Term, TokenWeight, TokenWeights,
+        Trigger, Weighted, WordExplanation,
     };
     pub use crate::fidelity::ladder::{NoWords, QueryWord, Step};
     pub use crate::fidelity::{Bin, ByQuery, Curve, Fidelity, NoFidelity};

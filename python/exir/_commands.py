@@ -66,7 +66,7 @@ def axioms(
 
     `run` is a table, a path, `{qid: {docno: score}}` or a ranx run. A dict or a list of those compares them.
     A table with the columns `query` and `text` needs no `topics` and no `collection`. `features` and a `ranker`
-    such as "trees:model.txt" need no run.
+    such as "trees:model.txt" need no run. With `qrels` and no run, it holds the axioms against the judgments.
     """
     return _report(Diagnosis, "axioms", locals())
 
@@ -119,6 +119,7 @@ def explain(
     doc: str | int | Sequence[str | int] | None = None,
     method: str | None = None,
     ranker: Ranker | None = None,
+    writer: str | None = None,
     budget: int | None = None,
     samples: int | None = None,
     unit: Literal["term", "token", "window", "sentence"] | None = None,

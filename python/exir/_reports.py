@@ -65,33 +65,37 @@ class Diagnosis(Report):
 
     @property
     def axioms(self) -> pd.DataFrame:
-        """A row for each run and axiom: `run`, `name`, `agreement` and more."""
-        runs = self.to_dict()["runs"]
+        """A row for each run and axiom: `run`, `name`, `agreement` and more. Of judgments alone, for each axiom."""
+        runs = self.to_dict().get("runs")
+        if runs is None:
+            return self._table("axioms")
         return _frame([{"run": run["name"], **axiom} for run in runs for axiom in run["axioms"]])
 
     @property
     def fidelity(self) -> pd.DataFrame:
         """A row for each run: how much of its order the axioms rebuild."""
-        return _frame([{"run": run["name"], **(run["fidelity"] or {})} for run in self.to_dict()["runs"]])
+        return _frame([{"run": run["name"], **(run["fidelity"] or {})} for run in self.to_dict().get("runs", [])])
 
     @property
     def ladder(self) -> pd.DataFrame:
         """A row for each run and step: what each further kind of knowledge explains."""
-        runs = self.to_dict()["runs"]
+        runs = self.to_dict().get("runs", [])
         rows = [{"run": run["name"], **step} for run in runs for step in run["fidelity"]["ladder"]]
         return _frame(rows, "run", "step", "mean")
 
     @property
     def query_words(self) -> pd.DataFrame:
         """A row for each run, query and word, if words add to the axioms beyond chance."""
-        queries = [(run["name"], *each) for run in self.to_dict()["runs"] for each in run["query_words"].items()]
+        queries = [
+            (run["name"], *each) for run in self.to_dict().get("runs", []) for each in run["query_words"].items()
+        ]
         rows = [{"run": run, "query": query, **word} for run, query, words in queries for word in words]
         return _frame(rows, "run", "query", "term", "weight")
 
     @property
     def groups(self) -> pd.DataFrame:
         """With `group_by`, a row for each run and group of queries."""
-        rows = [{"run": run["name"], **group} for run in self.to_dict()["runs"] for group in run["groups"]]
+        rows = [{"run": run["name"], **group} for run in self.to_dict().get("runs", []) for group in run["groups"]]
         return _frame(rows, "run", "name", "queries")
 
 
@@ -166,6 +170,16 @@ class Explanation(Report):
     def features(self) -> pd.DataFrame:
         """With "shap" or "subset", the features and their weights."""
         return self._table("features", "feature")
+
+    @property
+    def aspects(self) -> pd.DataFrame:
+        """With "aspects", a row for each result: its `words`, and those that are `new` at its rank."""
+        return self._table("aspects", "doc", "rank", "words", "new")
+
+    @property
+    def selections(self) -> pd.DataFrame:
+        """With "selector", a row for each number of sentences `k`, with the `order_kept`."""
+        return self._table("selections", "k", "order_kept")
 
     @property
     def tokens(self) -> pd.DataFrame:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from ._keywords import Names, Path, Run, SourceOptions, StudyOptions, Table
 
-__all__ = ["Dataset", "abnirml", "export", "import_", "mine", "perturb"]
+__all__ = ["Dataset", "abnirml", "ares", "export", "import_", "mine", "perturb"]
 
 
 def _frame(lines: str) -> pd.DataFrame:
@@ -82,6 +82,18 @@ def abnirml(
     """Makes ABNIRML's probes, of the judged documents if there are `qrels`."""
     own = {"probes": probes, "cap": cap, "by_relevance": by_relevance, "relevance_level": relevance_level}
     return Dataset(call("dataset abnirml", options, run=run, **own))
+
+
+def ares(
+    *,
+    documents: int | None = None,
+    pairs: int | None = None,
+    vectors: Path | None = None,
+    seed: int | None = None,
+    **options: Unpack[SourceOptions],
+) -> pd.DataFrame:
+    """ARES's pre-training data: a `document`, the pseudo-query that the axioms `preferred` for it, and the `other`."""
+    return _frame(call("dataset ares", options, documents=documents, pairs=pairs, vectors=vectors, seed=seed))
 
 
 def import_(

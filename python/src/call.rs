@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use exir::{
-    AnalyserOptions, Collection, Connection, DocumentFields, Features, Index, IndexOptions, Judgments, Loader, Qrels,
+    AnalyserOptions, Collection, Connection, DocumentFields, Features, Index, IndexOptions, Judged, Judgments, Loader,
     QrelsOptions, RankerSpec, Result, Run, RunFields, SearchOptions, Sources, StopWords, Study, StudyOptions,
     TopicFields, Topics,
 };
@@ -141,7 +141,7 @@ impl Call {
         let keywords = &mut self.keywords;
         let qrels = match (keywords.input("qrels")?, keywords.take::<Value>("qrels")?) {
             (Some((_, Input::Table(table))), _) => {
-                Judgments::Loaded(Qrels::of_table(&table, &self.loader.sources.qrels_options, &*self.link)?)
+                Judgments::Loaded(Judged::of_table(&table, &self.loader.sources.qrels_options, &*self.link)?)
             }
             (None, Some(Value::String(path))) => Judgments::File(path.into()),
             (None, Some(Value::Bool(true))) => Judgments::OfCollection,

@@ -174,3 +174,11 @@ def test_a_report_saves_and_shows_itself_and_never_replaces_an_input(demo, tmp_p
     assert report._repr_html_().count("<") == 2
     with pytest.raises(exir.UsageError, match="would change the input"):
         report.save(tmp_path / "run.json")
+
+
+def test_ares_and_judgments_of_pairs_are_frames(demo):
+    pairs = exir.dataset.ares(documents=20, collection=demo.sources["collection"])
+    assert pairs["doc"].nunique() == 20 and (pairs["preferred"] != pairs["other"]).all()
+    votes = pd.DataFrame({"qid": ["24"], "preferred": ["d459"], "other": ["d135"]})
+    found = exir.axioms(qrels=votes, axioms="M-AND", **demo.sources)
+    assert found.to_dict()["pairs"] == 1 and list(found.axioms["name"]) == ["M-AND"]

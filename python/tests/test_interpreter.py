@@ -13,7 +13,7 @@ import time
 import nbclient
 import nbformat
 import pytest
-from conftest import PROJECT
+from conftest import PROJECT, needs_models
 
 import exir
 
@@ -68,6 +68,14 @@ def test_the_example_notebook_runs(tmp_path):
     nbclient.execute(notebook, cwd=tmp_path)
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any(data.get("text/html", "").startswith("<iframe") for data in shown)
+
+
+@needs_models
+def test_the_training_example_raises_the_score_of_its_axiom():
+    script = [sys.executable, PROJECT / "examples/train.py", "--triples", "24"]
+    printed = subprocess.check_output(script, cwd=PROJECT / "data/demo", text=True)
+    before, after = map(float, re.findall(r"TFC1 ([\d.]+), nDCG", printed))
+    assert after > before
 
 
 def test_the_manuals_examples_run(demo, tmp_path, monkeypatch):

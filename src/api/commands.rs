@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use crate::axiom::{Axiom, Catalog};
 use crate::collection::cluster::{Server, Template};
-use crate::collection::{Index, IndexOptions, Source};
+use crate::collection::{Collection, Index, IndexOptions, Source};
 use crate::compare::CompareOptions;
 use crate::compare::result::RunComparison;
 use crate::data::{Run, Topics};
 use crate::dataset::export::{TripleOptions, Triples};
 use crate::dataset::{
-    self, AbnirmlOptions, Dataset, DatasetReport, ImportOptions, InstanceSink, MineOptions, PerturbOptions,
+    self, AbnirmlOptions, AresOptions, AresReport, Dataset, DatasetReport, ImportOptions, InstanceSink, MineOptions,
+    PerturbOptions,
 };
-use crate::diagnose::{Diagnosis, DiagnosisOptions};
+use crate::diagnose::{Diagnosis, DiagnosisOptions, JudgedAxioms};
 use crate::error::{Error, Result};
 use crate::explain::{ExplainOptions, Explanation};
 use crate::fit::{FitOptions, Fitted};
@@ -39,6 +40,14 @@ pub fn diagnose(study: &Study, runs: &[Run], options: &DiagnosisOptions) -> Resu
     let mut diagnosis = crate::diagnose::diagnose(&study.with_default_axioms("default")?, runs, options, score)?;
     diagnosis.summary = summary::diagnosis::sentences(&diagnosis.runs, diagnosis.comparison.as_ref());
     Ok(diagnosis)
+}
+
+/// `exir axioms` without a run: how often each axiom sides with the study's judgments, of documents or of pairs.
+///
+/// The default axioms are the set `default`.
+pub fn judged_axioms(study: &Study) -> Result<JudgedAxioms> {
+    let found = crate::diagnose::judged_axioms(&study.with_default_axioms("default")?)?;
+    Ok(JudgedAxioms { summary: crate::report::judged::sentences(&found), ..found })
 }
 
 /// `exir compare`: what changed between two runs, without a verdict.
@@ -167,6 +176,17 @@ pub fn perturb(study: &Study, options: &PerturbOptions, sink: &mut dyn InstanceS
 /// `exir dataset abnirml`: makes ABNIRML's probes, of the judged documents if the study has judgments.
 pub fn abnirml(study: &Study, options: &AbnirmlOptions, sink: &mut dyn InstanceSink) -> Result<DatasetReport> {
     dataset::abnirml(study, options, sink).map(with_notes)
+}
+
+/// `exir dataset ares`: writes pairs of pseudo-queries for documents, with the axioms' preference, as JSON Lines.
+pub fn ares(
+    collection: &Collection,
+    options: &AresOptions,
+    out: &mut dyn Write,
+    progress: &dyn Progress,
+) -> Result<AresReport> {
+    let report = dataset::ares(collection, options, out, progress)?;
+    Ok(AresReport { notes: notes::of_ares(&report), ..report })
 }
 
 /// `exir dataset import`: turns your own pairs of texts into a probe.

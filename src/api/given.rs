@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::axiom::Form;
 use crate::dataset::AbnirmlOptions;
 use crate::error::{Error, Result};
-use crate::explain::methods::{METHODS, Method};
+use crate::explain::methods::{Asks, METHODS, Method};
 use crate::message::Message;
 use crate::probe::Inside;
 
@@ -54,8 +54,12 @@ impl GivenOptions {
         let mut unread: Vec<_> = METHODS.iter().flat_map(|method| method.options).copied().collect();
         unread.retain(|option| !method.map_or(&["vectors", "features"][..], |method| method.options).contains(option));
         // Without a method, a model of the features can make the run.
-        unread.extend(method.is_some_and(|method| !method.needs_ranker).then_some("ranker"));
-        unread.extend(method.is_none_or(|method| !method.needs_ranker || method.is_by_features()).then_some("budget"));
+        unread.extend(method.is_some_and(|method| !method.takes_ranker()).then_some("ranker"));
+        unread
+            .extend(method.is_none_or(|method| !method.takes_ranker() || method.is_by_features()).then_some("budget"));
+        unread.extend(
+            (!self.0.contains("ranker") && method.is_some_and(|own| own.ranker == Asks::IfGiven)).then_some("budget"),
+        );
         match method {
             Some(method) => {
                 unread.extend(["axioms", "form", "orig"]);
@@ -124,6 +128,17 @@ impl GivenOptions {
     /// For [`test_examples`](crate::test_examples).
     pub fn check_example_test(&self) -> Result<()> {
         self.refuse(&["format"], "with --test, which prints text")
+    }
+
+    /// For [`ares`](crate::ares).
+    pub fn check_ares(&self) -> Result<()> {
+        let of_runs = ["topics", "topic-id-field", "topic-text-field", "order", "trust-topics", "ignore-identical-ids"];
+        self.refuse(&of_runs, "on pseudo-queries, which are drawn from the documents")
+    }
+
+    pub(super) fn check_judgments_alone(&self) -> Result<()> {
+        let of_runs = ["depth", "reference", "group-by", "common-candidates", "protocol", "ties", "drop-importance"];
+        self.refuse(&[&of_runs[..], &["relevance-level", "unjudged-as-zero"]].concat(), "without --run")
     }
 
     pub(super) fn check_without_judgments(&self) -> Result<()> {

@@ -33,6 +33,8 @@ pub struct Loader {
     pub(super) read_by_models: Vec<String>,
     /// A run was made from rows of features, so texts are used only if they are named.
     pub(super) has_only_rows: bool,
+    /// The command can use judgments of pairs.
+    pub(super) takes_preferences: bool,
     inputs: Vec<PathBuf>,
     outputs: Vec<PathBuf>,
     piped: bool,
@@ -48,6 +50,7 @@ impl Loader {
             comparing: false,
             read_by_models: Vec::new(),
             has_only_rows: false,
+            takes_preferences: false,
             inputs: Vec::new(),
             outputs: Vec::new(),
             piped: false,
@@ -198,15 +201,18 @@ impl Loader {
         Ok(selection.axioms)
     }
 
+    /// Parses one spec.
+    pub fn ranker(&mut self, spec: &str) -> Result<RankerSpec> {
+        let ranker = RankerSpec { connection: self.sources.connection.clone(), ..RankerSpec::parse(spec)? };
+        self.claim_all(ranker.files())?;
+        ranker.model_file().map(|file| file.read()).transpose()?;
+        Ok(ranker)
+    }
+
     /// Parses rankers' specs. With `resume`, a program or a service goes on from the scores of interrupted work.
     pub fn rankers(&mut self, specs: &[String], resume: bool) -> Result<Vec<RankerSpec>> {
-        let mut rankers = Vec::new();
-        for spec in specs {
-            let ranker = RankerSpec { connection: self.sources.connection.clone(), resume, ..RankerSpec::parse(spec)? };
-            self.claim_all(ranker.files())?;
-            ranker.model_file().map(|file| file.read()).transpose()?;
-            rankers.push(ranker);
-        }
+        let rankers = specs.iter().map(|spec| Ok(RankerSpec { resume, ..self.ranker(spec)? }));
+        let rankers = rankers.collect::<Result<Vec<_>>>()?;
         if !rankers.iter().any(RankerSpec::is_external) {
             self.given.refuse(&["resume"], "unless a ranker is a program or a service")?;
         }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::loader::Loader;
+use super::sources::{Judgments, StudyOptions};
 use crate::compare::CompareOptions;
 use crate::data::{Features, Run};
 use crate::error::{Error, Result};
@@ -89,16 +90,20 @@ impl Loader {
         }
     }
 
-    /// The runs, and after them a `trees:` model's order of the features. There must be one or the other.
+    /// The runs, and after them a `trees:` model's order of the features. There must be one or the other, unless
+    /// there are judgments to hold the axioms against.
     pub fn runs_to_diagnose(
         &mut self,
         mut runs: Vec<Run>,
         ranker: Option<RankerSpec>,
-        features: &mut Option<Features>,
+        study: &mut StudyOptions,
     ) -> Result<Vec<Run>> {
         let ranker = self.only_trees(ranker, "ranker")?;
-        if ranker.is_some() || runs.is_empty() {
-            runs.push(self.run_or_rows(None, ranker.as_ref(), features)?);
+        self.takes_preferences = true;
+        if ranker.is_none() && runs.is_empty() && !matches!(study.qrels, Judgments::Unused) {
+            self.given.check_judgments_alone()?;
+        } else if ranker.is_some() || runs.is_empty() {
+            runs.push(self.run_or_rows(None, ranker.as_ref(), &mut study.features)?);
         }
         Ok(runs)
     }

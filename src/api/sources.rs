@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use crate::axiom::Form;
 use crate::collection::{Collection, IndexOptions};
-use crate::data::{Features, Qrels, Topics};
+use crate::data::{Features, Topics};
 use crate::error::{Error, Result};
 use crate::io::http::Connection;
-use crate::io::{Encoding, Order, QrelsOptions, RunFields, TopicFields};
+use crate::io::{Encoding, Judged, Order, QrelsOptions, RunFields, TopicFields};
 
 /// Where the documents and the topics are, and how runs are read.
 #[derive(Debug, Clone, Default)]
@@ -98,7 +98,7 @@ pub enum Judgments {
     /// Those in this file or folder.
     File(PathBuf),
     /// These.
-    Loaded(Qrels),
+    Loaded(Judged),
 }
 
 /// The axioms of a study and what they may read, by name.

@@ -8,6 +8,7 @@ use super::sources::{Judgments, StudyOptions};
 use crate::collection::Collection;
 use crate::data::{Qrels, Run, Topics};
 use crate::error::{Error, Result};
+use crate::io::Judged;
 use crate::io::layout::{self, Part};
 use crate::pairs::Study;
 use crate::progress::Notice;
@@ -20,13 +21,20 @@ impl Loader {
         let is_at_hand = !self.has_only_rows && !runs.is_empty() && Part::Documents.find(&self.folder()).is_ok();
         let has_texts = self.names_a_collection() || is_at_hand || runs.iter().any(|run| run.log.is_some());
         let alone = options.features.as_ref().filter(|_| !has_texts);
-        let qrels = match (&options.qrels, alone) {
-            (Judgments::OfCollection, Some(features)) => Some(features.labels().ok_or_else(|| {
-                Error::usage("the features have no labels").advise("Add a column `label`, or name a file with --qrels.")
-            })?),
+        let judged = match (&options.qrels, alone) {
+            (Judgments::OfCollection, Some(features)) => {
+                Some(features.labels().map(Judged::Graded).ok_or_else(|| {
+                    Error::usage("the features have no labels")
+                        .advise("Add a column `label`, or name a file with --qrels.")
+                })?)
+            }
             (judgments, _) => self.qrels(judgments, runs)?,
         };
-        let (topics, mut collection) = match alone {
+        let (qrels, preferences) = match judged {
+            Some(Judged::Paired(pairs)) if self.takes_preferences => (None, Some(pairs)),
+            judged => (judged.map(Judged::graded).transpose()?, None),
+        };
+        let (topics, collection) = match alone {
             Some(_) if self.sources.topics.is_some() || self.sources.loaded_topics.is_some() => {
                 (self.topics(runs)?, Collection::empty())
             }
@@ -36,12 +44,10 @@ impl Loader {
         // Topics that came with their hits cannot be mismatched.
         let runs_are_the_source =
             bring_topics(runs) && self.sources.topics.is_none() && self.sources.loaded_topics.is_none();
-        if let Some(name) = &options.vectors {
-            self.claim(Path::new(name.trim_start_matches("hf:")))?;
-            collection = collection.with_vectors(name, &*self.progress)?;
-        }
+        let collection = self.with_vectors(collection, options.vectors.as_deref())?;
         let study = Study {
             qrels: qrels.map(|qrels| qrels.named_by(&topics)).transpose()?.map(|qrels| selected(qrels, &topics, runs)),
+            preferences,
             other_runs,
             form: options.form,
             unjudged_as_zero: options.unjudged_as_zero,
@@ -57,7 +63,14 @@ impl Loader {
         }
     }
 
-    fn qrels(&mut self, judgments: &Judgments, runs: &[Run]) -> Result<Option<Qrels>> {
+    /// The collection with these word vectors, if any are named.
+    pub fn with_vectors(&mut self, collection: Collection, vectors: Option<&str>) -> Result<Collection> {
+        let Some(name) = vectors else { return Ok(collection) };
+        self.claim(Path::new(name.trim_start_matches("hf:")))?;
+        collection.with_vectors(name, &*self.progress)
+    }
+
+    fn qrels(&mut self, judgments: &Judgments, runs: &[Run]) -> Result<Option<Judged>> {
         let (options, progress) = (self.sources.qrels_options.clone(), Arc::clone(&self.progress));
         let read = |file: &Path| Qrels::read_with(file, &options, &*progress);
         let qrels = match judgments {
@@ -68,7 +81,7 @@ impl Loader {
             Judgments::Loaded(qrels) => qrels.clone(),
             Judgments::File(file) => {
                 self.claim(file)?;
-                read(file)?
+                Judged::read(file, &options, &*progress)?
             }
             Judgments::OfCollection => {
                 let found =
@@ -77,7 +90,7 @@ impl Loader {
                 if found.files.len() > 1 {
                     self.progress.notice(&Notice::JudgmentsChosen(&found.files[0]));
                 }
-                found.qrels
+                Judged::Graded(found.qrels)
             }
         };
         for run in runs {

@@ -22,6 +22,8 @@ pub struct Needs {
     pub similarity: bool,
     /// Word vectors, where co-occurrence is no substitute.
     pub vectors: bool,
+    /// The similarity of a document's terms to words other than the query's.
+    pub relations: bool,
     /// Every term's idf, and our own search of the collection.
     pub feedback: bool,
     pub judgments: bool,
@@ -92,6 +94,7 @@ pub struct QueryMatch {
     pub grade: f64,
     /// Its score in each other run, or NaN.
     pub other_scores: Vec<f64>,
+    pub(super) relations: super::measure::Relations,
     pub(super) groups: OnceLock<Groups>,
 }
 

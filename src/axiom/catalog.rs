@@ -90,8 +90,9 @@ impl Catalog {
             |keep: &dyn Fn(&Axiom) -> bool| self.axioms.iter().filter(|axiom| keep(axiom)).cloned().collect::<Vec<_>>();
         let mut found = matching(&|axiom| same_name(&axiom.name, name));
         if found.is_empty() {
-            // The reference preferences read judgments or another run, so they must be asked for.
-            let in_all = |axiom: &Axiom| name == "all" && axiom.family != "reference";
+            // The reference preferences read judgments or another run, and answers are no search results.
+            let in_all =
+                |axiom: &Axiom| name == "all" && !groups(axiom).any(|own| ["reference", "answers"].contains(&own));
             found = matching(&|axiom| in_all(axiom) || groups(axiom).any(|group| same_name(group, name)));
         }
         if found.is_empty() {

@@ -30,7 +30,7 @@ enum Decision {
     Combine(Expression<usize>),
 }
 
-/// Axioms in one form, ready to prepared.
+/// Axioms in one form, ready to judge pairs.
 #[derive(Debug)]
 pub struct CompiledAxioms {
     pub axioms: Vec<Arc<Axiom>>,
@@ -92,9 +92,9 @@ impl CompiledAxioms {
         }
         let win = match &rule.win {
             Win::Prefer(preferences) => {
-                let compile = |Preference { more, clearly, measure }| Preference {
+                let compile = |Preference { more, margin, measure }| Preference {
                     more,
-                    clearly,
+                    margin,
                     measure: intern(&mut self.measures, measure),
                 };
                 Decision::Prefer(preferences.iter().cloned().map(compile).collect())
@@ -232,8 +232,8 @@ impl Measured<'_> {
             .collect();
         for preference in preferences {
             let column = &self.columns[preference.measure];
-            let (tolerance, clearly) = (column.tolerance, preference.clearly);
-            let above = |a: f64, b: f64| (a > b + tolerance) & !(clearly && Margin::SIMILAR.holds(a, b));
+            let (tolerance, margin) = (column.tolerance, preference.margin);
+            let above = |a: f64, b: f64| (a > b + tolerance) & !margin.is_some_and(|margin| margin.holds(a, b));
             let [first, second] = if preference.more { [0, 1] } else { [1, 0] };
             for (verdict, pair) in verdicts.iter_mut().zip(pairs) {
                 if column.terms.is_none() {

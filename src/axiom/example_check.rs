@@ -69,6 +69,9 @@ pub(crate) fn candidates(
     let mut candidates = Candidates::new(query, passages, &lexicon, Some(&Listed));
     let passages: Vec<_> = candidates.documents.iter().skip(2).map(|query_match| query_match.passage.clone()).collect();
     candidates.add_feedback(&passages, |_| Ok(1.0))?;
+    if compiled.needs.relations {
+        candidates.add_relations(&Listed, &mut lexicon, |text, lexicon| Ok(lexicon.analyse(text)))?;
+    }
     for field in &compiled.needs.texts {
         let passages = candidates
             .field_texts(field)

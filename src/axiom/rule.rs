@@ -61,8 +61,8 @@ impl Bound {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Preference<M = Measure> {
     pub more: bool,
-    /// Whether values within 10% of each other are no reason to prefer.
-    pub clearly: bool,
+    /// Values within this of each other are no reason to prefer.
+    pub margin: Option<Margin>,
     pub measure: M,
 }
 
@@ -135,7 +135,17 @@ impl Preference {
                     .advise("Write it like `more coverage in title` or `clearly less meta.price`."));
             }
         };
-        Ok(Self { more, clearly: plain.is_some(), measure: Measure::parse(measure)? })
+        let (measure, margin) = match measure.rsplit_once(" by ").filter(|(_, share)| share.ends_with('%')) {
+            Some((measure, share)) => match share.replace(' ', "").parse() {
+                Ok(margin) if plain.is_none() => (measure, Some(margin)),
+                _ => {
+                    return Err(Error::input(format!("{} does not give one margin from 0% to 100%", quote(text)))
+                        .advise("Write it like `more length by 50%`. `clearly` is short for `by 10%`."));
+                }
+            },
+            None => (measure, plain.map(|_| Margin::SIMILAR)),
+        };
+        Ok(Self { more, margin, measure: Measure::parse(measure)? })
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{DiagnosisOptions, Protocol};
 #[derive(clap::Args)]
 #[command(after_help = "Example, in a folder that holds the collection:\n  exir axioms --run run.trec --qrels")]
 pub struct Args {
-    /// The run to diagnose; give several, or a folder, to compare them
+    /// The run to diagnose; give several, or a folder, to compare them; with none, --qrels is held against the axioms
     #[arg(long, num_args = 1..)]
     run: Vec<PathBuf>,
 
@@ -69,8 +69,11 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let reference = loader.rankers(args.reference.as_slice(), false)?.pop();
     let ranker = loader.rankers(args.ranker.as_slice(), false)?.pop();
     let (runs, mut study) = (loader.runs(&args.run)?, args.study.options(&mut loader)?);
-    let runs = loader.runs_to_diagnose(runs, ranker, &mut study.features)?;
+    let runs = loader.runs_to_diagnose(runs, ranker, &mut study)?;
     let study = context.study(&mut loader, &study, &runs)?;
+    if runs.is_empty() {
+        return args.output.report(&crate::judged_axioms(&study)?, context).map(|()| Outcome::Done);
+    }
     let options = DiagnosisOptions {
         reference,
         group_by: args.group_by.clone(),

@@ -1,5 +1,6 @@
 //! `exir dataset`.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
@@ -13,8 +14,8 @@ use crate::error::{Error, Result};
 use crate::pairs::Study;
 use crate::report::saving::DATASET_ENDINGS;
 use crate::{
-    AbnirmlOptions, DatasetReport, ImportOptions, InstanceSink, JsonLines, MineOptions, PerturbOptions, Run, TextPair,
-    TripleOptions,
+    AbnirmlOptions, AresOptions, DatasetReport, ImportOptions, InstanceSink, JsonLines, Message, MineOptions,
+    PerturbOptions, Run, TextPair, TripleOptions,
 };
 
 /// Make test cases for a ranker: pairs of texts where an axiom says which must win
@@ -73,6 +74,26 @@ enum Command {
         by_relevance: bool,
         #[command(flatten)]
         relevance: Relevance,
+    },
+    /// ARES's pre-training data: two pseudo-queries from a document, and which the axioms prefer
+    #[command(after_help = "Example:\n  exir dataset ares --output pairs.jsonl")]
+    Ares {
+        /// How many documents to use; 0 for all
+        #[arg(long, value_name = "N", default_value_t = AresOptions::default().documents)]
+        documents: u64,
+        /// Pairs to draw from each
+        #[arg(long, value_name = "N", default_value_t = AresOptions::default().pairs, value_parser = count(AresOptions::PAIRS))]
+        pairs: usize,
+        /// Word vectors: a GloVe, word2vec or fastText text file, or hf:MODEL [default: co-occurrence]
+        #[arg(long, value_name = "FILE|hf:MODEL", value_hint = clap::ValueHint::Other, hide_short_help = true)]
+        vectors: Option<String>,
+        /// Seed of every random choice
+        #[arg(long, value_name = "N", default_value_t = 0, hide_short_help = true)]
+        seed: u64,
+        #[command(flatten)]
+        sources: SourceArgs,
+        #[command(flatten)]
+        to: Target,
     },
     /// Turn your own table of query, text1 and text2 into a probe
     #[command(after_help = "Example:\n  exir dataset import fluency.csv --output fluency.jsonl")]
@@ -163,10 +184,13 @@ impl Target {
         context: &Context,
         make: impl FnOnce(&mut dyn InstanceSink) -> Result<DatasetReport>,
     ) -> Result<()> {
+        self.stream(context, |out| Ok(make(&mut JsonLines(out))?.notes))
+    }
+
+    /// Shows the notes that `write` returns once all is written.
+    fn stream(&self, context: &Context, write: impl FnOnce(&mut dyn Write) -> Result<Vec<Message>>) -> Result<()> {
         let mut notes = Vec::new();
-        output::stream(self.output.as_deref(), context, |out| {
-            make(&mut JsonLines(out)).map(|report| notes = report.notes)
-        })?;
+        output::stream(self.output.as_deref(), context, |out| write(out).map(|own| notes = own))?;
         context.console.notes(notes);
         Ok(())
     }
@@ -194,6 +218,13 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
             given.check_abnirml(&options)?;
             let (study, run) = from.load(&from.study.axioms, context)?;
             from.to.write(context, |sink| crate::abnirml(&study, &AbnirmlOptions { run, ..options }, sink))?;
+        }
+        &Command::Ares { documents, pairs, ref vectors, seed, ref sources, ref to } => {
+            let mut loader = context.loader(sources.sources(), to.file()?)?;
+            given.check_ares()?;
+            let (collection, options) = (loader.collection()?, AresOptions { documents, pairs, seed });
+            let collection = loader.with_vectors(collection, vectors.as_deref())?;
+            to.stream(context, |out| Ok(crate::ares(&collection, &options, out, &*loader.progress)?.notes))?;
         }
         Command::Import { table, unordered, sources, to } => {
             let mut loader = context.loader(sources.sources(), to.file()?)?;
@@ -227,10 +258,5 @@ fn export(dataset: &Dataset, kind: Export, include: &[Doubtful], to: &Target, co
         weak: include.contains(&Doubtful::Weak),
         contradicted: include.contains(&Doubtful::Contradicted),
     };
-    let mut notes = Vec::new();
-    output::stream(to.output.as_deref(), context, |out| {
-        crate::export_triples(dataset, options, out).map(|triples| notes = triples.notes)
-    })?;
-    context.console.notes(notes);
-    Ok(())
+    to.stream(context, |out| Ok(crate::export_triples(dataset, options, out)?.notes))
 }

@@ -10,7 +10,7 @@ use super::{Context, Outcome};
 use crate::error::Result;
 use crate::explain::methods::METHODS;
 use crate::report::saving::REPORT_ENDINGS;
-use crate::{ExplainOptions, Label, Sampling, Unit};
+use crate::{ExplainOptions, Label, Method, Sampling, Unit};
 
 /// Why this ranking, this document, or this pair?
 #[derive(clap::Args)]
@@ -75,6 +75,10 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = count(ExplainOptions::TARGET_RANKS), help_heading = "Methods", hide_short_help = true)]
     target_rank: Option<usize>,
 
+    /// A chat model, as chat:URL, to phrase what aspects and description find
+    #[arg(long, value_name = "SPEC", help_heading = "Methods", hide_short_help = true)]
+    writer: Option<String>,
+
     #[command(flatten)]
     relevance: Relevance,
 
@@ -100,6 +104,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         depth: args.depth,
         method: args.method.clone(),
         ranker: None,
+        writer: args.writer.as_deref().map(|spec| loader.ranker(spec)).transpose()?,
         budget: args.budget,
         samples: args.samples,
         unit: args.unit,
@@ -109,7 +114,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         relevance_level: args.relevance.relevance_level,
     };
     let method = options.method()?;
-    let specs = if method.is_none_or(|method| method.needs_ranker) { args.ranker.as_slice() } else { &[] };
+    let specs = if method.is_none_or(Method::takes_ranker) { args.ranker.as_slice() } else { &[] };
     options.ranker = loader.rankers(specs, args.resuming.resume)?.pop();
     if method.is_none() {
         options.ranker = loader.only_trees(options.ranker, "ranker")?;

@@ -12,7 +12,7 @@ use crate::ranker::RankerSpec;
 const INCIDENTAL: &[&str] = &["--threads", "--output", "--format"];
 
 /// Options whose value is a ranker's spec.
-const RANKERS: &[&str] = &["--ranker", "--judge", "--baseline-ranker", "--reference"];
+const RANKERS: &[&str] = &["--ranker", "--writer", "--judge", "--baseline-ranker", "--reference"];
 
 #[derive(Default)]
 pub struct Invocation {

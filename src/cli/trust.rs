@@ -12,7 +12,7 @@ use crate::ranker::{Kind, RankerSpec};
 pub fn check_found(command: &str, option: &str, value: &str, file: &Path) -> Result<()> {
     let is_download = |model: &str| !Path::new(model).is_dir();
     let named = match option {
-        "ranker" | "judge" | "baseline-ranker" | "reference" => match RankerSpec::parse(value)?.kind {
+        "ranker" | "judge" | "baseline-ranker" | "reference" | "writer" => match RankerSpec::parse(value)?.kind {
             Kind::Command(_) => "a program",
             Kind::Service(_) | Kind::Chat(_) => "an address",
             Kind::HuggingFace(model) if is_download(&model.name) => "a model to download",

@@ -1,6 +1,7 @@
 //! Diagnostic datasets: instances with a known expected outcome, as JSON Lines.
 
 mod abnirml;
+mod ares;
 mod biases;
 mod edits;
 pub mod export;
@@ -25,6 +26,7 @@ use crate::search::retrieve;
 use sink::Numbering;
 
 pub use abnirml::{AbnirmlOptions, abnirml};
+pub use ares::{AresOptions, AresReport, ares};
 pub use import::{ImportOptions, import};
 pub use instance::{Dataset, Expect, Instance, Text, empty_dataset};
 pub use mine::{MineOptions, mine};

@@ -3,12 +3,14 @@
 mod comparison;
 mod examples;
 mod groups;
+mod judged;
 mod refits;
 mod reranking;
 mod run_report;
 
 pub use comparison::{Comparison, Contrast, Side};
 pub use groups::{GroupAgreement, GroupReport};
+pub use judged::{JudgedAxiom, JudgedAxioms, judged_axioms};
 pub use reranking::SharedTail;
 pub use run_report::{FamilyReport, FidelityDifference, Judged, Ranked, RunReport, Surprise, Unexplained};
 

@@ -20,6 +20,8 @@ pub struct ExplainOptions {
     pub method: Option<String>,
     /// The ranker that made the run, for the methods that score new texts.
     pub ranker: Option<RankerSpec>,
+    /// A `chat:` model that phrases what `aspects` and `description` find.
+    pub writer: Option<RankerSpec>,
     /// The most texts to ask the ranker about.
     pub budget: usize,
     /// Variants for `lirme` and `exs`, orders for `shapley`, steps for `gradients`, references for `deepshap` or
@@ -59,6 +61,7 @@ impl Default for ExplainOptions {
             depth: None,
             method: None,
             ranker: None,
+            writer: None,
             budget: 20_000,
             samples: None,
             unit: Unit::Term,

@@ -67,6 +67,9 @@ pub fn observe(
         if let Some(qrels) = &study.qrels {
             pairs::check_judgments(qrels, run)?;
         }
+        if let Some(preferences) = &study.preferences {
+            pairs::check_judgments(&preferences.documents(), run)?;
+        }
         control_shares.push(CONTROL_QUERIES as f64 / known.len() as f64);
         queries.extend(known);
     }
@@ -144,6 +147,16 @@ impl<'a> Observer<'a> {
         })
     }
 
+    /// Which document of each pair the judgments prefer.
+    fn better(&self, pairs: &[Pair]) -> Vec<i8> {
+        let id = |slot: usize| &self.measured.candidates.documents[slot].passage.document.id;
+        let better = |pair: &Pair| match (&self.prepared.study.preferences, pair.map(|slot| slot as usize)) {
+            (Some(preferences), [a, b]) => preferences.majority(self.query, id(a), id(b)),
+            (None, [a, b]) => Verdict::of(self.grades[a] > self.grades[b], self.grades[b] > self.grades[a]).sign(),
+        };
+        pairs.iter().map(better).collect()
+    }
+
     fn observe(&self, ranked: &RankedCandidates, control_share: f64) -> Observed {
         if ranked.entries.is_empty() {
             return Observed::default();
@@ -162,7 +175,7 @@ impl<'a> Observer<'a> {
         }
         let documents = ranked.slots_of(&ranks);
         let verdicts = self.measured.judge(&documents);
-        observed.counts.push(Counts::of(&verdicts, &documents, &ranks, &self.grades));
+        observed.counts.push(Counts::of(&verdicts, &ranks, &self.better(&documents)));
         observed.lists.push(List::new(self.query, &self.measured, ranked, &self.bm25));
         let mut sample = Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts));
         let credit =

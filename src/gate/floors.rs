@@ -24,7 +24,7 @@ pub fn agreement(prepared: &PreparedAxioms, run: &Run, depth: usize) -> Result<(
         ranked.retain_labelled(&mut ranks, Ties::Drop);
         let documents = ranked.slots_of(&ranks);
         let verdicts = prepared.compiled.measure(&candidates)?.judge(&documents);
-        let counts = Counts::of(&verdicts, &documents, &[], &vec![f64::NAN; candidates.documents.len()]);
+        let counts = Counts::of(&verdicts, &[], &[]);
         Ok((counts, Coverage::of(study, query, &candidates, &ranked)))
     })?;
     let (counts, coverages): (Vec<_>, Vec<_>) = each.into_iter().unzip();

@@ -16,6 +16,7 @@ mod number;
 pub mod output;
 mod parquet;
 mod parquet_values;
+mod preferences;
 mod proxy;
 mod python_json;
 mod qrels;
@@ -37,7 +38,7 @@ pub mod vectors;
 
 pub use documents::DocumentFields;
 pub use encoding::Encoding;
-pub use qrels::QrelsOptions;
+pub use qrels::{Judged, QrelsOptions};
 pub use run::{RunFields, RunOptions};
 pub use run_order::Order;
 pub use topics::TopicFields;

@@ -12,8 +12,8 @@ use super::records::{self, Cells, Shape};
 use super::roles::{DOCUMENT, GRADE, QUERY, RANK, Role, SCORE};
 use super::source::{self, Source};
 use super::table::Table;
-use super::{json, letor};
-use crate::data::{DocId, Grades, Qrels, QueryId, Record, record};
+use super::{json, letor, preferences};
+use crate::data::{DocId, Grades, Preferences, Qrels, QueryId, Record, record};
 use crate::error::{Error, Result, quote};
 use crate::progress::{Notice, Progress};
 
@@ -42,16 +42,41 @@ impl Qrels {
 
     /// The same, with options. `progress` hears what was assumed or left out.
     pub fn read_with(path: &Path, options: &QrelsOptions, progress: &dyn Progress) -> Result<Self> {
-        let mut qrels = Self::default();
-        for file in source::files(path)? {
-            let own = Self::parse(Source::open(&file, options.encoding)?, &file, options, progress)?;
-            qrels =
-                if qrels.queries.is_empty() { own } else { qrels.with(&own).map_err(|error| error.in_file(&file))? };
-        }
-        Ok(qrels)
+        Judged::read(path, options, progress)?.graded().map_err(|error| error.in_file(path))
     }
 
     /// Reads judgments from a table with the columns that a file may have.
+    pub fn of_table(table: &dyn Table, options: &QrelsOptions, progress: &dyn Progress) -> Result<Self> {
+        Judged::of_table(table, options, progress)?.graded()
+    }
+}
+
+/// Judgments of either kind.
+#[derive(Debug, Clone)]
+pub enum Judged {
+    /// A grade for each document.
+    Graded(Qrels),
+    /// A winner for each pair.
+    Paired(Preferences),
+}
+
+impl Judged {
+    /// Reads a file, or a folder of graded ones.
+    pub fn read(path: &Path, options: &QrelsOptions, progress: &dyn Progress) -> Result<Self> {
+        let read = |file: &Path| Self::parse(Source::open(file, options.encoding)?, file, options, progress);
+        match &source::files(path)?[..] {
+            [file] => read(file),
+            files => files
+                .iter()
+                .try_fold(Qrels::default(), |all, file| {
+                    let own = read(file)?.graded();
+                    own.and_then(|own| all.with(&own)).map_err(|error| error.in_file(file))
+                })
+                .map(Self::Graded),
+        }
+    }
+
+    /// Reads a table with the columns that a file may have.
     pub fn of_table(table: &dyn Table, options: &QrelsOptions, progress: &dyn Progress) -> Result<Self> {
         let (mut reader, place) = (Reader::new(options), "the judgments");
         table.each(place, |row| reader.record(&table.record(row)))?;
@@ -62,17 +87,30 @@ impl Qrels {
         let mut reader = Reader::new(options);
         match source {
             Source::Text(lines) if letor::starts(lines.head()) => {
-                return Ok(letor::read(lines)?.labels().unwrap_or_default());
+                return Ok(Self::Graded(letor::read(lines)?.labels().unwrap_or_default()));
             }
-            source => match Shape::of(source, path, Cells::Words, &reader.roles[..2]) {
-                Shape::Records(records) => records.read(&mut |_, record| reader.record(&record))?,
-                Shape::Bare(mut lines) => records::bare_words(&mut lines, &mut |_, cells| reader.columns(cells))?,
-                Shape::Nested(lines) => {
-                    json::nested(lines, &mut |query, doc, grade| reader.add(query, "", doc, grade))?
+            source => {
+                match Shape::of(source, path, Cells::Words, &[reader.roles[0], reader.roles[1].or(preferences::FIRST)])
+                {
+                    Shape::Records(records) => records.read(&mut |_, record| reader.record(&record))?,
+                    Shape::Bare(mut lines) => records::bare_words(&mut lines, &mut |_, cells| reader.columns(cells))?,
+                    Shape::Nested(lines) => {
+                        json::nested(lines, &mut |query, doc, grade| reader.add(query, "", doc, grade))?
+                    }
                 }
-            },
+            }
         }
         reader.finish(progress).map_err(|error| error.in_file(path))
+    }
+
+    pub(crate) fn graded(self) -> Result<Qrels> {
+        match self {
+            Self::Graded(qrels) => Ok(qrels),
+            Self::Paired(_) => {
+                Err(Error::usage("these judgments compare pairs, and this needs a grade for each document")
+                    .advise("Only `exir axioms` takes pairs."))
+            }
+        }
     }
 }
 
@@ -89,6 +127,7 @@ struct Reader<'a> {
     grades: GradeReader<'a>,
     /// A document's grade for each subtopic.
     judged: BTreeMap<QueryId, BTreeMap<(DocId, QueryId), Grade>>,
+    preferences: Option<Preferences>,
     unrated: usize,
     width: Option<usize>,
     /// The last line's subtopic, which judgments tend to repeat and runs never do.
@@ -106,6 +145,7 @@ impl<'a> Reader<'a> {
             ],
             grades: GradeReader::new(&options.grades),
             judged: BTreeMap::new(),
+            preferences: None,
             unrated: 0,
             width: None,
             subtopic: String::new(),
@@ -148,6 +188,14 @@ impl<'a> Reader<'a> {
 
     fn record(&mut self, record: &Record) -> Result<()> {
         let [query, doc, grade] = self.roles;
+        if self.judged.is_empty() && !record.keys().any(|name| doc.accepts(name)) {
+            let is_first = self.preferences.is_none();
+            match preferences::add(self.preferences.get_or_insert_default(), record, query, grade.named)? {
+                true => return Ok(()),
+                false if is_first => self.preferences = None,
+                false => return Err(preferences::FIRST.missing(record)),
+            }
+        }
         if query.named.is_none()
             && let Some(mut rows) = records::listed_by_query(record)
         {
@@ -191,7 +239,21 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn finish(self, progress: &dyn Progress) -> Result<Qrels> {
+    fn finish(self, progress: &dyn Progress) -> Result<Judged> {
+        match self.preferences {
+            Some(_) if !self.judged.is_empty() => {
+                return Err(
+                    Error::input("some rows compare a pair, and some grade a document").advise("Keep one kind.")
+                );
+            }
+            Some(pairs) if pairs.queries.is_empty() => {
+                return Err(
+                    Error::input("no pair has a winner").advise("Name the winner's field with --qrels-grade-field.")
+                );
+            }
+            Some(pairs) => return Ok(Judged::Paired(pairs)),
+            None => {}
+        }
         if self.judged.is_empty() {
             let cause = if self.unrated > 0 { "none of its rows is rated" } else { "the file holds no judgments" };
             return Err(Error::input(cause).advise("Check that it is the right file."));
@@ -225,6 +287,6 @@ impl<'a> Reader<'a> {
             (several > 0, Notice::HighestGrade),
         ];
         notices.iter().filter(|(holds, _)| *holds).for_each(|(_, notice)| progress.notice(notice));
-        Ok(Qrels { queries: Arc::new(queries) })
+        Ok(Judged::Graded(Qrels { queries: Arc::new(queries) }))
     }
 }

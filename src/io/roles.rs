@@ -18,6 +18,8 @@ pub struct Role<'a> {
     what: &'static str,
     /// Groups of names, best first. Two names in one group are equally likely.
     names: &'static [&'static [&'static str]],
+    /// Names that a header may have in their place.
+    alike: &'static [&'static [&'static str]],
     /// The option that names the field, if there is one.
     option: Option<&'static str>,
     /// What the user gave for that: a name, a dotted path or a column's number.
@@ -57,7 +59,7 @@ pub const GRADE: Role = Role::new(
 
 impl<'a> Role<'a> {
     pub const fn new(what: &'static str, names: &'static [&'static [&'static str]]) -> Self {
-        Self { what, names, option: None, named: None }
+        Self { what, names, alike: &[], option: None, named: None }
     }
 
     /// The role that this option names.
@@ -65,16 +67,21 @@ impl<'a> Role<'a> {
         Self { option: Some(option), ..self }
     }
 
+    /// For finding a header that has this role or the other.
+    pub const fn or(self, other: Role) -> Self {
+        Self { alike: other.names, ..self }
+    }
+
     /// The role as the user named it, if they did.
     pub fn named<'n>(self, named: Option<&'n str>) -> Role<'n> {
-        Role { what: self.what, names: self.names, option: self.option, named }
+        Role { what: self.what, names: self.names, alike: self.alike, option: self.option, named }
     }
 
     /// Whether a column of this name can play the role.
     pub fn accepts(&self, name: &str) -> bool {
         match self.named {
             Some(named) => same_name(named, name),
-            None => self.names.iter().copied().flatten().any(|known| same_name(known, name)),
+            None => self.names.iter().chain(self.alike).copied().flatten().any(|known| same_name(known, name)),
         }
     }
 

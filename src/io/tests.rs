@@ -25,7 +25,7 @@ fn run(bytes: impl Into<Vec<u8>>, order: Option<Order>) -> Result<Run> {
 }
 
 fn qrels(bytes: impl Into<Vec<u8>>) -> Result<Qrels> {
-    Qrels::parse(source(bytes)?, Path::new("file"), &Default::default(), &())
+    crate::io::Judged::parse(source(bytes)?, Path::new("file"), &Default::default(), &())?.graded()
 }
 
 fn topics(bytes: impl Into<Vec<u8>>) -> Result<Topics> {

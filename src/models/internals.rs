@@ -139,6 +139,9 @@ pub trait Internals: Send + Sync {
         progress: &dyn Progress,
     ) -> Result<Attribution>;
 
+    /// How the score would change with each of these words before the text, by the gradient at that place (HotFlip).
+    fn slopes(&self, query: &str, text: &str, words: &[&str]) -> Result<Vec<f64>>;
+
     /// For each layer, the share of its attention that each of [`tokens`](Self::tokens) receives.
     fn attention(&self, query: &str, text: &str) -> Result<Vec<Vec<f64>>>;
 

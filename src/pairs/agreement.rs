@@ -39,23 +39,19 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Counts each axiom's verdicts. `ranks` has the same pairs as ranks, and `grades` the candidates' grades, NaN
-    /// where unjudged.
-    pub fn of(verdicts: &[Vec<Verdict>], pairs: &[Pair], ranks: &[Pair], grades: &[f64]) -> Vec<Self> {
-        let better = |&[a, b]: &Pair| {
-            Verdict::of(grades[a as usize] > grades[b as usize], grades[b as usize] > grades[a as usize]).sign()
-        };
-        let better: Vec<_> = pairs.iter().map(better).collect();
+    /// Counts each axiom's verdicts on the pairs of these ranks. `better` has 1 where the judgments prefer a pair's
+    /// first document, -1 where the second, and otherwise 0.
+    pub fn of(verdicts: &[Vec<Verdict>], ranks: &[Pair], better: &[i8]) -> Vec<Self> {
         let top: Vec<_> = (0..ranks.len()).filter(|&at| ranks[at][1] < FIRST_PAGE).collect();
         let count = |column: &Vec<Verdict>| {
             let at_top = |wanted| top.iter().map(|&at| u32::from(column[at] == wanted)).sum();
             let violated = |side| {
-                let pairs = column.iter().zip(&better);
+                let pairs = column.iter().zip(better);
                 pairs.map(|(&verdict, &better)| u32::from((verdict == Verdict::Second) & (better == side))).sum()
             };
             let saying = |wanted| column.iter().map(|&verdict| u32::from(verdict == wanted)).sum();
             let siding = |side| {
-                column.iter().zip(&better).map(|(verdict, better)| u32::from(verdict.sign() * better == side)).sum()
+                column.iter().zip(better).map(|(verdict, better)| u32::from(verdict.sign() * better == side)).sum()
             };
             Self {
                 agree: saying(Verdict::First),

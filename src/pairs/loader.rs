@@ -94,6 +94,10 @@ impl<'a> CandidateLoader<'a> {
         if self.needs.feedback {
             feedback::add(&mut candidates, source, lexicon)?;
         }
+        if let Some(similarity) = self.similarity.filter(|_| self.needs.relations) {
+            let analyse = |text: &str, lexicon: &mut Lexicon| Ok(source.analyse(&[text], "", lexicon)?.concat());
+            candidates.add_relations(similarity, lexicon, analyse)?;
+        }
         for field in &self.needs.texts {
             let passages = Passage::analysed(candidates.field_texts(field), &candidates.query.text, source, lexicon)?;
             candidates.add_field(field, passages, lexicon, self.similarity);

@@ -54,6 +54,7 @@ impl Provenance {
         };
         provenance.inputs.push(input("topics", &study.topics.fingerprint(queries.iter().copied())));
         provenance.inputs.extend(study.qrels.as_ref().map(|qrels| input("judgments", &qrels.fingerprint())));
+        provenance.inputs.extend(study.preferences.as_ref().map(|pairs| input("judgments", &pairs.fingerprint())));
         provenance.inputs.extend(
             runs.iter()
                 .copied()

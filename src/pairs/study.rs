@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::axiom::{Axiom, Catalog, Form};
 use crate::collection::Collection;
-use crate::data::{Entry, Features, Qrels, QueryId, Run, Topics, same_name};
+use crate::data::{Entry, Features, Preferences, Qrels, QueryId, Run, Topics, same_name};
 use crate::error::{Error, Result, quote};
 use crate::progress::Progress;
 
@@ -19,6 +19,8 @@ pub struct Study {
     pub topics: Topics,
     /// The judgments, if they are to be used.
     pub qrels: Option<Qrels>,
+    /// Judgments of pairs. Only [`diagnose`](crate::diagnose()) and [`judged_axioms`](crate::judged_axioms) read them.
+    pub preferences: Option<Preferences>,
     /// Values for each query and document. A document that has them is a candidate even without a text.
     /// Beside the default axioms, each feature gets one that prefers more of it.
     pub features: Option<Features>,
@@ -49,6 +51,7 @@ impl Study {
             collection: collection.clone(),
             topics: topics.clone(),
             qrels: None,
+            preferences: None,
             features: None,
             other_runs: Vec::new(),
             axioms,

@@ -49,37 +49,22 @@ impl Chat {
         })
     }
 
-    fn request(&self, query: &str, text: &str, plain: bool) -> String {
-        let text = super::start(text, TEXT_LIMIT);
-        let data = json::inert(&json!({"query": query, "document": text}), MARKUP);
-        let mut request =
-            json!({"messages": [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": data}]});
-        if let Some(model) = &self.model {
-            request["model"] = model[..].into();
-        }
-        if !plain {
-            let schema = json!({
-                "type": "object",
-                "properties": {"grade": {"type": "integer", "enum": [0, 1, 2, 3]}},
-                "required": ["grade"],
-                "additionalProperties": false,
-            });
-            request["temperature"] = 0.into();
-            request["response_format"] =
-                json!({"type": "json_schema", "json_schema": {"name": "grade", "strict": true, "schema": schema}});
-        }
-        request.to_string()
-    }
-
-    fn grade(&self, query: &str, text: &str) -> Result<f64> {
-        let send = |plain| {
-            self.client.send(
-                &self.address,
-                Some((JSON, &self.request(query, text, plain))),
-                4 << 20,
-                Answer::is_passing,
-            )
+    /// The model's answer to these instructions about this data. `settings` are dropped if the service refuses them.
+    pub fn complete(&self, instructions: &str, data: &Value, settings: &Value) -> Result<String> {
+        let request = |plain: bool| {
+            let data = json::inert(data, MARKUP);
+            let mut request = if plain { json!({}) } else { settings.clone() };
+            request["messages"] =
+                json!([{"role": "system", "content": instructions}, {"role": "user", "content": data}]);
+            if let Some(model) = &self.model {
+                request["model"] = model[..].into();
+            }
+            if !plain {
+                request["temperature"] = 0.into();
+            }
+            request.to_string()
         };
+        let send = |plain| self.client.send(&self.address, Some((JSON, &request(plain))), 4 << 20, Answer::is_passing);
         let plain = self.plain.load(Ordering::Relaxed);
         let mut response = send(plain)?;
         if !plain && [400, 422].contains(&response.status.as_u16()) {
@@ -91,6 +76,19 @@ impl Chat {
             let error = self.client.error(&format!("the answer holds no message: {answer}"));
             return Err(error.advise("Check that the address is that of an OpenAI-compatible chat service."));
         };
+        Ok(content.to_owned())
+    }
+
+    fn grade(&self, query: &str, text: &str) -> Result<f64> {
+        let schema = json!({
+            "type": "object",
+            "properties": {"grade": {"type": "integer", "enum": [0, 1, 2, 3]}},
+            "required": ["grade"],
+            "additionalProperties": false,
+        });
+        let format = json!({"type": "json_schema", "json_schema": {"name": "grade", "strict": true, "schema": schema}});
+        let data = json!({"query": query, "document": super::start(text, TEXT_LIMIT)});
+        let content = &self.complete(INSTRUCTIONS, &data, &json!({"response_format": format}))?;
         grade_in(content).ok_or_else(|| {
             let error = self
                 .client

@@ -13,6 +13,7 @@ mod repeatability;
 mod scoring;
 mod service;
 mod spec;
+mod writer;
 
 pub use crate::models::Pool;
 pub use broken::{Breakable, Broken, Input};
@@ -21,6 +22,7 @@ pub use lexical::{Lexical, QueryStatistics, Statistics};
 pub use repeatability::Repeatability;
 pub use scoring::Scoring;
 pub use spec::{Kind, RankerSpec};
+pub use writer::Writer;
 
 use crate::data::Document;
 use crate::error::{Error, Result};

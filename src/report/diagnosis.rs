@@ -261,12 +261,13 @@ fn axioms(run: &RunReport, page: &mut Page) {
         ">Importance",
         " ",
     ]);
-    let has_room = run.judged.is_none() && run.axioms.iter().all(|axiom| axiom.drop_importance.is_none());
+    let is_judged = run.judged.is_some() || run.axioms.iter().any(|axiom| axiom.qrels_pairs > 0);
+    let has_room = !is_judged && run.axioms.iter().all(|axiom| axiom.drop_importance.is_none());
     let highest = run.axioms.iter().filter_map(|axiom| axiom.importance).fold(0.0, f64::max);
     for axiom in &run.axioms {
-        let qrels = match run.judged {
-            Some(_) if axiom.qrels_pairs < FEW_PAIRS => Tone::Faint.of("too few"),
-            _ => decimal(axiom.qrels_agreement, 2),
+        let qrels = match is_judged && axiom.qrels_pairs < FEW_PAIRS {
+            true => Tone::Faint.of("too few"),
+            false => decimal(axiom.qrels_agreement, 2),
         };
         let (sign, tone) = if axiom.direction == Some(-1) { (-1.0, Tone::Bad) } else { (1.0, Tone::Good) };
         table.row([

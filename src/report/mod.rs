@@ -12,6 +12,7 @@ mod features;
 mod fit;
 mod html;
 mod inside;
+pub mod judged;
 mod ladder;
 mod latex;
 pub mod markdown;

@@ -2,8 +2,8 @@
 
 use super::wording::{counted, listed, number, with_t_test};
 use crate::collection::Summary;
-use crate::dataset::DatasetReport;
 use crate::dataset::export::Triples;
+use crate::dataset::{AresReport, DatasetReport};
 use crate::message::Message;
 use crate::pairs::verdicts::PairReport;
 use crate::pairs::{Provenance, Skipped, Ties, Unavailable};
@@ -116,6 +116,23 @@ pub fn of_dataset(report: &DatasetReport) -> Vec<Message> {
     if !report.not_edited.is_empty() {
         let edits = listed(report.not_edited.iter().map(|&(name, count)| format!("{name} {}", number(count))));
         notes.push(format!("Of {}, these allow no such edit: {edits}.", counted(report.documents, "document")).into());
+    }
+    notes
+}
+
+pub fn of_ares(report: &AresReport) -> Vec<Message> {
+    let (pairs, documents) = (counted(report.written, "pair"), counted(report.documents, "document"));
+    let mut notes = vec![format!("Wrote {pairs} of pseudo-queries for {documents}.").into()];
+    if report.undecided > 0 {
+        let undecided = counted(report.undecided, "pair");
+        notes.push(format!("Left out: {undecided} with a tied vote, or from a document of too few terms.").into());
+    }
+    if report.documents < report.of {
+        notes.push(
+            Message::from(format!("The collection has {}. For all, set ", number(report.of)))
+                .then("--documents=0")
+                .then("."),
+        );
     }
     notes
 }

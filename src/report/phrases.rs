@@ -38,6 +38,10 @@ impl fmt::Display for Note {
             Self::AnsweredBy(window) => f.write_str(window),
             Self::Unanswered => f.write_str("nothing answers it"),
             Self::Needed => f.write_str("the fit needs it"),
+            Self::AspectOf { doc, is_new } => write!(f, "in {doc}{}", if *is_new { ", new at its rank" } else { "" }),
+            Self::HeldBy([top, bottom]) => {
+                write!(f, "in {} of the top {} and {} of the bottom {}", top[0], top[1], bottom[0], bottom[1])
+            }
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use super::Layout;
 use super::page::{Page, Table, Tone, bar, decimal, exact, p_value, signed};
-use super::wording::counted;
-use crate::explain::methods::{Piece, TokenWeights, WordExplanation};
+use super::wording::{counted, percent};
+use crate::explain::methods::{Finding, Piece, TokenWeights, WordExplanation};
 
 /// How many terms a page lists; JSON and CSV have them all.
 const LISTED: usize = 20;
@@ -30,8 +30,10 @@ impl Layout for WordExplanation {
             page.heading(text.label);
             page.passage(&text.doc, text.pieces.iter().map(span));
         }
-        if !found.terms.is_empty() {
-            page.heading(if self.beats_random { "Weights" } else { "Weights, which did not pass their test" });
+        lay_out_results(found, &mut page);
+        if !found.terms.is_empty() && found.aspects.is_empty() {
+            let is_doubted = !self.beats_random && !self.annotation;
+            page.heading(if is_doubted { "Weights, which did not pass their test" } else { "Weights" });
             let largest = found.terms.iter().fold(0.0, |largest, term| term.weight.abs().max(largest));
             let long = found.terms.iter().any(|term| term.term.len() > 40);
             let mut table =
@@ -72,6 +74,10 @@ impl Layout for WordExplanation {
             }
             page.table(table);
         }
+        if found.faithfulness.is_empty() && self.annotation {
+            page.note("To test whether these words carry the score, name the ranker that made the run with --ranker.");
+            return page;
+        }
         let calls = self.ranker.as_ref().map(|ranker| format!(" {} to {ranker}.", counted(self.calls, "call")));
         page.note(format!(
             "{} p is that of a two-sided randomisation test over the trials, and the first measure decides.{}",
@@ -90,6 +96,38 @@ impl Layout for WordExplanation {
             table.row([(&term.term).into(), exact(Some(term.weight)), exact(term.note.as_ref())]);
         }
         table
+    }
+}
+
+/// Each result's aspects, or what a selector keeps, if the method has those.
+fn lay_out_results(found: &Finding, page: &mut Page) {
+    let mut aspects = Table::new(&[">Rank", "Document", "Adds", "New at this rank", "A chat model's wording"]);
+    for own in &found.aspects {
+        let [words, new] = [&own.words, &own.new].map(|words| words.join(", ").into());
+        aspects.row([exact(own.rank), (*own.doc).into(), words, new, exact(own.phrase.as_ref())]);
+    }
+    let mut kept = Table::new(&[">Sentences", ">Selector's", ">First", ">Random", ">Text read", ">Calls saved"]);
+    for own in &found.selections {
+        let [order, first, random] = [own.order_kept, own.first, own.random].map(|share| decimal(Some(share), 3));
+        kept.row([
+            exact(Some(own.k)),
+            order,
+            first,
+            random,
+            percent(own.text_read).into(),
+            decimal(Some(own.calls_saved), 1),
+        ]);
+    }
+    for (heading, table) in [("Aspects", aspects), ("Order kept", kept)] {
+        if !table.rows.is_empty() {
+            page.heading(heading);
+            page.table(table);
+        }
+    }
+    if !found.selections.is_empty() {
+        page.note(
+            "Calls saved are those for one document that the ranker would take to choose as many sentences itself.",
+        );
     }
 }
 

@@ -3,6 +3,7 @@
 mod analyser;
 mod language;
 mod lexicon;
+mod rouge;
 mod sentences;
 mod splice;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod words;
 pub use analyser::{Analyser, AnalyserOptions, StopWords};
 pub use language::Language;
 pub use lexicon::{Lexicon, TermId, Token};
+pub use rouge::rouge_l_sum;
 pub use sentences::sentences;
 pub use splice::splice;
 pub use words::words;

@@ -1,5 +1,6 @@
 //! Drives the real binary. Tests marked `ignore` need the shared data or a download; `.ci/run` runs them.
 
+mod answers;
 mod axioms;
 mod catalogue;
 mod check;
@@ -38,5 +39,6 @@ mod several_runs;
 mod shared_tasks;
 mod snapshots;
 mod stored;
+mod surveys;
 mod trees;
 mod vectors;

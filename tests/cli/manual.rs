@@ -55,7 +55,7 @@ fn links_lead_to_files() {
 
 #[test]
 fn the_axiom_reference_is_the_catalog() {
-    let generated = Folder::empty().ok("catalog all,reference --format markdown");
+    let generated = Folder::empty().ok("catalog all,answers,reference --format markdown");
     assert!(Folder::copy("docs").read("axiom-reference.md") == generated, "regenerate it; see CONTRIBUTING.md");
 }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use exir::{
-    AbnirmlOptions, Dataset, DatasetReport, Error, ImportOptions, MineOptions, PerturbOptions, ProbeOptions, Result,
-    Run, Study, TextPair, TripleOptions,
+    AbnirmlOptions, AresOptions, Dataset, DatasetReport, Error, ImportOptions, MineOptions, PerturbOptions,
+    ProbeOptions, Result, Run, Study, TextPair, TripleOptions,
 };
 
 use super::required;
@@ -106,6 +106,21 @@ pub fn abnirml(mut call: Call) -> Result<Output> {
     call.loader.given.check_abnirml(&options)?;
     let (study, run) = origin(&mut call, study, &mut options.depth)?;
     made(call, |dataset| exir::abnirml(&study, &AbnirmlOptions { run, ..options }, dataset))
+}
+
+/// The pairs as their lines.
+pub fn ares(mut call: Call) -> Result<Output> {
+    let (keywords, mut options) = (&mut call.keywords, AresOptions::default());
+    keywords.set("documents", &mut options.documents)?;
+    keywords.set("pairs", &mut options.pairs)?;
+    keywords.set("seed", &mut options.seed)?;
+    let vectors = keywords.take::<String>("vectors")?;
+    call.start()?;
+    call.loader.given.check_ares()?;
+    let (collection, mut lines) = (call.loader.collection()?, Vec::new());
+    let collection = call.loader.with_vectors(collection, vectors.as_deref())?;
+    call.link.notes(exir::ares(&collection, &options, &mut lines, &*call.link)?.notes);
+    Ok(Output::Text(String::from_utf8_lossy(&lines).into_owned()))
 }
 
 pub fn import(mut call: Call) -> Result<Output> {

@@ -25,6 +25,7 @@ pub fn run(command: &str, call: Call) -> Result<Output> {
         "dataset mine" => datasets::mine(call),
         "dataset perturb" => datasets::perturb(call),
         "dataset abnirml" => datasets::abnirml(call),
+        "dataset ares" => datasets::ares(call),
         "dataset import" => datasets::import(call),
         "dataset export" => datasets::export(call),
         "collection" => collection(call),

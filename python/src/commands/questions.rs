@@ -28,9 +28,12 @@ pub fn axioms(mut call: Call) -> Result<Output> {
     call.start()?;
     options.reference = reference.map(|reference| call.ranker(reference, false)).transpose()?;
     let (runs, ranker) = (call.runs(runs, "run")?, ranker.map(|ranker| call.ranker(ranker, false)).transpose()?);
-    let features = call.features_of(&mut study)?;
-    let runs = call.loader.runs_to_diagnose(runs, ranker, features)?;
+    call.features_of(&mut study)?;
+    let runs = call.loader.runs_to_diagnose(runs, ranker, &mut study.options)?;
     let study = call.study(study, &runs, options.depth)?;
+    if runs.is_empty() {
+        return Ok(call.report(exir::judged_axioms(&study)?));
+    }
     Ok(call.report(exir::diagnose(&study, &runs, &options)?))
 }
 
@@ -176,9 +179,11 @@ pub fn explain(mut call: Call) -> Result<Output> {
     keywords.set("label", &mut options.label)?;
     keywords.set("relevance_level", &mut options.relevance_level)?;
     let (ranker, resume, run) = (keywords.input("ranker")?, keywords.flag("resume")?, keywords.input("run")?);
+    let writer = keywords.take::<String>("writer")?;
     let mut study = call.study_keywords()?;
     call.start()?;
 
+    options.writer = writer.map(|spec| call.loader.ranker(&spec)).transpose()?;
     options.ranker = ranker.map(|ranker| call.ranker(ranker, resume)).transpose()?;
     if options.method.is_none() {
         options.ranker = call.loader.only_trees(options.ranker, "ranker")?;

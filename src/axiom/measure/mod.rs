@@ -1,5 +1,6 @@
 //! Measures: the numbers that rules compare, computed once for each document.
 
+mod answers;
 mod counts;
 mod coverage;
 mod metadata;
@@ -13,6 +14,7 @@ use super::{Candidates, Needs, QueryMatch};
 use crate::data::record::Owner;
 use crate::error::{Error, Result};
 
+pub use answers::Relations;
 pub use pattern::Pattern;
 
 /// A measure that exir computes.
@@ -55,6 +57,8 @@ pub enum Reads {
     Similarity,
     /// Similarity, from word vectors only.
     Vectors,
+    /// The similarity of a document's terms to each other, and to those of this field.
+    Relations(Option<&'static str>),
     Feedback,
     Field(&'static str),
     Judgments,
@@ -69,6 +73,7 @@ pub fn builtins() -> impl Iterator<Item = &'static Builtin> {
         semantic::MEASURES,
         topic::MEASURES,
         style::MEASURES,
+        answers::MEASURES,
         metadata::MEASURES,
     ]
     .into_iter()
@@ -191,6 +196,10 @@ impl Measure {
                     Reads::Terms => {}
                     Reads::Similarity => needs.similarity = true,
                     Reads::Vectors => (needs.similarity, needs.vectors) = (true, true),
+                    Reads::Relations(field) => {
+                        (needs.similarity, needs.relations) = (true, true);
+                        needs.fields.extend(field.map(|name| (Owner::Document, name.to_owned())));
+                    }
                     Reads::Feedback => needs.feedback = true,
                     Reads::Field(name) => _ = needs.fields.insert((Owner::Document, name.to_owned())),
                     Reads::Judgments => needs.judgments = true,

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{FeatureCase, FeatureFinding};
 use crate::compare::features::influence;
 use crate::error::Result;
-use crate::explain::methods::{By, Method};
+use crate::explain::methods::{Asks, By, Method, Scope};
 use crate::trees::Explainer;
 
 /// How many orders of the features a list's values are averaged over.
@@ -14,9 +14,9 @@ const ORDERS: usize = 100;
 pub const METHOD: Method = Method {
     name: "shap",
     question: "Which features make a trees: model's score of this document, this pair, this list or all lists?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["samples", "vectors", "features"],
-    whole_run: true,
+    scope: Scope::QueryOrRun,
     documents: 0..=2,
     explain: By::Features(explain),
 };

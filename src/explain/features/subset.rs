@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{FeatureCase, FeatureFinding, SubsetMeasures};
 use crate::compare::features::spread;
 use crate::error::Result;
-use crate::explain::methods::{By, Method};
+use crate::explain::methods::{Asks, By, Method, Scope};
 use crate::stats::mean;
 use crate::trees::Explainer;
 
@@ -15,9 +15,9 @@ const RANDOM_SUBSETS: usize = 50;
 pub const METHOD: Method = Method {
     name: "subset",
     question: "Which few features account for a trees: model's ranking of this query?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["vectors", "features"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 0..=0,
     explain: By::Features(explain),
 };

@@ -3,7 +3,7 @@
 use super::faithfulness::{Criterion, RANDOM_DRAWS, mean_by_trial};
 use super::finding::Term;
 use super::statement::Claim;
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::data::{DocId, Entry, QueryId};
 use crate::error::{Error, Result};
 use crate::fidelity::FOLDS;
@@ -22,9 +22,9 @@ const QUERIES: usize = 500;
 pub const METHOD: Method = Method {
     name: "additive",
     question: "How much do counts, idf, length and meaning weigh in this run, or in this pair?",
-    needs_ranker: false,
+    ranker: Asks::Never,
     options: &["vectors"],
-    whole_run: true,
+    scope: Scope::QueryOrRun,
     documents: 0..=2,
     explain: By::Words(explain),
 };

@@ -5,7 +5,7 @@ use super::faithfulness::{Criterion, Faithfulness};
 use super::finding::Term;
 use super::statement::{Claim, Fact, Note};
 use super::units::Units;
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::{Error, Result};
 use crate::explain::options::Unit;
 
@@ -14,9 +14,9 @@ const WINDOW: usize = 5;
 pub const METHOD: Method = Method {
     name: "alignment",
     question: "Which part of this document answers each part of the query?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &[],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

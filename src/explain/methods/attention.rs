@@ -3,16 +3,16 @@
 use super::statement::Fact;
 use super::tokens::{AttentionShares, TokenWeights, listed, on_words};
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::Result;
 use crate::models::internals::Place;
 
 pub const METHOD: Method = Method {
     name: "attention",
     question: "Where does an hf: model's attention go in this document? A description, not a reason.",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["unit"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

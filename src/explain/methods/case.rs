@@ -13,7 +13,7 @@ use crate::explain::subject::{absent, ranking};
 use crate::models::internals::Internals;
 use crate::pairs::Study;
 use crate::progress::{Notice, Progress};
-use crate::ranker::Scoring;
+use crate::ranker::{Scoring, Writer};
 use crate::stats::Seed;
 use crate::stats::correlation::pair_fidelity;
 use crate::text::{Lexicon, Token};
@@ -85,6 +85,7 @@ pub struct Case<'a, 'r> {
     pub calls: usize,
     pub warnings: Vec<Warning>,
     planned: usize,
+    writer: Option<Writer>,
     scoring: Option<&'a mut Scoring<'r>>,
 }
 
@@ -110,6 +111,7 @@ impl<'a, 'r> Case<'a, 'r> {
             calls: 0,
             warnings: Vec::new(),
             planned: 0,
+            writer: options.writer.as_ref().map(Writer::new).transpose()?,
             scoring,
         };
         let Some(query) = query else { return Ok(case) };
@@ -131,11 +133,31 @@ impl<'a, 'r> Case<'a, 'r> {
         Ok(case)
     }
 
+    /// The calls that go to checking the ranker and finding its scale.
+    fn calls_to_check(&self) -> usize {
+        TOP + self.scoring.as_ref().map_or(0, |scoring| scoring.calls_to_check(TOP))
+    }
+
+    /// The most calls that a method can plan.
+    pub fn spare_calls(&self) -> usize {
+        self.options.budget.saturating_sub(self.calls_to_check())
+    }
+
+    pub fn has_ranker(&self) -> bool {
+        self.scoring.is_some()
+    }
+
+    /// The writer's wording of these terms, if there are both.
+    pub fn phrase(&self, task: &str, terms: &[String]) -> Result<Option<String>> {
+        self.study.progress.check_cancelled()?;
+        let writer = self.writer.as_ref().filter(|_| !terms.is_empty());
+        writer.map(|writer| writer.phrase(task, &self.query.text, terms)).transpose()
+    }
+
     /// States how many calls are coming: `fixed`, and `each` for every sample. Returns how many
     /// samples there are, which is `usual` unless the user or the budget says otherwise.
     pub fn plan(&mut self, fixed: usize, each: usize, usual: usize) -> Result<usize> {
-        let repeats = self.scoring.as_ref().map_or(0, |scoring| scoring.calls_to_check(TOP));
-        let (fixed, budget) = (fixed + TOP + repeats, self.options.budget);
+        let (fixed, budget) = (fixed + self.calls_to_check(), self.options.budget);
         let samples = self
             .options
             .samples
@@ -146,7 +168,11 @@ impl<'a, 'r> Case<'a, 'r> {
                 "this needs at least {} ranker calls and the budget is {}",
                 self.planned, budget
             ))
-            .advise("Raise --budget, or lower --samples or --depth."));
+            .advise(if each > 0 {
+                "Raise --budget, or lower --samples or --depth."
+            } else {
+                "Raise --budget, or lower --depth."
+            }));
         }
         let cut = self.options.samples.is_none() && samples < usual;
         if cut {
@@ -201,9 +227,7 @@ impl<'a, 'r> Case<'a, 'r> {
 
     /// The range of the ranker's scores for the run's top 10, which is the unit of a change in score.
     pub fn score_range(&mut self) -> Result<f64> {
-        let top = self.top_scores(TOP)?;
-        let (low, high) = (top.iter().copied().fold(f64::MAX, f64::min), top.iter().copied().fold(f64::MIN, f64::max));
-        Ok([high - low, high.abs()].into_iter().find(|&range| range > 0.0).unwrap_or(1.0))
+        self.top_scores(TOP).map(|top| range_of(&top))
     }
 
     pub fn score_for(&mut self, query: &str, texts: &[impl AsRef<str>]) -> Result<Vec<f64>> {
@@ -225,9 +249,7 @@ impl<'a, 'r> Case<'a, 'r> {
         let (texts, in_run): (Vec<_>, Vec<_>) =
             self.ranked.iter().take(count).map(|text| (text.text.clone(), text.score)).unzip();
         let scores = self.score(&texts)?;
-        if let Some(agreement) = pair_fidelity(&in_run, &scores).filter(|&agreement| agreement < 0.9) {
-            self.warnings.push(Warning::OtherRanker { agreement });
-        }
+        self.warnings.extend(pair_fidelity(&in_run, &scores).and_then(Warning::of_agreement));
         Ok(scores)
     }
 
@@ -246,6 +268,12 @@ impl<'a, 'r> Case<'a, 'r> {
         let weighted = terms.iter().zip(self.idfs(terms)?).map(|(&term, idf)| (term, 1, idf));
         Ok(Scorer::bm25(weighted, self.study.collection.summary()))
     }
+}
+
+/// From the lowest of these scores to the highest. If they are all one, its size stands in.
+pub fn range_of(scores: &[f64]) -> f64 {
+    let (low, high) = scores.iter().fold((f64::MAX, f64::MIN), |(low, high), &score| (low.min(score), high.max(score)));
+    [high - low, high.abs()].into_iter().find(|&range| range > 0.0).unwrap_or(1.0)
 }
 
 /// A query, and its top `depth` documents that have text.

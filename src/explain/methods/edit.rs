@@ -8,7 +8,7 @@ use super::finding::{Edit, Weighted};
 use super::statement::Fact;
 use super::term_sets::TermCandidates;
 use super::units::Units;
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::{Error, Result};
 use crate::explain::options::Unit;
 use crate::text::splice;
@@ -25,9 +25,9 @@ type Change<'a> = (Range<usize>, &'a str);
 pub const METHOD: Method = Method {
     name: "edit",
     question: "What small change would move this document to another rank?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["target-rank"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

@@ -9,7 +9,7 @@ use super::faithfulness::RANDOM_DRAWS;
 use super::finding::Term;
 use super::statement::{Fact, Note};
 use super::term_sets::{self, MOST_TERMS, TermCandidates};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::collection::scoring::Scorer;
 use crate::error::{Error, Result};
 use crate::stats::correlation::{Concordance, rank_biased_overlap};
@@ -23,9 +23,9 @@ const CHILDREN: usize = 30;
 pub const METHOD: Method = Method {
     name: "equivalent",
     question: "Which query would make BM25 retrieve the same top 10?",
-    needs_ranker: false,
+    ranker: Asks::Never,
     options: &[],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 0..=0,
     explain: By::Words(explain),
 };

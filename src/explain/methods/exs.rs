@@ -9,16 +9,16 @@ use super::faithfulness::Faithfulness;
 use super::finding::Term;
 use super::statement::Claim;
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method, variants};
+use super::{Asks, By, Case, Finding, Method, Scope, variants};
 use crate::error::{Error, Result};
 use crate::explain::options::{Label, Unit};
 
 pub const METHOD: Method = Method {
     name: "exs",
     question: "Why is this document relevant, why does it beat that one, or what does the query mean?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["samples", "sampling", "label"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 0..=2,
     explain: By::Words(explain),
 };

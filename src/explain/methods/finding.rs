@@ -8,6 +8,7 @@ use super::case::Text;
 use super::faithfulness::Faithfulness;
 use super::statement::{Claim, Fact, Note};
 use super::tokens::TokenWeights;
+use super::{Aspects, Selection, Trigger};
 
 /// What a method found.
 #[derive(Debug, Default, Serialize)]
@@ -25,6 +26,21 @@ pub struct Finding {
     pub texts: Vec<Weighted>,
     /// The changes that `edit` made, in order.
     pub edits: Vec<Edit>,
+    /// The triggers that passed their test.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub triggers: Vec<Trigger>,
+    /// What `selector` keeps, by the number of sentences.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub selections: Vec<Selection>,
+    /// What `aspects` found in each result.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub aspects: Vec<Aspects>,
+    /// A chat model's wording of the terms. Nothing tests it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phrase: Option<String>,
+    /// It was found without asking the ranker, from the texts.
+    #[serde(skip)]
+    pub(crate) is_annotation: bool,
     /// The first decides whether the explanation beats a random one.
     pub faithfulness: Vec<Faithfulness>,
     /// What faithfulness was measured on.

@@ -3,7 +3,7 @@
 use super::statement::Fact;
 use super::tokens::attributed;
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::Result;
 use crate::models::internals::Baseline;
 
@@ -12,9 +12,9 @@ const STEPS: usize = 50;
 pub const METHOD: Method = Method {
     name: "gradients",
     question: "How does an hf: model's score divide among this document's tokens?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["unit", "samples"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

@@ -3,7 +3,7 @@
 use super::finding::Term;
 use super::statement::{Claim, Fact, Note};
 use super::term_sets::{self, Fitted, MOST_TERMS, TermCandidates};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::Result;
 
 const PAIRS: usize = 2000;
@@ -11,9 +11,9 @@ const PAIRS: usize = 2000;
 pub const METHOD: Method = Method {
     name: "intent",
     question: "Which words does the ranker behave as if the query had?",
-    needs_ranker: false,
+    ranker: Asks::Never,
     options: &[],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 0..=0,
     explain: By::Words(explain),
 };

@@ -8,7 +8,7 @@ use super::finding::Term;
 use super::statement::{Claim, Note};
 use super::tokens::{TokenWeights, listed, on_words};
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::{Error, Result};
 use crate::explain::Unit;
 use crate::fidelity::FOLDS;
@@ -33,9 +33,9 @@ const NEEDED: Standard = Standard::with_least_effect(0.01);
 pub const METHOD: Method = Method {
     name: "kernels",
     question: "Do exact or loose matches of tokens account for this document's score in an hf: model?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["samples"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

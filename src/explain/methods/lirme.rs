@@ -1,7 +1,7 @@
 //! LIRME (Verma and Ganguly 2019): a line fitted to the scores of variants near the document.
 
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method, variants};
+use super::{Asks, By, Case, Finding, Method, Scope, variants};
 use crate::error::Result;
 use crate::explain::options::Unit;
 
@@ -11,9 +11,9 @@ const WIDTH: f64 = 0.25;
 pub const METHOD: Method = Method {
     name: "lirme",
     question: "Which terms move the score of texts near this document?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["samples", "sampling"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

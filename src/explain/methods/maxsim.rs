@@ -3,7 +3,7 @@
 use super::statement::Fact;
 use super::tokens::{TokenWeight, TokenWeights, on_words};
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::{Error, Result};
 use crate::models::internals::{Family, Place, Token};
 use crate::text::words;
@@ -11,9 +11,9 @@ use crate::text::words;
 pub const METHOD: Method = Method {
     name: "maxsim",
     question: "Which word of this document does each query token match, in a ColBERT model?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["unit"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

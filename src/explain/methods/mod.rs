@@ -5,15 +5,19 @@
 
 mod additive;
 mod alignment;
+mod annotation;
+mod aspects;
 mod attention;
 mod case;
 mod deepshap;
+mod description;
 mod edit;
 mod equivalent;
 mod exs;
 mod faithfulness;
 mod finding;
 mod gradients;
+mod held_out;
 mod intent;
 mod kernels;
 mod lirme;
@@ -23,10 +27,13 @@ mod occlusion;
 mod query_terms;
 mod rarity;
 mod rationales;
+mod screening;
+mod selector;
 mod shapley;
 mod statement;
 mod term_sets;
 mod tokens;
+mod trigger;
 mod units;
 mod variants;
 
@@ -44,10 +51,13 @@ use crate::pairs::{Provenance, SCHEMA, Study};
 use crate::ranker::Statistics;
 use case::Case;
 
+pub use aspects::Aspects;
 pub use faithfulness::Faithfulness;
 pub use finding::{Edit, Finding, Piece, Term, Weighted};
+pub use selector::Selection;
 pub use statement::{Claim, Fact, MINOR, Note, TokenSum, Warning};
 pub use tokens::{AttentionShares, TokenWeight, TokenWeights};
+pub use trigger::Trigger;
 
 /// A way to explain by words, or by features.
 pub struct Method {
@@ -55,14 +65,29 @@ pub struct Method {
     pub name: &'static str,
     /// The question that it answers.
     pub question: &'static str,
-    /// Whether it scores new texts.
-    pub needs_ranker: bool,
+    pub(crate) ranker: Asks,
     /// The options that only some methods read, by their long names.
     pub options: &'static [&'static str],
-    /// Whether it can do without a query, and speak of the whole run.
-    pub(super) whole_run: bool,
+    pub(super) scope: Scope,
     pub(super) documents: RangeInclusive<usize>,
     pub(super) explain: By,
+}
+
+/// When a method has a ranker score new texts.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Asks {
+    Never,
+    /// To confirm what it found without one.
+    IfGiven,
+    Always,
+}
+
+/// What a method speaks of.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    Query,
+    QueryOrRun,
+    Run,
 }
 
 /// What a method weighs, and how.
@@ -79,8 +104,10 @@ pub const METHODS: &[Method] = &[
     lirme::METHOD,
     exs::METHOD,
     rationales::METHOD,
+    selector::METHOD,
     alignment::METHOD,
     edit::METHOD,
+    trigger::METHOD,
     query_terms::METHOD,
     gradients::METHOD,
     deepshap::METHOD,
@@ -92,6 +119,8 @@ pub const METHODS: &[Method] = &[
     multiplex::METHOD,
     additive::METHOD,
     rarity::METHOD,
+    aspects::METHOD,
+    description::METHOD,
     features::shap::METHOD,
     features::subset::METHOD,
 ];
@@ -115,6 +144,9 @@ pub struct WordExplanation {
     pub calls: usize,
     /// By the first measure of faithfulness.
     pub beats_random: bool,
+    /// Whether it only describes the results, since no ranker confirmed that its words carry the score.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub annotation: bool,
     /// The weights, and their test.
     #[serde(flatten)]
     pub finding: Finding,
@@ -130,7 +162,10 @@ impl Method {
     /// Fails unless the method has what it needs.
     pub(super) fn accepts(&self, options: &ExplainOptions) -> Result<()> {
         let (name, documents) = (self.name, options.docs.len());
-        if options.query.is_none() && (!self.whole_run || documents > 0) {
+        if self.scope == Scope::Run && options.query.is_some() {
+            return Err(Error::usage(format!("{name} speaks of all queries")).advise("Leave out --query."));
+        }
+        if options.query.is_none() && (self.scope == Scope::Query || documents > 0 && self.scope != Scope::Run) {
             return Err(Error::usage(format!("{name} needs a query")).advise("Name it with --query."));
         }
         if !self.documents.contains(&documents) {
@@ -140,7 +175,7 @@ impl Method {
                 Message::from(format!("{name} takes {wanted} ")).then("--doc").then(format!(", not {documents}"));
             return Err(Error::usage(cause).advise(self.question));
         }
-        if self.needs_ranker && options.ranker.is_none() {
+        if self.ranker == Asks::Always && options.ranker.is_none() {
             return Err(Error::usage(format!(
                 "{name} scores new {}, so it needs the ranker itself",
                 if self.is_by_features() { "rows" } else { "texts" }
@@ -148,6 +183,11 @@ impl Method {
             .advise("Name the one that made the run with --ranker."));
         }
         Ok(())
+    }
+
+    /// Whether it has a use for a ranker.
+    pub fn takes_ranker(&self) -> bool {
+        self.ranker != Asks::Never
     }
 
     pub(crate) fn is_by_features(&self) -> bool {
@@ -172,12 +212,13 @@ impl Method {
         run: &Run,
         options: &ExplainOptions,
     ) -> Result<WordExplanation> {
-        let ranker = options.ranker.as_ref().filter(|_| self.needs_ranker);
+        let ranker = options.ranker.as_ref().filter(|_| self.takes_ranker());
         let mut scoring = ranker
             .map(|ranker| ranker.open(Statistics::Collection(&study.collection), &*study.progress))
             .transpose()?;
         let mut case = Case::new(study, run, scoring.as_mut(), options)?;
         let finding = find(&mut case)?;
+        let beats_random = finding.faithfulness.first().is_some_and(|test| test.beats_random);
         let explanation = WordExplanation {
             schema: SCHEMA,
             summary: Vec::new(),
@@ -186,7 +227,8 @@ impl Method {
             query: case.id,
             ranker: ranker.map(|ranker| ranker.name.clone()),
             calls: case.calls,
-            beats_random: finding.faithfulness.first().is_some_and(|test| test.beats_random),
+            beats_random,
+            annotation: finding.is_annotation && !beats_random,
             finding,
             provenance: Provenance::new(study, &[run]),
             query_text: case.query.text,

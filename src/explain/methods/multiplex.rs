@@ -5,7 +5,7 @@ use super::case::Text;
 use super::finding::Term;
 use super::statement::Claim;
 use super::term_sets::{self, Fitted, MOST_TERMS, TermCandidates};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::collection::Word;
 use crate::error::{Error, Result};
 use crate::text::sentences;
@@ -17,9 +17,9 @@ const STEPS: usize = 60;
 pub const METHOD: Method = Method {
     name: "multiplex",
     question: "Which words explain the ranking by matching, by position or by meaning?",
-    needs_ranker: false,
+    ranker: Asks::Never,
     options: &["vectors"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 0..=0,
     explain: By::Words(explain),
 };

@@ -6,16 +6,16 @@ use super::case::TOP;
 use super::finding::Term;
 use super::statement::{Claim, MINOR};
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::Result;
 use crate::explain::Unit;
 
 pub const METHOD: Method = Method {
     name: "occlusion",
     question: "Which parts of this document raise its score, or lift it above another?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["unit"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=2,
     explain: By::Words(explain),
 };

@@ -4,7 +4,7 @@ use super::faithfulness::{Criterion, mean_by_trial};
 use super::finding::Term;
 use super::statement::{Claim, Note};
 use super::units::Units;
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::{Error, Result};
 use crate::explain::options::Unit;
 use crate::stats::correlation::{ranks, tau_ap};
@@ -12,9 +12,9 @@ use crate::stats::correlation::{ranks, tau_ap};
 pub const METHOD: Method = Method {
     name: "query-terms",
     question: "Which of the query's terms does the ranking depend on?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &[],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 0..=0,
     explain: By::Words(explain),
 };

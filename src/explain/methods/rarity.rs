@@ -5,7 +5,7 @@ use super::case::{self, Text};
 use super::faithfulness::{Criterion, RANDOM_DRAWS, mean_by_trial};
 use super::finding::Term;
 use super::statement::{Claim, Note};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::data::{Qrels, QueryId};
 use crate::error::{Error, Result};
 use crate::fidelity::FOLDS;
@@ -25,9 +25,9 @@ struct Matched {
 pub const METHOD: Method = Method {
     name: "rarity",
     question: "Does the ranker over- or under-match rare query terms?",
-    needs_ranker: false,
+    ranker: Asks::Never,
     options: &["relevance-level"],
-    whole_run: true,
+    scope: Scope::QueryOrRun,
     documents: 0..=0,
     explain: By::Words(explain),
 };

@@ -3,7 +3,7 @@
 use super::finding::Term;
 use super::statement::Claim;
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::Result;
 use crate::explain::options::Unit;
 
@@ -12,9 +12,9 @@ const MOST: usize = 3;
 pub const METHOD: Method = Method {
     name: "rationales",
     question: "Which sentences carry this document's score?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &[],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

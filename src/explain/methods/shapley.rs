@@ -3,15 +3,15 @@
 
 use super::statement::Fact;
 use super::units::{TEST_CALLS, Units};
-use super::{By, Case, Finding, Method};
+use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::Result;
 
 pub const METHOD: Method = Method {
     name: "shapley",
     question: "How does this document's score divide among its parts?",
-    needs_ranker: true,
+    ranker: Asks::Always,
     options: &["unit", "samples"],
-    whole_run: false,
+    scope: Scope::Query,
     documents: 1..=1,
     explain: By::Words(explain),
 };

@@ -47,6 +47,8 @@ pub enum Claim {
     InsistsOnTerms {
         bins: usize,
     },
+    /// The words of an annotation carry the score, and these most of all.
+    WordsCarryScore(Vec<String>),
 }
 
 /// What holds however the test comes out.
@@ -74,6 +76,21 @@ pub enum Fact {
         reached: f64,
         of_query: f64,
     },
+    /// So many words were tried, and so many queries were held out.
+    Triggers {
+        words: usize,
+        held_out: usize,
+    },
+    /// The selector was tested with so many sentences of each document.
+    SelectorKeeps {
+        k: usize,
+    },
+    Aspects,
+    /// The terms set so many top documents apart from so many bottom ones.
+    TopHas {
+        top: usize,
+        bottom: usize,
+    },
 }
 
 /// What the weights of a document's tokens come to, and the two scores whose difference that should be.
@@ -100,6 +117,13 @@ pub enum Warning {
     },
 }
 
+impl Warning {
+    /// A ranker that orders fewer than nine pairs in ten as the run does is another ranker.
+    pub(super) fn of_agreement(agreement: f64) -> Option<Self> {
+        (agreement < 0.9).then_some(Self::OtherRanker { agreement })
+    }
+}
+
 /// What else is known of a term. It displays and serialises as words.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -122,4 +146,13 @@ pub enum Note {
     Unanswered,
     /// The fit is worse without it, on held-out queries.
     Needed,
+    /// It is an aspect of a result.
+    AspectOf {
+        /// The result.
+        doc: DocId,
+        /// No higher result shows it.
+        is_new: bool,
+    },
+    /// How many of the top documents hold it, of how many; then the same of the bottom ones.
+    HeldBy([[usize; 2]; 2]),
 }

@@ -21,6 +21,20 @@ use crate::error::Result;
 use crate::progress::Progress;
 use crate::stats::Seed;
 
+/// The word whose place another would take.
+const PLACEHOLDER: &str = "the";
+
+/// The score's multipliers of a text's output, between two passes.
+fn multipliers_of_output(of_query: &Matrix, scored: &[usize], outputs: [&Matrix; 2]) -> Matrix {
+    let [after, before] = outputs.map(|output| products(of_query, &output.select(scored.iter().copied())));
+    let of_products = Pool::Max.backward(&vec![1.0; of_query.height()], [&after, &before]);
+    let mut multipliers = Matrix::zeros(outputs[0].height(), outputs[0].width);
+    for (&row, values) in scored.iter().zip(Matrix::product(of_products.view(), of_query.view(), 1.0).rows()) {
+        multipliers.row_mut(row).copy_from_slice(values);
+    }
+    multipliers
+}
+
 impl Internals for ModelRanker {
     fn family(&self) -> Family {
         self.family
@@ -56,13 +70,7 @@ impl Internals for ModelRanker {
         for step in 1..=steps {
             progress.check_cancelled()?;
             let (next_output, next_trace) = pass(step);
-            let [after, before] =
-                [&next_output, &output].map(|output| products(&of_query, &output.select(scored.iter().copied())));
-            let of_products = Pool::Max.backward(&vec![1.0; of_query.height()], [&after, &before]);
-            let mut multipliers = Matrix::zeros(output.height(), output.width);
-            for (&row, values) in scored.iter().zip(Matrix::product(of_products.view(), of_query.view(), 1.0).rows()) {
-                multipliers.row_mut(row).copy_from_slice(values);
-            }
+            let multipliers = multipliers_of_output(&of_query, &scored, [&next_output, &output]);
             let of_input = self.encoder.network.backward(multipliers, [&next_trace, &trace], &extent);
             add(&mut sum.values, &of_input.values, 1.0 / steps as f32);
             (output, trace) = (next_output, next_trace);
@@ -79,6 +87,22 @@ impl Internals for ModelRanker {
                 .map(|(multipliers, change)| dot(multipliers, change).into())
                 .collect(),
         })
+    }
+
+    fn slopes(&self, query: &str, text: &str, words: &[&str]) -> Result<Vec<f64>> {
+        let tokens = self.read(self.holding(query, &format!("{PLACEHOLDER} {text}")))?;
+        let Some(place) = tokens.of_document().next() else { return Ok(vec![0.0; words.len()]) };
+        let (of_query, scored) = (self.query_vectors(&[query])?.remove(0), self.scored_rows(&self.documents, &tokens));
+        let extent = Extent { rows: 0..tokens.ids.len(), visible: tokens.visible };
+        let (output, trace) = self.encoder.network.trace(Batch::new([(self.encoder.embed(&tokens)?, tokens.visible)]));
+        let multipliers = multipliers_of_output(&of_query, &scored, [&output; 2]);
+        let gradient = self.encoder.network.backward(multipliers, [&trace; 2], &extent);
+        let slope = |word: &&str| {
+            let read = self.read(self.holding("", word))?;
+            let vectors = self.encoder.word_vectors(&Vec::from_iter(read.of_document().map(|row| read.ids[row])))?;
+            Ok(vectors.mean_of(0..vectors.height()).map_or(0.0, |vector| dot(gradient.row(place), &vector).into()))
+        };
+        words.iter().map(slope).collect()
     }
 
     fn attention(&self, query: &str, text: &str) -> Result<Vec<Vec<f64>>> {

@@ -1,7 +1,8 @@
 //! An explanation by words, in sentences.
 
 use crate::explain::methods::{
-    AttentionShares, Claim, Fact, Faithfulness, Finding, MINOR, Term, TokenSum, TokenWeights, Warning, WordExplanation,
+    AttentionShares, Claim, Fact, Faithfulness, Finding, MINOR, Term, TokenSum, TokenWeights, Trigger, Warning,
+    WordExplanation,
 };
 use crate::report::wording::{counted, listed, percent};
 use crate::stats::mean;
@@ -12,7 +13,20 @@ pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
     if let Some(Fact::AttentionGoes) = finding.fact {
         summary.push("Attention is a description of the model, not an attribution of its score.".to_owned());
     }
-    if let Some((test, control)) = first.and_then(|test| Some((test, test.not_beaten?))) {
+    if let Some(Fact::Triggers { words, held_out }) = finding.fact {
+        summary.extend(triggers(finding, words, held_out));
+        summary.extend(explanation.warnings.iter().map(warning).take(1));
+        return summary;
+    }
+    if explanation.annotation {
+        summary.push(match first {
+            Some(test) => format!(
+                "This is an annotation of the results, not an explanation: the ranker does not confirm that these words carry the score ({}).",
+                figures(test)
+            ),
+            None => "This is an annotation of the results, not an explanation: no ranker has confirmed that these words carry the score.".to_owned(),
+        });
+    } else if let Some((test, control)) = first.and_then(|test| Some((test, test.not_beaten?))) {
         let complete = test.query_alone.is_some_and(|alone| alone >= 0.995);
         let so = if complete { "since the query alone leaves nothing to explain" } else { "so do not rely on it" };
         let figures = figures(test);
@@ -24,11 +38,13 @@ pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
         summary.push(format!("Query {id}: \"{}\".", explanation.query_text));
     }
     if let Some(found) = finding.claim.as_ref().filter(|_| explanation.beats_random) {
-        summary.push(claim(found, &finding.terms, &explanation.run));
+        summary.push(claim(found, finding, &explanation.run));
     }
-    if let Some(found) = &finding.fact {
-        summary.push(fact(found, finding));
-    }
+    let at = summary.len() - usize::from(finding.is_annotation && explanation.beats_random);
+    summary.splice(at..at, finding.fact.iter().filter_map(|found| fact(found, finding)));
+    summary.extend(
+        finding.phrase.iter().map(|phrase| format!("A chat model's wording, which nothing tests: \"{phrase}\"")),
+    );
     if let Some(test) = first.filter(|_| explanation.beats_random) {
         summary.push(format!("It beats a random explanation: {}.", figures(test)));
     }
@@ -37,7 +53,29 @@ pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
     summary
 }
 
-fn claim(claim: &Claim, terms: &[Term], run: &str) -> String {
+fn triggers(finding: &Finding, words: usize, held_out: usize) -> Vec<String> {
+    let searched =
+        format!("The search was among {}, and the test on {held_out} unseen queries.", counted(words, "word"));
+    let moves = |ranks: f64| format!("{} {:.1} ranks", if ranks < 0.0 { "down" } else { "up" }, ranks.abs());
+    let found = |trigger: &Trigger| {
+        format!(
+            "\"{}\" {} documents: put before one, it moves it {} on average, and as many random words {}.",
+            trigger.words,
+            if trigger.raises { "raises" } else { "sinks" },
+            moves(trigger.ranks),
+            moves(trigger.random_ranks)
+        )
+    };
+    let mut summary: Vec<_> = finding.triggers.iter().map(found).collect();
+    if summary.is_empty() {
+        summary.push("No trigger was found: no word moved documents more than random words do.".to_owned());
+    }
+    summary.push(searched);
+    summary
+}
+
+fn claim(claim: &Claim, finding: &Finding, run: &str) -> String {
+    let terms = &finding.terms[..];
     let raising = |count| named(terms.iter().filter(|term| term.weight > 0.0), count);
     let weights = |terms: &[Term], joint: &str| {
         listed(terms.iter().map(|term| format!("{}{joint}{:+.2}", term.term, term.weight)))
@@ -84,6 +122,10 @@ fn claim(claim: &Claim, terms: &[Term], run: &str) -> String {
                 "{doc} scores {actual:+.2} against the query's mean document, and {fitted:+.2} in a fit to bands of token similarity. {bands}."
             )
         }
+        Claim::WordsCarryScore(most) => match listed(most.iter().map(|word| format!("\"{word}\""))) {
+            most if most.is_empty() => "The ranker confirms that together they carry the score.".to_owned(),
+            most => format!("The ranker confirms that together they carry the score, which falls most without {most}."),
+        },
         Claim::InsistsOnTerms { bins } => {
             format!(
                 "Over all queries, the run insists on a term more than the judgments do by: {}.",
@@ -111,10 +153,30 @@ fn token_sum(found: &TokenSum, tolerance: f64, baseline: &str) -> String {
     format!("The tokens' weights sum to {sum:.4}: {difference}.{elsewhere}")
 }
 
-fn fact(fact: &Fact, finding: &Finding) -> String {
+fn fact(fact: &Fact, finding: &Finding) -> Option<String> {
     let nothing = TokenWeights::default();
     let inside = finding.inside.as_ref().unwrap_or(&nothing);
-    match fact {
+    Some(match fact {
+        Fact::Triggers { .. } => return None,
+        Fact::SelectorKeeps { k } => {
+            let kept = finding.selections.iter().filter(|selection| selection.k == *k).map(|own| {
+                format!(
+                    "On unseen queries and with {} of each document, or {} of the text, the ranker keeps {} of its order if the selector picks, and {} if it reads from the start.",
+                    counted(*k, "sentence"),
+                    percent(own.text_read),
+                    percent(own.order_kept),
+                    percent(own.first)
+                )
+            });
+            kept.collect()
+        }
+        Fact::Aspects => {
+            let first = finding.aspects.first()?;
+            format!("To the query's words, {} adds {}.", first.doc, named(&finding.terms, first.words.len()))
+        }
+        Fact::TopHas { top, bottom } => {
+            format!("The top {top} results have, more than the bottom {bottom}: {}.", named(&finding.terms, 10))
+        }
         Fact::FromPadding(sum) => token_sum(sum, 0.02, "with padding in the document's place"),
         Fact::FromReferences(sum) => format!(
             "{} The references are the lowest of the ranking's other documents, each cut or repeated to the same length: {}. In attention, each product is divided by the Shapley values of its two factors, and the softmax by logarithmic means.",
@@ -147,7 +209,7 @@ fn fact(fact: &Fact, finding: &Finding) -> String {
             "BM25 with \"{}\" reaches a rank-biased overlap of {reached:.2} with the top 10, against {of_query:.2} for the query itself.",
             finding.terms.iter().map(|term| &term.term[..]).collect::<Vec<_>>().join(" ")
         ),
-    }
+    })
 }
 
 fn warning(warning: &Warning) -> String {
