@@ -25,6 +25,10 @@ fn shut_down() {
     exir::shut_down(|| ());
 }
 
+/// As in the command, where the system's allocator takes a tenth of the time of a short job.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 mod _exir {
     #[pymodule_export]

@@ -47,7 +47,7 @@ impl Loader {
         let collection = self.with_vectors(collection, options.vectors.as_deref())?;
         let study = Study {
             qrels: qrels.map(|qrels| qrels.named_by(&topics)).transpose()?.map(|qrels| selected(qrels, &topics, runs)),
-            preferences,
+            preferences: preferences.map(|pairs| pairs.named_by(&topics)),
             other_runs,
             form: options.form,
             unjudged_as_zero: options.unjudged_as_zero,

@@ -138,7 +138,7 @@ pub struct Candidates {
 impl Candidates {
     pub fn new(query: Query, passages: Vec<Passage>, lexicon: &Lexicon, similarity: Option<&dyn Similarity>) -> Self {
         let width = query.terms.len();
-        let mut rows = WordRows::new(&query, lexicon);
+        let mut rows = WordRows::new(&query, passages.iter().map(|passage| passage.tokens.len()).sum());
         let mut documents: Vec<_> =
             (1..).zip(passages).map(|(stamp, passage)| rows.query_match(&query, passage, stamp)).collect();
         let mut similarities = Vec::new();
@@ -251,12 +251,13 @@ struct WordRow {
 struct WordRows {
     words: Vec<WordRow>,
     /// One more than the row of each form, and than the first row of each term.
-    by_id: Vec<[u32; 2]>,
+    by_id: foldhash::HashMap<TermId, [u32; 2]>,
 }
 
 impl WordRows {
-    fn new(query: &Query, lexicon: &Lexicon) -> Self {
-        let mut rows = Self { words: Vec::new(), by_id: vec![[0; 2]; lexicon.size()] };
+    fn new(query: &Query, tokens: usize) -> Self {
+        let mut rows = Self { words: Vec::new(), by_id: Default::default() };
+        rows.by_id.reserve((tokens / 2).min(1 << 15));
         for term in &query.terms {
             rows.add(term.id, term.forms[0]);
         }
@@ -265,12 +266,12 @@ impl WordRows {
 
     fn add(&mut self, term: TermId, form: TermId) -> u32 {
         let row = self.words.len() as u32;
-        let first = &mut self.by_id[term.index()][1];
+        let first = &mut self.by_id.entry(term).or_default()[1];
         if *first == 0 {
             *first = row + 1;
         }
         self.words.push(WordRow { term, form, first: *first - 1, stamp: 0, distinct: 0 });
-        self.by_id[form.index()][0] = row + 1;
+        self.by_id.entry(form).or_default()[0] = row + 1;
         row
     }
 
@@ -281,8 +282,10 @@ impl WordRows {
         query_match.vocabulary.reserve(passage.tokens.len());
         for (position, token) in (0..).zip(&passage.tokens) {
             // A server's analyser can give one word several terms.
-            let known = self.by_id[token.form.index()][0]
-                .checked_sub(1)
+            let known = self
+                .by_id
+                .get(&token.form)
+                .and_then(|rows| rows[0].checked_sub(1))
                 .filter(|&row| self.words[row as usize].term == token.term);
             let row = known.unwrap_or_else(|| self.add(token.term, token.form));
             let first = self.words[row as usize].first as usize;

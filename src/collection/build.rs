@@ -1,14 +1,14 @@
 //! Makes an index: in memory, for the occasion, or to keep.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tantivy::IndexSettings;
-use tantivy::store::Compressor;
-
-use super::builder::Builder;
-use super::index::{Fields, Index};
+use super::builder::{Builder, Built, Place, Writer};
+use super::counted::Counted;
+use super::index::Index;
+use super::keeping::Keeping;
 use super::manifest::{BuiltFrom, Manifest};
+use super::term_sample::{self, TermSample};
 use crate::data::{Document, ids};
 use crate::error::{Error, Result};
 use crate::io::scratch::{self, Scratch};
@@ -16,7 +16,7 @@ use crate::io::source::{self, Source};
 use crate::io::table::Table;
 use crate::io::{DocumentFields, documents};
 use crate::progress::Progress;
-use crate::text::AnalyserOptions;
+use crate::text::{AnalyserOptions, Lexicon};
 
 /// The low bits of an origin are the line, and the rest the file.
 const LINE_BITS: u32 = 40;
@@ -42,39 +42,42 @@ impl Index {
         analyser: &AnalyserOptions,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let index = tantivy_builder().create_in_ram()?;
-        let mut builder = Builder::new(&index, analyser, progress)?;
         let place = |number: u64| format!("document number {number}");
+        let mut builder = Builder::new(Counted::new(false), analyser, &place, progress);
         for (number, document) in (1..).zip(documents) {
             ids::check(&[&document.id]).map_err(|error| error.at(place(number)))?;
             builder.push(number, document)?;
         }
-        let manifest = builder.finish(&index, &place)?;
-        Self::of(&index, manifest.ok_or_else(|| Error::input("there are no documents").advise("Give at least one."))?)
+        Self::counted(
+            builder.finish()?.ok_or_else(|| Error::input("there are no documents").advise("Give at least one."))?,
+        )
     }
 
     /// Indexes the documents of a table in memory. It has the columns that a file may have.
     pub fn of_table(table: &dyn Table, options: &IndexOptions, progress: &dyn Progress) -> Result<Self> {
-        let (index, what) = (tantivy_builder().create_in_ram()?, "the documents");
-        let mut builder = Builder::new(&index, &options.analyser, progress)?;
-        documents::of_table(table, what, &options.fields, &mut |row, document| builder.push(row, document))?;
-        let manifest = builder.finish(&index, &|row| format!("{what}, row {row}"))?;
-        let manifest = manifest.ok_or_else(|| {
+        let (what, mut failure) = ("the documents", None);
+        let place = |row| format!("{what}, row {row}");
+        let mut builder = Builder::new(Counted::new(false), &options.analyser, &place, progress);
+        let read = documents::of_table(table, what, &options.fields, &mut |row, document| {
+            builder.push(row, document).inspect_err(|error| failure = Some(error.clone()))
+        });
+        read.map_err(|error| failure.unwrap_or(error))?;
+        let mut built = builder.finish()?.ok_or_else(|| {
             Error::input("there are no documents with text").advise("Name the text's column with --text-field.")
         })?;
-        Self::of(
-            &index,
-            Manifest { built_from: Some(BuiltFrom { path: None, fields: options.fields.clone() }), ..manifest },
-        )
+        built.manifest.built_from = Some(BuiltFrom { path: None, fields: options.fields.clone() });
+        Self::counted(built)
     }
 
-    /// Indexes a file or a folder of documents for the occasion. Dropping the index removes it.
+    /// Indexes a file or a folder of documents for the occasion. A large one takes temporary files, which dropping the index removes.
     pub fn temporary(documents: &Path, options: &IndexOptions, progress: &dyn Progress) -> Result<Self> {
-        let scratch = Scratch::temporary()?;
-        build(documents, scratch.path(), options, progress)?;
-        let mut index = Self::just_built(scratch.path())?;
-        index.scratch = Some(scratch);
-        Ok(index)
+        let files = source::files(documents)?;
+        Self::counted(build(Counted::new(true), documents, &files, options, progress)?)
+    }
+
+    fn counted(Built { writer, manifest, fingerprint, words }: Built<Counted>) -> Result<Self> {
+        let manifest = Manifest { fingerprint: fingerprint.to_string(), ..manifest };
+        Self::of(vec![Box::new(writer.finish(words.clone())?)], manifest, words)
     }
 
     /// Builds an index to keep. An index already in `folder` stays until the new one is whole.
@@ -84,7 +87,14 @@ impl Index {
         let scratch = Scratch::beside(folder)?;
         let (new, old) = (scratch.path().join("new"), scratch.path().join("old"));
         fs::create_dir(&new)?;
-        build(documents, &new, options, progress)?;
+        let files = source::files(documents)?;
+        let built = build(Keeping::new(&new)?, documents, &files, options, progress)?;
+        let manifest = built.commit(&new, &|origin| place(&files, origin), progress)?;
+        let sample = TermSample::draw(
+            &Self::load(&new, manifest.clone())?,
+            &mut Lexicon::new(manifest.analyser.clone().into()),
+        )?;
+        Manifest { term_sample: Some(sample.write(&new)?), ..manifest }.write(&new)?;
         let swap = || {
             if folder.exists() {
                 fs::rename(folder, &old)?;
@@ -105,7 +115,8 @@ fn refuse_foreign(folder: &Path) -> Result<()> {
         let segment = name
             .split_once('.')
             .is_some_and(|(id, _)| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let named = ["exir-index.json", "meta.json", ".managed.json"].contains(&name) || name.starts_with(".tantivy-");
+        let named = ["exir-index.json", "meta.json", ".managed.json", term_sample::FILE].contains(&name)
+            || name.starts_with(".tantivy-");
         Manifest::exists(folder) && (segment || named)
     };
     let replaceable = fs::read_dir(folder)
@@ -118,22 +129,21 @@ fn refuse_foreign(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn tantivy_builder() -> tantivy::IndexBuilder {
-    // Documents are fetched singly and at random, so blocks are small and not compressed.
-    let settings = IndexSettings {
-        docstore_compression: Compressor::None,
-        docstore_blocksize: 2048,
-        docstore_compress_dedicated_thread: false,
-        ..IndexSettings::default()
-    };
-    tantivy::Index::builder().schema(Fields::schema().1).settings(settings)
+fn place(files: &[PathBuf], origin: u64) -> String {
+    format!("{}, line {}", files[(origin >> LINE_BITS) as usize].display(), origin % (1 << LINE_BITS))
 }
 
-fn build(documents: &Path, folder: &Path, options: &IndexOptions, progress: &dyn Progress) -> Result<()> {
-    let files = source::files(documents)?;
-    let index = tantivy_builder().create_in_dir(folder)?;
-    let mut builder = Builder::new(&index, &options.analyser, progress)?;
-    for (number, file) in (0u64..).zip(&files) {
+/// Reads the `files` that `documents` stands for.
+fn build<W: Writer>(
+    writer: W,
+    documents: &Path,
+    files: &[PathBuf],
+    options: &IndexOptions,
+    progress: &dyn Progress,
+) -> Result<Built<W>> {
+    let place: Place = &|origin| place(files, origin);
+    let mut builder = Builder::new(writer, &options.analyser, place, progress);
+    for (number, file) in (0u64..).zip(files) {
         let mut failure = None;
         let read =
             documents::read(Source::open(file, options.encoding)?, file, &options.fields, &mut |line, document| {
@@ -142,14 +152,11 @@ fn build(documents: &Path, folder: &Path, options: &IndexOptions, progress: &dyn
         // A failure of the index is no fault of the line that was being read.
         read.map_err(|error| failure.unwrap_or(error))?;
     }
-    let place = |origin: u64| {
-        format!("{}, line {}", files[(origin >> LINE_BITS) as usize].display(), origin % (1 << LINE_BITS))
-    };
-    let manifest = builder.finish(&index, &place)?.ok_or_else(|| {
+    let mut built = builder.finish()?.ok_or_else(|| {
         Error::input("there are no documents with text").advise("Check that it is the right file.").in_file(documents)
     })?;
     let path =
         documents.canonicalize().ok().filter(|path| path.to_str().is_some() && (path.is_file() || path.is_dir()));
-    let built_from = Some(BuiltFrom { path, fields: options.fields.clone() });
-    Manifest { built_from, ..manifest }.write(folder)
+    built.manifest.built_from = Some(BuiltFrom { path, fields: options.fields.clone() });
+    Ok(built)
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::index::Fields;
+use super::kept::Fields;
 use super::{Index, Source};
 use crate::error::{Error, Result};
 
-fn damaged(what: impl std::fmt::Display) -> Error {
+pub fn damaged(what: impl std::fmt::Display) -> Error {
     Error::input(format!("the index is damaged: {what}")).advise("Build it again with `exir index`.")
 }
 

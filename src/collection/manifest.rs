@@ -19,7 +19,7 @@ pub const FORMAT: u32 = 2;
 const NAME: &str = "exir-index.json";
 const CHECKSUM: &str = "checksum";
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,
     pub documents: u64,
@@ -28,9 +28,11 @@ pub struct Manifest {
     pub fields: BTreeSet<String>,
     pub analyser: Analyser,
     pub built_from: Option<BuiltFrom>,
+    /// The checksum of its sample of terms, if it stores one.
+    pub term_sample: Option<u64>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct BuiltFrom {
     /// The documents' file or folder, so that no output replaces it. `None` for a pipe.
     pub path: Option<PathBuf>,

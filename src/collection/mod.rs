@@ -4,13 +4,21 @@ mod build;
 mod builder;
 pub mod cluster;
 mod cooccurrence;
+mod counted;
 mod empty;
 mod index;
 mod integrity;
+mod keeping;
+mod kept;
 mod manifest;
 mod overlay;
 pub mod scoring;
 mod search;
+mod segment;
+mod spill;
+mod term_sample;
+#[cfg(test)]
+mod tests;
 pub mod vectors;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,11 +29,12 @@ use crate::data::record::Owner;
 use crate::data::{DocId, Document, Run};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
-use crate::text::{Analyser, AnalyserOptions, Lexicon, Token};
+use crate::text::{Analyser, AnalyserOptions, Lexicon, Token, Words};
 use cluster::{Cluster, Server};
 use cooccurrence::Cooccurrence;
 use empty::NoDocuments;
 use scoring::{Formula, Scorer};
+use term_sample::TermSample;
 
 pub use build::IndexOptions;
 pub use index::Index;
@@ -109,6 +118,10 @@ pub trait Source: Send + Sync {
     fn sample(&self, size: u64, lexicon: &mut Lexicon) -> Result<Vec<Passage>>;
     /// Shows `see` every document or, if they are on a server, a sample.
     fn scan(&self, see: &mut dyn FnMut(&Document)) -> Result<()>;
+    /// The words that it has analysed already, for a lexicon to start from.
+    fn words(&self) -> Arc<Words> {
+        Arc::default()
+    }
     /// Its postings, if they are at hand. A server's are not.
     fn postings(&self) -> Option<&dyn Postings> {
         None
@@ -125,6 +138,9 @@ pub trait Postings: Sync {
 
     /// A number that rises with a document's place in the collection's files.
     fn origin(&self, doc: &DocId) -> Result<Option<u64>>;
+
+    /// The terms of the documents that co-occurrence is counted in. `lexicon` starts from the source's words.
+    fn term_sample(&self, lexicon: &mut Lexicon) -> Result<TermSample>;
 
     /// About `size` documents, picked by the hash of their ids and given in its order.
     fn picked(&self, size: u64) -> Box<dyn Iterator<Item = Result<Document>> + '_>;
@@ -261,7 +277,8 @@ impl Collection {
             (Some(vectors), _) => Ok(Some(&**vectors)),
             (None, Some(postings)) => {
                 let counted = self.cooccurrence.get_or_init(|| {
-                    self.with_lexicon(|lexicon| Cooccurrence::count(postings, self.summary(), lexicon))
+                    self.with_lexicon(|lexicon| postings.term_sample(lexicon))
+                        .map(|sample| Cooccurrence::new(sample, self.summary()))
                 });
                 Ok(Some(counted.as_ref().map_err(Clone::clone)?))
             }
@@ -288,7 +305,8 @@ impl Collection {
     pub(crate) fn with_lexicon<T>(&self, work: impl FnOnce(&mut Lexicon) -> T) -> T {
         let shelf = || self.lexicons.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = shelf().pop();
-        let mut lexicon = spare.unwrap_or_else(|| Lexicon::new(Arc::clone(&self.summary().analyser)));
+        let mut lexicon =
+            spare.unwrap_or_else(|| Lexicon::knowing(Arc::clone(&self.summary().analyser), self.source.words()));
         let result = work(&mut lexicon);
         lexicon.trim();
         shelf().push(lexicon);

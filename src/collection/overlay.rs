@@ -67,6 +67,10 @@ impl Source for Overlay {
         self.base.scan(see)
     }
 
+    fn words(&self) -> Arc<crate::text::Words> {
+        self.base.words()
+    }
+
     fn postings(&self) -> Option<&dyn Postings> {
         self.base.postings()
     }

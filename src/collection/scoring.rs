@@ -130,6 +130,14 @@ impl Scorer {
         }
     }
 
+    /// The most that a term can add to a score that starts from 0.
+    pub fn most_gain(&self, term: &WeightedTerm) -> f64 {
+        match self.formula {
+            Formula::Bm25 { k1, .. } => term.count * term.statistic * (k1 + 1.0),
+            Formula::QueryLikelihood { .. } => f64::INFINITY,
+        }
+    }
+
     /// The score of a document of this length that holds no query term.
     pub fn base(&self, length: f64) -> f64 {
         match self.formula {

@@ -1,29 +1,30 @@
 //! What a local index does with its postings: above all, finding a query's best documents.
 
-use tantivy::postings::BlockSegmentPostings;
-use tantivy::schema::Value;
-use tantivy::{DocAddress, TantivyDocument};
-
-use super::index::Segment;
 use super::scoring::Scorer;
+use super::segment::{Blocks, Segment};
+use super::term_sample::TermSample;
 use super::{Index, Postings, Source};
 use crate::data::{DocId, Document};
 use crate::error::Result;
+use crate::text::Lexicon;
 
 /// Documents are scored this many at a time, so that their running scores stay in the cache.
-const WINDOW: u32 = 1 << 14;
+const WINDOW: usize = 1 << 14;
+
+/// A segment, and a document in it.
+type Address = (usize, u32);
 
 impl Postings for Index {
     fn search(&self, scorer: &Scorer, depth: usize) -> Result<Vec<(DocId, f64)>> {
         let mut best = Best { found: Vec::new(), floor: f64::NEG_INFINITY, depth, room: depth.saturating_mul(4) };
         for (ordinal, segment) in (0..).zip(&self.segments) {
-            self.score_segment(segment, scorer, |doc, score| best.offer(score, DocAddress::new(ordinal, doc)))?;
+            score_segment(&**segment, ordinal, scorer, &mut best)?;
         }
         best.prune();
         let mut ranked = best
             .found
             .into_iter()
-            .map(|(score, address)| Ok((self.document(address)?.id, score)))
+            .map(|(score, (segment, doc))| Ok((self.segments[segment].id(doc)?, score)))
             .collect::<Result<Vec<_>>>()?;
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| b.0.cmp(&a.0)));
         ranked.truncate(depth);
@@ -33,73 +34,109 @@ impl Postings for Index {
     fn collection_frequency(&self, term: &str) -> Result<u64> {
         let mut total = 0;
         for segment in &self.segments {
-            let Some(mut postings) = self.term_postings(segment, term)? else { continue };
-            while !postings.docs().is_empty() {
-                total += postings.freqs().iter().map(|&count| u64::from(count)).sum::<u64>();
-                postings.advance();
-            }
+            total += segment.postings(term)?.flatten().map(|[_, count]| u64::from(count)).sum::<u64>();
         }
         Ok(total)
     }
 
     fn origin(&self, doc: &DocId) -> Result<Option<u64>> {
-        let Some(address) = self.address(doc)? else { return Ok(None) };
-        let stored: TantivyDocument = self.segments[address.segment_ord as usize].store.get(address.doc_id)?;
-        Ok(stored.get_first(self.fields.origin).and_then(|origin| origin.as_u64()))
+        Ok(self.find(doc)?.map(|stored| stored.origin))
+    }
+
+    fn term_sample(&self, lexicon: &mut Lexicon) -> Result<TermSample> {
+        self.stored_sample().unwrap_or_else(|| TermSample::draw(self, lexicon))
     }
 
     fn picked(&self, size: u64) -> Box<dyn Iterator<Item = Result<Document>> + '_> {
-        let limit = (u64::MAX / self.summary().documents).saturating_mul(size.saturating_add(1));
-        let mut picked = Vec::new();
-        for (ordinal, segment) in (0..).zip(&self.segments) {
-            let hashes =
-                (0..segment.size).filter_map(|doc| Some((segment.hashes.first(doc)?, DocAddress::new(ordinal, doc))));
-            picked.extend(hashes.filter(|&(hash, _)| hash <= limit));
-        }
-        picked.sort_unstable();
-        Box::new(picked.into_iter().map(|(_, address)| self.document(address)))
+        Box::new(self.pick(size).map(|(segment, doc)| Ok(self.segments[segment].at(doc)?.document)))
     }
 }
 
 impl Index {
-    fn score_segment(&self, segment: &Segment, scorer: &Scorer, mut scored: impl FnMut(u32, f64)) -> Result<()> {
-        let lengths = segment.lengths();
-        let mut cursors: Vec<(_, BlockSegmentPostings, usize)> = Vec::new();
-        for term in &scorer.terms {
-            cursors.extend(self.term_postings(segment, &term.term)?.map(|postings| (term, postings, 0)));
+    /// About `size` documents, picked by the hash of their ids and given in its order.
+    pub(super) fn pick(&self, size: u64) -> impl Iterator<Item = Address> {
+        let limit = (u64::MAX / self.summary().documents).saturating_mul(size.saturating_add(1));
+        let mut picked = Vec::new();
+        for (ordinal, segment) in (0..).zip(&self.segments) {
+            let hashes = segment.hashes().zip(0..).map(|(hash, doc)| (hash, (ordinal, doc)));
+            picked.extend(hashes.filter(|&(hash, _)| hash <= limit));
         }
-        let (mut gains, mut found) = (vec![0.0; WINDOW.min(segment.size) as usize], Vec::new());
-        for start in (0..segment.size).step_by(WINDOW as usize) {
-            for (term, postings, at) in &mut cursors {
-                while let Some(&doc) = postings.docs().get(*at).filter(|&&doc| doc - start < WINDOW) {
-                    let gain = &mut gains[(doc - start) as usize];
-                    if *gain == 0.0 {
-                        found.push(doc);
-                    }
-                    *gain += scorer
-                        .gain(term, postings.freq(*at).into(), lengths[doc as usize].into())
-                        .max(f64::MIN_POSITIVE);
-                    *at += 1;
-                    if *at == postings.docs().len() {
-                        postings.advance();
-                        *at = 0;
-                    }
-                }
-            }
-            for doc in found.drain(..) {
-                scored(
-                    doc,
-                    std::mem::take(&mut gains[(doc - start) as usize]) + scorer.base(lengths[doc as usize].into()),
-                );
-            }
-        }
-        Ok(())
+        picked.sort_unstable();
+        picked.into_iter().map(|(_, address)| address)
     }
+}
+
+/// A term's postings, a window at a time.
+struct Cursor<'a> {
+    /// What has been read. Those before `window` are done with.
+    read: Vec<[u32; 2]>,
+    window: std::ops::Range<usize>,
+    rest: Blocks<'a>,
+}
+
+impl Cursor<'_> {
+    /// Moves on to the next postings of the documents before `end`.
+    fn advance(&mut self, end: usize) {
+        let (is_inside, mut start) = (|&[doc, _]: &[u32; 2]| (doc as usize) < end, self.window.end);
+        while self.read.last().is_none_or(is_inside)
+            && let Some(block) = self.rest.next()
+        {
+            self.read.drain(..std::mem::take(&mut start));
+            self.read.extend(block);
+        }
+        self.window = start..start + self.read[start..].partition_point(is_inside);
+    }
+
+    fn window(&self) -> &[[u32; 2]] {
+        &self.read[self.window.clone()]
+    }
+}
+
+/// As in MaxScore, a document is passed over if its terms together cannot reach the best so far.
+fn score_segment(segment: &dyn Segment, ordinal: usize, scorer: &Scorer, best: &mut Best) -> Result<()> {
+    let (lengths, mut cursors) = (segment.lengths(), Vec::new());
+    for term in &scorer.terms {
+        cursors.push((term, Cursor { read: Vec::new(), window: 0..0, rest: segment.postings(&term.term)? }));
+    }
+    let (mut bounds, mut gains) = (vec![0.0f32; WINDOW.min(lengths.len())], vec![0.0; WINDOW.min(lengths.len())]);
+    let (mut found, mut open) = (Vec::new(), Vec::new());
+    for start in (0..lengths.len()).step_by(WINDOW) {
+        for (term, cursor) in &mut cursors {
+            cursor.advance(start + WINDOW);
+            let most = scorer.most_gain(term) as f32 * 1.001;
+            cursor.window().iter().for_each(|&[doc, _]| bounds[doc as usize - start] += most);
+        }
+        for (term, cursor) in &cursors {
+            // Lengths lie far apart in memory, so they are fetched with nothing in between.
+            open.clear();
+            open.extend(
+                cursor
+                    .window()
+                    .iter()
+                    .filter(|[doc, _]| f64::from(bounds[*doc as usize - start]) >= best.floor)
+                    .map(|&own| (own, 0)),
+            );
+            open.iter_mut().for_each(|([doc, _], length)| *length = lengths[*doc as usize]);
+            for &([doc, count], length) in &open {
+                let gain = &mut gains[doc as usize - start];
+                if *gain == 0.0 {
+                    found.push(doc);
+                }
+                *gain += scorer.gain(term, count.into(), length.into()).max(f64::MIN_POSITIVE);
+            }
+        }
+        cursors.iter().flat_map(|(_, cursor)| cursor.window()).for_each(|&[doc, _]| bounds[doc as usize - start] = 0.0);
+        for doc in found.drain(..) {
+            let score = std::mem::take(&mut gains[doc as usize - start]) + scorer.base(lengths[doc as usize].into());
+            best.offer(score, (ordinal, doc));
+        }
+    }
+    Ok(())
 }
 
 /// The best documents so far, and all that tie with the last of them, since ids break ties.
 struct Best {
-    found: Vec<(f64, DocAddress)>,
+    found: Vec<(f64, Address)>,
     floor: f64,
     depth: usize,
     room: usize,
@@ -107,7 +144,7 @@ struct Best {
 
 impl Best {
     #[inline]
-    fn offer(&mut self, score: f64, address: DocAddress) {
+    fn offer(&mut self, score: f64, address: Address) {
         if score >= self.floor {
             self.found.push((score, address));
             if self.found.len() > self.room {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Qrels;
 use super::ids::{self, DocId, Fingerprint, QueryId};
+use super::{Qrels, Topics};
 use crate::error::{Error, Result, quote};
 
 /// How often each document was preferred to another, by query. It is cheap to clone.
@@ -33,6 +33,19 @@ impl Preferences {
         let pairs = Arc::make_mut(&mut self.queries).entry(query.into()).or_default();
         *pairs.entry([preferred.into(), other.into()]).or_default() += 1;
         Ok(())
+    }
+
+    /// A query that is named by its text gets the ids of the topics that have that text.
+    pub(crate) fn named_by(self, topics: &Topics) -> Self {
+        let (by_text, mut named) = (topics.by_text(), BTreeMap::<_, BTreeMap<_, u32>>::new());
+        for (query, pairs) in self.queries.iter() {
+            let ids = if topics.get(query).is_some() { &[][..] } else { by_text.ids(query) };
+            for id in ids.iter().copied().chain(ids.is_empty().then_some(query)) {
+                let own = named.entry(id.clone()).or_default();
+                pairs.iter().for_each(|(pair, times)| *own.entry(pair.clone()).or_default() += times);
+            }
+        }
+        Self { queries: Arc::new(named) }
     }
 
     /// The documents that were compared, all with one grade.

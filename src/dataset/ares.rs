@@ -177,11 +177,12 @@ impl Judge<'_> {
         let counts = || own.counts.iter().map(|&count| f64::from(count));
         let [bm25, likelihood] =
             [Formula::BM25, Formula::QUERY_LIKELIHOOD].map(|own| Scorer::new(own, text, source, lexicon));
-        let (bm25, length) = (bm25?, f64::from(own.length()));
+        let (bm25, likelihood, length) = (bm25?, likelihood?, f64::from(own.length()));
         let (score, best) = (bm25.score(counts(), length), self.postings.search(&bm25, DEPTH)?);
         let mut values = vec![
             ("RANK", -(best.iter().filter(|(_, other)| *other > score + 1e-9).count() as f64)),
-            ("REP-QL", likelihood?.score(counts(), length)),
+            // Without its base, the likelihood is relative to the collection's. With it, common words would win.
+            ("REP-QL", likelihood.score(counts(), length) - likelihood.base(length)),
             ("REP-TFIDF", terms.iter().zip(counts()).map(|(term, count)| count * term.idf).sum()),
         ];
         for (name, measure, sign) in MEASURED {

@@ -128,8 +128,12 @@ pub fn diagnose(
     let common = CommonDepth::of(&given, options.depth);
     let kept = if options.common_candidates { comparison::common_candidates(&common, &given)? } else { runs.to_vec() };
     let runs: Vec<_> = kept.iter().collect();
-    let mut observed =
-        observe(&prepared, &runs, &common, Observing { ties: options.ties, violations: options.examples })?;
+    let mut observed = observe(
+        &prepared,
+        &runs,
+        &common,
+        Observing { ties: options.ties, violations: options.examples, protocol: options.protocol },
+    )?;
     let agreements: Vec<_> = observed.iter().filter(|_| runs.len() > 1).map(Observed::agreements).collect();
     let known = observed.iter().map(|observed| observed.known).sum::<Ratio>().value();
 

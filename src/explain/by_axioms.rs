@@ -153,7 +153,7 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
         &prepared,
         &[&training],
         &CommonDepth::of(&[&training], depth),
-        Observing { ties: Ties::Drop, violations: false },
+        Observing { ties: Ties::Drop, violations: false, protocol: Protocol::HeldOut },
     )?
     .remove(0);
     let climb =

@@ -1,17 +1,21 @@
 //! Fits the models to one split and tallies how they do on its test pairs.
 
 use super::bins::{BINS, Edges};
-use super::splits::{Place, Split};
+use super::splits::Split;
 use super::{Experiment, Miss, Protocol};
 use crate::pairs::TOP;
 use crate::stats::forest::{Forest, Importance, Settings};
 use crate::stats::logistic::Logistic;
 use crate::stats::{Ratio, Seed, TrainingRows};
 
+const CONTROL_TREES: usize = 2;
+
 /// What to compute beside the forest's accuracy.
 #[derive(Clone, Copy)]
 pub enum Extras<'a> {
     None,
+    /// Nothing, and a held-out forest is small. It is for the control, whose figure would be a half with any number of trees.
+    FewTrees,
     /// Nothing, and a logistic regression takes the forest's place.
     LogisticInstead,
     /// The other models, and accuracy by these bins of rank and score gaps.
@@ -72,7 +76,7 @@ impl Totals {
             }
             total.miss = worse(total.miss, new.miss);
         }
-        if let Some((importance, Logistic(weights))) = result.models {
+        if let Some((importance, Logistic { weights, .. })) = result.models {
             for (total, new) in self.importance.iter_mut().zip(importance) {
                 total.share += new.share;
                 total.signed += new.signed;
@@ -117,10 +121,20 @@ pub fn credit(margin: f64) -> Ratio {
 
 pub fn run(experiment: &Experiment, split: &Split, extras: Extras) -> FoldResult {
     let mut distinct = TrainingRows::new(experiment.features);
-    let index = |&(sample, pair): &Place| distinct.add(experiment.samples[sample as usize].row(pair).blocks());
-    let indices: Vec<_> = split.test.iter().map(index).collect();
+    let mut indices = Vec::with_capacity(split.test.len());
+    for of_sample in split.test.chunk_by(|a, b| a.0 == b.0) {
+        let sample = &experiment.samples[of_sample[0].0 as usize];
+        let mut known = vec![None; if of_sample.len() > sample.distinct_rows() { sample.distinct_rows() } else { 0 }];
+        indices.extend(of_sample.iter().map(|&(_, pair)| match known.get_mut(usize::from(pair.row)) {
+            Some(known) => *known.get_or_insert_with(|| distinct.add(sample.row(pair).blocks())),
+            None => distinct.add(sample.row(pair).blocks()),
+        }));
+    }
     let rows = distinct.rows();
-    let forest = forest(experiment, &split.train, split.seed);
+    let mut forest = forest(experiment, &split.train, split.seed);
+    if matches!(extras, Extras::FewTrees) && experiment.protocol == Protocol::HeldOut {
+        forest.settings.trees = CONTROL_TREES;
+    }
     let edges = if let Extras::All(edges) = extras { Some(edges) } else { None };
     let (margins, importance) = if split.inspect && edges.is_some() {
         forest.margins_and_importance(rows)

@@ -5,6 +5,7 @@ mod depth;
 mod fold;
 pub mod ladder;
 mod observation;
+mod reading;
 mod sample;
 mod splits;
 
@@ -208,7 +209,7 @@ impl<'a> Experiment<'a> {
         let edges = [Gap::Rank, Gap::Score].map(|gap| Edges::of(self.samples, gap));
         let main = || self.totals(Scope::Main, Extras::All(&edges), splits::PAPER_SPLITS);
         let (totals, shuffled) =
-            rayon::join(main, || mean(control.by_query(Extras::None, splits::CONTROL_SPLITS).into_values()));
+            rayon::join(main, || mean(control.by_query(Extras::FewTrees, splits::CONTROL_SPLITS).into_values()));
         let tested: Vec<_> = self.samples.iter().zip(&totals.tallies).filter(|(_, tally)| self.counts(tally)).collect();
         if tested.is_empty() {
             let reason = NoFidelity::TooShallow;

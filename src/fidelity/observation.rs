@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::Protocol;
 use super::depth::CommonDepth;
 use super::ladder::List;
+use super::reading::Reading;
 use super::sample::Sample;
 use crate::axiom::{Candidates, Measured, Pair, QueryTerm, Verdict};
 use crate::collection::scoring::Scorer;
@@ -17,6 +19,9 @@ use crate::stats::{Ratio, Seed};
 pub const DEPTH_LIMIT: usize = 10_000;
 /// The shuffled control uses about this many queries at most, which is ample for two decimals.
 const CONTROL_QUERIES: usize = 500;
+
+/// Where queries are held out, it uses about this many pairs of each.
+const CONTROL_PAIRS: usize = 800;
 
 /// One run's pairs, over all queries.
 #[derive(Default)]
@@ -40,6 +45,8 @@ pub struct Observing {
     pub ties: Ties,
     /// Whether to find each axiom's worst violations.
     pub violations: bool,
+    /// How they will be split. Only where whole queries are held out does the control do with fewer pairs.
+    pub protocol: Protocol,
 }
 
 impl Observed {
@@ -61,7 +68,7 @@ pub fn observe(
     let study = prepared.study;
 
     let mut queries = BTreeSet::new();
-    let mut control_shares = Vec::new();
+    let mut sizes = Vec::new();
     for run in runs {
         let known = pairs::check_topics(study, run)?;
         if let Some(qrels) = &study.qrels {
@@ -70,17 +77,22 @@ pub fn observe(
         if let Some(preferences) = &study.preferences {
             pairs::check_judgments(&preferences.documents(), run)?;
         }
-        control_shares.push(CONTROL_QUERIES as f64 / known.len() as f64);
+        sizes.push(known.len());
         queries.extend(known);
     }
     let queries: Vec<_> = queries.into_iter().collect();
     study.progress.stage("Judging pairs", Some(queries.len() as u64));
     let by_query = study.each_query(&queries, |query| {
         let rankings: Vec<_> = runs.iter().map(|run| run.top(query, common.of_query(query).min(DEPTH_LIMIT))).collect();
-        let candidates = prepared.loader.load(query, rankings.iter().flat_map(|entries| docs(entries)))?;
+        let reading = |(entries, &size)| Reading::of(entries, size, Seed(study.seed).named(query));
+        let readings: Vec<_> = rankings.iter().copied().zip(&sizes).map(reading).collect();
+        let read =
+            readings.iter().zip(&rankings).flat_map(|(reading, all)| docs(reading.part.as_deref().unwrap_or(all)));
+        let candidates = prepared.loader.load(query, read)?;
         let observer = Observer::new(prepared, query, &candidates, options)?;
-        let observe = |(entries, &share)| observer.observe(&RankedCandidates::new(&candidates, entries), share);
-        Ok(rankings.into_iter().zip(&control_shares).map(observe).collect::<Vec<_>>())
+        let observe =
+            |((entries, reading), &size)| observer.observe(&RankedCandidates::new(&candidates, entries), reading, size);
+        Ok(rankings.into_iter().zip(readings).zip(&sizes).map(observe).collect::<Vec<_>>())
     })?;
     let mut totals: Vec<Observed> = runs.iter().map(|_| Observed::default()).collect();
     for (total, observed) in by_query.into_iter().flat_map(|observed| observed.into_iter().enumerate()) {
@@ -157,16 +169,20 @@ impl<'a> Observer<'a> {
         pairs.iter().map(better).collect()
     }
 
-    fn observe(&self, ranked: &RankedCandidates, control_share: f64) -> Observed {
+    /// The run has so many `queries`.
+    fn observe(&self, ranked: &RankedCandidates, reading: Reading, queries: usize) -> Observed {
         if ranked.entries.is_empty() {
             return Observed::default();
         }
         let candidates = self.measured.candidates;
+        let part = reading.part.as_ref().map(|part| RankedCandidates::new(candidates, part));
         let mut observed = Observed {
-            coverage: Coverage::of(self.prepared.study, self.query, candidates, ranked),
+            coverage: Coverage::of(self.prepared.study, self.query, candidates, part.as_ref().unwrap_or(ranked)),
             ..Observed::default()
         };
-        let mut ranks = pairs::sampled_pairs(ranked.entries.len(), self.seed.named("pairs"));
+        observed.coverage.skipped.results_not_read =
+            part.map_or(0, |part| ranked.slots.len() - part.slots.len()) as u64;
+        let mut ranks = reading.pairs;
         let tied = ranked.retain_labelled(&mut ranks, self.options.ties);
         observed.coverage.skipped.tied_pairs = if self.options.ties == Ties::Drop { tied } else { 0 };
         observed.coverage.skipped.queries_without_pairs = ranks.is_empty().into();
@@ -176,7 +192,8 @@ impl<'a> Observer<'a> {
         let documents = ranked.slots_of(&ranks);
         let verdicts = self.measured.judge(&documents);
         observed.counts.push(Counts::of(&verdicts, &ranks, &self.better(&documents)));
-        observed.lists.push(List::new(self.query, &self.measured, ranked, &self.bm25));
+        let list = || List::new(self.query, &self.measured, ranked, &self.bm25, &ranks, &verdicts);
+        observed.lists.extend(reading.is_on_ladder.then(list));
         let mut sample = Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts));
         let credit =
             |&[a, b]: &Pair| (1.0 + f64::from(self.bm25[a as usize].total_cmp(&self.bm25[b as usize]) as i8)) / 2.0;
@@ -187,7 +204,11 @@ impl<'a> Observer<'a> {
             observed.violations.push((self.query.clone(), worst_violations(&sample, &verdicts)));
         }
         observed.samples.push(sample);
-        if self.seed.named("control").rng().f64() < control_share {
+        if self.seed.named("control").rng().f64() < CONTROL_QUERIES as f64 / queries as f64 {
+            if self.options.protocol == Protocol::HeldOut {
+                let (mut rng, all) = (self.seed.named("thinned").rng(), ranks.len());
+                ranks.retain(|_| all <= CONTROL_PAIRS || rng.usize(..all) < CONTROL_PAIRS);
+            }
             let verdicts = self.measured.judge(&ranked.shuffled(self.seed.named("shuffle")).slots_of(&ranks));
             observed.shuffled.push(Sample::new(self.query, ranked.entries, &ranks, &pairs::rows(&verdicts)));
         }

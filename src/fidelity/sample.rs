@@ -8,7 +8,7 @@ use crate::stats::{DistinctRows, Ratio, Row, Rows};
 #[derive(Debug, Clone, Copy)]
 pub struct Labelled {
     /// Its index among the sample's distinct rows.
-    row: u16,
+    pub row: u16,
     pub ranks: [u16; 2],
 }
 
@@ -44,6 +44,10 @@ impl Sample {
 
     pub fn row(&self, pair: Labelled) -> Row<'_> {
         self.rows.get(usize::from(pair.row))
+    }
+
+    pub fn distinct_rows(&self) -> usize {
+        self.rows.count()
     }
 
     pub fn depth(&self) -> usize {

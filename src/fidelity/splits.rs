@@ -1,5 +1,7 @@
 //! The protocols: which pairs train each model, and which test it.
 
+use std::sync::Arc;
+
 use super::bins::{BINS, Edges, Gap};
 use super::sample::Labelled;
 use super::{Experiment, Protocol};
@@ -16,8 +18,8 @@ pub const DISJOINT_MINIMUM: f64 = 20.0;
 /// A held-out forest trains on this many pairs of each query, and this many in all.
 const PAIRS_OF_A_QUERY: usize = 600;
 const PAIRS_IN_ALL: usize = 60_000;
-/// Queries in one part of a held-out fold.
-const TESTED_AT_ONCE: usize = 150;
+/// About this many pairs are in one part of a held-out fold.
+const TESTED_AT_ONCE: usize = 750_000;
 
 /// Which pairs share a forest.
 #[derive(Clone, Copy)]
@@ -36,7 +38,7 @@ pub enum Scope<'a> {
 pub type Place = (u32, Labelled);
 
 pub struct Split {
-    pub train: TrainingRows,
+    pub train: Arc<TrainingRows>,
     pub test: Vec<Place>,
     /// The bin that the forest is for, if it is for one.
     pub group: usize,
@@ -79,7 +81,7 @@ impl<'a> Plan<'a> {
             (Scope::Main, Protocol::Paper) => self.at_random(of_query(), 0, seed()),
             (Scope::Refit, _) => {
                 let split = Split {
-                    train: training_rows(experiment, of_query()),
+                    train: training_rows(experiment, of_query()).into(),
                     test: Vec::new(),
                     group: 0,
                     inspect: true,
@@ -109,14 +111,14 @@ impl<'a> Plan<'a> {
 
     /// The paper's splits: each tests on a tenth of the pairs, drawn afresh.
     fn at_random(&self, pairs: Vec<Place>, group: usize, seed: Seed) -> Vec<Pending<'a>> {
-        let (experiment, pairs) = (self.experiment, std::sync::Arc::new(pairs));
+        let (experiment, pairs) = (self.experiment, Arc::new(pairs));
         let pending = |number| {
-            let (pairs, seed) = (std::sync::Arc::clone(&pairs), seed.numbered(number));
+            let (pairs, seed) = (Arc::clone(&pairs), seed.numbered(number));
             Box::new(move || {
                 let mut test = pairs.to_vec();
                 seed.named("split").rng().shuffle(&mut test);
                 let train = test.split_off(pairs.len().div_ceil(10));
-                Split { train: training_rows(experiment, train), test, group, inspect: false, seed }
+                Split { train: training_rows(experiment, train).into(), test, group, inspect: false, seed }
             }) as Pending
         };
         (0..self.splits).filter(|_| pairs.len() > 1).map(pending).collect()
@@ -142,20 +144,19 @@ fn folds(experiment: &Experiment) -> Vec<usize> {
 fn held_out<'a>(experiment: &'a Experiment<'a>, fold: usize) -> Vec<Pending<'a>> {
     let dealt = folds(experiment);
     let samples: Vec<_> = (0..dealt.len()).filter(|&sample| dealt[sample] == fold).collect();
+    let (train, seed) = training(experiment, &dealt, fold);
+    let (train, largest) = (Arc::new(train), experiment.samples.iter().map(|sample| sample.pairs.len()).max());
     let part = |(number, samples): (usize, &[usize])| {
-        let samples = samples.to_vec();
-        Box::new(move || {
-            let (train, seed) = training(experiment, &folds(experiment), fold);
-            Split {
-                train,
-                test: samples.into_iter().flat_map(|sample| places(experiment, sample)).collect(),
-                group: 0,
-                inspect: number == 0,
-                seed,
-            }
+        let (samples, train) = (samples.to_vec(), Arc::clone(&train));
+        Box::new(move || Split {
+            train,
+            test: samples.into_iter().flat_map(|sample| places(experiment, sample)).collect(),
+            group: 0,
+            inspect: number == 0,
+            seed,
         }) as Pending
     };
-    samples.chunks(TESTED_AT_ONCE).enumerate().map(part).collect()
+    samples.chunks(TESTED_AT_ONCE.div_ceil(largest.unwrap_or(1).max(1))).enumerate().map(part).collect()
 }
 
 /// The training pairs and seed of the fold that holds this query out. `None` with too few queries.
@@ -169,11 +170,17 @@ pub fn held_out_from(experiment: &Experiment, query: &QueryId) -> Option<(Traini
 fn training(experiment: &Experiment, folds: &[usize], fold: usize) -> (TrainingRows, Seed) {
     let samples: Vec<_> = (0..folds.len()).filter(|&sample| folds[sample] != fold).collect();
     let each = PAIRS_OF_A_QUERY.min(PAIRS_IN_ALL.div_ceil(samples.len().max(1)));
-    let drawn = |&sample: &usize| {
+    let drawn = |sample: usize| {
         let mut rng = experiment.seed.named("training").named(&experiment.samples[sample].query).rng();
-        rng.choose_multiple(places(experiment, sample), each)
+        let mut pairs = experiment.samples[sample].pairs.clone();
+        let count = each.min(pairs.len());
+        for at in 0..count {
+            let other = rng.usize(at..pairs.len());
+            pairs.swap(at, other);
+        }
+        pairs.into_iter().take(count).map(move |pair| (sample as u32, pair))
     };
-    (training_rows(experiment, samples.iter().flat_map(drawn)), experiment.seed.numbered(fold))
+    (training_rows(experiment, samples.into_iter().flat_map(drawn)), experiment.seed.numbered(fold))
 }
 
 fn disjoint(experiment: &Experiment, sample: usize, fold: usize) -> Split {
@@ -188,7 +195,7 @@ fn disjoint(experiment: &Experiment, sample: usize, fold: usize) -> Split {
     let inside = |(_, pair): &Place| pair.ranks.iter().filter(|&&rank| folds[usize::from(rank)] == fold).count();
     let train = training_rows(experiment, places(experiment, sample).filter(|place| inside(place) == 0));
     Split {
-        train,
+        train: train.into(),
         test: places(experiment, sample).filter(|place| inside(place) == 2).collect(),
         group: 0,
         inspect: true,

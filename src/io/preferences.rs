@@ -25,8 +25,8 @@ const DECIDED: [(Role, Role); 2] = [
     (Role::new("", &[&["winner"]]), Role::new("", &[&["loser"]])),
 ];
 const SIDES: [&[&str]; 3] = [
-    &["a", "first", "left"],
-    &["b", "second", "right"],
+    &["a", "first", "left", "doc_a", "response_a", "answer_a", "model_a"],
+    &["b", "second", "right", "doc_b", "response_b", "answer_b", "model_b"],
     &["", "null", "n", "neither", "none", "tie", "draw", "equal", "same", "both"],
 ];
 
@@ -34,6 +34,11 @@ const SIDES: [&[&str]; 3] = [
 pub fn add(preferences: &mut Preferences, record: &Record, query: Role, winner: Option<&str>) -> Result<bool> {
     let has = |role: &Role| record.keys().any(|name| role.accepts(name));
     if let Some((preferred, other)) = DECIDED.iter().find(|(a, b)| winner.is_none() && has(a) && has(b)) {
+        if record::field(record, "tie")
+            .is_some_and(|tie| ["true", "yes", "1"].contains(&&*record::text(tie).to_lowercase()))
+        {
+            return Ok(true);
+        }
         return preferences.insert(&query.id(record)?, &preferred.id(record)?, &other.id(record)?).map(|()| true);
     }
     if !has(&FIRST) || !has(&SECOND) {
@@ -41,7 +46,8 @@ pub fn add(preferences: &mut Preferences, record: &Record, query: Role, winner: 
     }
     let (pair, (_, value)) = ([FIRST.id(record)?, SECOND.id(record)?], WINNER.named(winner).require(record)?);
     let said = WINNER.named(winner).id(record).unwrap_or_else(|_| record::text(value));
-    let by_id = pair.iter().position(|id| *id == said);
+    // pandas writes whole numbers as `9.0` in a column that has blanks.
+    let by_id = [&said[..], said.trim_end_matches(".0")].iter().find_map(|said| pair.iter().position(|id| id == said));
     let by_word = SIDES.iter().position(|words| words.iter().any(|word| word.eq_ignore_ascii_case(said.trim())));
     let unclear = |cause: &str| {
         Error::input(format!("the winner {} {cause}", quote(&said)))

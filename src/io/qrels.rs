@@ -247,9 +247,9 @@ impl<'a> Reader<'a> {
                 );
             }
             Some(pairs) if pairs.queries.is_empty() => {
-                return Err(
-                    Error::input("no pair has a winner").advise("Name the winner's field with --qrels-grade-field.")
-                );
+                return Err(Error::input("no pair has a winner").advise(
+                    "All are ties or blank. If another field has the winner, name it with --qrels-grade-field.",
+                ));
             }
             Some(pairs) => return Ok(Judged::Paired(pairs)),
             None => {}

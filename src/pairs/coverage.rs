@@ -22,6 +22,13 @@ pub struct Skipped {
     pub queries_without_pairs: u64,
     /// Queries that are all stop words or match none of their documents.
     pub queries_without_match: u64,
+    /// In a very large run, the results outside the sample. It is not known whether they have text.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub results_not_read: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// How well a run's results meet the collection and the topics, summed over queries.
@@ -103,6 +110,7 @@ impl Coverage {
         self.skipped.documents_without_text += other.skipped.documents_without_text;
         self.skipped.queries_without_pairs += other.skipped.queries_without_pairs;
         self.skipped.queries_without_match += other.skipped.queries_without_match;
+        self.skipped.results_not_read += other.skipped.results_not_read;
         self.results += other.results;
         self.comparable += other.comparable;
         self.unrelated += other.unrelated;

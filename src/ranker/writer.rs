@@ -25,7 +25,12 @@ impl Writer {
     /// One line.
     pub fn phrase(&self, task: &str, query: &str, terms: &[String]) -> Result<String> {
         let data = json!({"query": query, "terms": terms});
-        let answer = self.0.complete(&format!("{task} {RULES}"), &data, &json!({"max_tokens": 80}))?;
-        Ok(super::start(&crate::data::record::collapse(&answer), LONGEST).to_owned())
+        let answer = self.0.complete(&format!("{task} {RULES}"), &data, &json!({"max_tokens": 1000}))?;
+        // Some services leave a reasoning model's thoughts in its answer.
+        let answer =
+            answer.rsplit("</think>").next().filter(|rest| !rest.trim().is_empty() && !rest.contains("<think>"));
+        let answer =
+            answer.ok_or_else(|| Error::ranker("the chat model gave no wording").advise("Use another --writer."))?;
+        Ok(super::start(&crate::data::record::collapse(answer), LONGEST).to_owned())
     }
 }

@@ -40,7 +40,7 @@ impl Layout for JudgedAxioms {
             table.row([name.into(), decides.into(), agreement, interval, p_value(axiom.p), meaning.into()]);
         }
         page.table(table);
-        page.note("Agreement is the share of the pairs that an axiom decides where it prefers the winner. Intervals and tests are over queries, and p is corrected for all the axioms.");
+        page.note("Agreement is the share of the pairs that an axiom decides where it prefers the winner. A pair counts as often as it was judged, and not at all if it is a tie or lacks a text. Intervals and tests are over queries, and p is corrected for all the axioms.");
         let mut notes = notes::left_out(&self.skipped);
         notes.extend(notes::unavailable(&self.unavailable).iter().map(Message::to_string));
         notes.push(notes::of_analysis(&self.provenance));

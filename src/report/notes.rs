@@ -18,6 +18,7 @@ pub fn left_out(skipped: &Skipped) -> Vec<String> {
     let parts = [
         (skipped.tied_pairs, "pair", "with tied scores"),
         (skipped.documents_without_text, "result", "without text in the collection"),
+        (skipped.results_not_read, "result", "outside a random sample of this large run"),
         (skipped.queries_without_topic, "query", "without a topic"),
         (skipped.queries_without_pairs, "query", "without an untied pair"),
     ];

@@ -91,6 +91,14 @@ impl Layout for WordExplanation {
         if !self.finding.edits.is_empty() {
             return self.edit_table();
         }
+        if !self.finding.selections.is_empty() {
+            let mut table = Table::new(&["k", "order_kept", "first", "random", "text_read", "calls_saved"]);
+            for own in &self.finding.selections {
+                let values = [own.k as f64, own.order_kept, own.first, own.random, own.text_read, own.calls_saved];
+                table.row(values.map(|value| exact(Some(value))));
+            }
+            return table;
+        }
         let mut table = Table::new(&["term", "weight", "note"]);
         for term in &self.finding.terms {
             table.row([(&term.term).into(), exact(Some(term.weight)), exact(term.note.as_ref())]);

@@ -2,16 +2,18 @@
 
 use std::ops::RangeInclusive;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::fidelity::FOLDS;
 use crate::axiom::Pair;
-use crate::data::{QueryId, Run};
+use crate::data::{Entry, QueryId, Run};
 use crate::error::{Error, Result, check_range};
 use crate::message::Message;
 use crate::metrics::Metric;
 use crate::pairs::{self, Coverage, PreparedAxioms, Skipped, Study, Unavailable};
 use crate::stats::forest::{Forest, Settings};
+use crate::stats::kept_trees::Trees;
 use crate::stats::significance::Test;
 use crate::stats::{Row, Rows, Seed, TrainingRows, mean};
 
@@ -67,13 +69,14 @@ pub struct Effect {
     pub queries: usize,
 }
 
-/// One query's documents with text, and the verdicts on each pair of them.
-struct Table {
-    query: QueryId,
+/// A forest learns from about this many pairs at most.
+const TRAINING_PAIRS: usize = 200_000;
+
+/// One query's documents with text: their ranks in the run, and the places among those in the new order and by grade.
+struct Sorted {
     ranks: Vec<usize>,
-    /// In the order of `all_pairs`.
-    rows: Rows,
-    grades: Vec<f64>,
+    by_axioms: Vec<usize>,
+    by_grade: Vec<usize>,
 }
 
 /// Re-ranks each query's top `depth`. Other documents, and those without text, keep their places.
@@ -87,30 +90,19 @@ pub fn rerank(study: &Study, run: &Run, options: &RerankOptions) -> Result<Reran
         pairs::check_judgments(qrels, run)?;
     }
     let queries = pairs::check_topics(study, run)?;
-    study.progress.stage("Judging pairs", Some(queries.len() as u64));
-    let (coverages, tables): (Vec<_>, Vec<_>) =
-        study.each_query(&queries, |query| table(&prepared, query, run, depth))?.into_iter().unzip();
-    let skipped = Coverage::sum(coverages).check(study, run)?;
-    let margins = if options.learn {
-        learned(&prepared, &tables)?
-    } else {
-        tables.iter().map(|table| table.rows.iter().map(Row::sum).collect()).collect()
+    let folds = Seed(study.seed).named("folds").deal(queries.iter().map(|query| &***query), FOLDS);
+    let forests = options.learn.then(|| learn(&prepared, run, &queries, &folds, depth)).transpose()?;
+    study.progress.stage("Sorting", Some(queries.len() as u64));
+    let sort = |query: &QueryId| {
+        let forest = forests.as_ref().map(|forests| &forests[folds[queries.partition_point(|&other| other < query)]]);
+        sort(&prepared, query, run.top(query, depth), |row| forest.map_or_else(|| row.sum(), |own| own.margin(row)))
     };
-    let seed = Seed(study.seed).named("pivots");
-    let reranked = reordered(
-        run,
-        tables
-            .iter()
-            .zip(&margins)
-            .map(|(table, margins)| (table, kwiksort(table.ranks.len(), margins, seed.named(&table.query)))),
-    );
+    let (coverages, sorted): (Vec<_>, Vec<_>) = study.each_query(&queries, sort)?.into_iter().unzip();
+    let skipped = Coverage::sum(coverages).check(study, run)?;
+    let sorted = || queries.iter().copied().zip(&sorted);
+    let reranked = reordered(run, sorted().map(|(query, own)| (query, &own.ranks, &own.by_axioms)));
     let effect = study.qrels.as_ref().and_then(|qrels| {
-        let by_grade = |table: &Table| {
-            let mut order: Vec<_> = (0..table.ranks.len()).collect();
-            order.sort_by(|&a, &b| table.grades[b].max(0.0).total_cmp(&table.grades[a].max(0.0)));
-            order
-        };
-        let ideal = reordered(run, tables.iter().map(|table| (table, by_grade(table))));
+        let ideal = reordered(run, sorted().map(|(query, own)| (query, &own.ranks, &own.by_grade)));
         let [before, after, ceiling] = [run, &reranked, &ideal]
             .map(|run| Metric::NDCG_10.by_query(run, qrels, 1.0).into_values().collect::<Vec<_>>());
         let p = Test::student(&before.iter().zip(&after).map(|(before, after)| after - before).collect::<Vec<_>>())
@@ -124,80 +116,97 @@ pub fn rerank(study: &Study, run: &Run, options: &RerankOptions) -> Result<Reran
     Ok(Reranked { run: reranked, moved, effect, skipped, unavailable: prepared.unavailable, notes: Vec::new() })
 }
 
-fn table(prepared: &PreparedAxioms, query: &QueryId, run: &Run, depth: usize) -> Result<(Coverage, Table)> {
-    let (candidates, ranked) = prepared.loader.load_ranking(query, run.top(query, depth))?;
+fn sort(
+    prepared: &PreparedAxioms,
+    query: &QueryId,
+    entries: &[Entry],
+    margin: impl Fn(Row) -> f64,
+) -> Result<(Coverage, Sorted)> {
+    let (candidates, ranked) = prepared.loader.load_ranking(query, entries)?;
     let (ranks, slots): (Vec<_>, Vec<u32>) =
         ranked.slots.iter().enumerate().filter_map(|(rank, slot)| Some((rank, (*slot)?))).unzip();
-    let pairs: Vec<Pair> = pairs::all_pairs(slots.len()).map(|pair| pair.map(|at| slots[at as usize])).collect();
-    let rows = pairs::rows(&prepared.compiled.measure(&candidates)?.judge(&pairs));
-    let grades = slots.iter().map(|&slot| candidates.documents[slot as usize].grade).collect();
-    Ok((Coverage::of(prepared.study, query, &candidates, &ranked), Table { query: query.clone(), ranks, rows, grades }))
+    let measured = prepared.compiled.measure(&candidates)?;
+    let margins = |pairs: &[[usize; 2]]| {
+        let pairs: Vec<Pair> = pairs.iter().map(|pair| pair.map(|at| slots[at])).collect();
+        pairs::rows(&measured.judge(&pairs)).iter().map(&margin).collect()
+    };
+    let by_axioms = kwiksort(slots.len(), margins, Seed(prepared.study.seed).named("pivots").named(query));
+    let (grade, mut by_grade) =
+        (|at: usize| candidates.documents[slots[at] as usize].grade.max(0.0), Vec::from_iter(0..slots.len()));
+    by_grade.sort_by(|&a, &b| grade(b).total_cmp(&grade(a)));
+    Ok((Coverage::of(prepared.study, query, &candidates, &ranked), Sorted { ranks, by_axioms, by_grade }))
 }
 
-fn learned(prepared: &PreparedAxioms, tables: &[Table]) -> Result<Vec<Vec<f64>>> {
-    if prepared.study.qrels.is_none() || prepared.compiled.needs.judgments {
+/// For each fold, a forest that is fitted to the judged pairs of the others.
+fn learn(
+    prepared: &PreparedAxioms,
+    run: &Run,
+    queries: &[&QueryId],
+    folds: &[usize],
+    depth: usize,
+) -> Result<Vec<Trees>> {
+    let (study, seed) = (prepared.study, Seed(prepared.study.seed));
+    if study.qrels.is_none() || prepared.compiled.needs.judgments {
         return Err(Error::usage("learning needs judgments as its labels, and cannot have ORACLE among its axioms")
             .advise("Pass --qrels, and leave ORACLE out."));
     }
-    let seed = Seed(prepared.study.seed);
-    let folds = seed.named("folds").deal(tables.iter().map(|table| &*table.query), FOLDS);
-    let mut margins = vec![Vec::new(); tables.len()];
-    for fold in 0..FOLDS {
-        prepared.study.progress.check_cancelled()?;
-        let mut training = TrainingRows::new(&prepared.features());
-        for (table, _) in tables.iter().zip(&folds).filter(|(_, other)| **other != fold) {
-            for ([a, b], row) in pairs::all_pairs(table.ranks.len()).zip(table.rows.iter()) {
-                let (first, second) = (table.grades[a as usize], table.grades[b as usize]);
-                if first > second {
-                    training.add(row.blocks());
-                } else if first < second {
-                    training.add(row.negated());
-                }
-            }
-        }
-        if tables.len() < FOLDS || training.total() == 0 {
+    study.progress.stage("Judging pairs", Some(queries.len() as u64));
+    let examples = |query: &QueryId| {
+        let (candidates, ranked) = prepared.loader.load_ranking(query, run.top(query, depth))?;
+        let (slots, grade) = (Vec::from_iter(ranked.found()), |slot: u32| candidates.documents[slot as usize].grade);
+        let better_first = pairs::all_pairs(slots.len())
+            .map(|pair| pair.map(|at| slots[at as usize]))
+            .filter_map(|[a, b]| (grade(a) > grade(b)).then_some([a, b]).or((grade(b) > grade(a)).then_some([b, a])));
+        let drawn = seed
+            .named("training")
+            .named(query)
+            .rng()
+            .choose_multiple(better_first, TRAINING_PAIRS.div_ceil(queries.len()));
+        let rows = pairs::rows(&prepared.compiled.measure(&candidates)?.judge(&drawn));
+        Ok((Coverage::of(study, query, &candidates, &ranked), rows))
+    };
+    let (coverages, rows): (Vec<_>, Vec<Rows>) = study.each_query(queries, examples)?.into_iter().unzip();
+    Coverage::sum(coverages).check(study, run)?;
+    let forest = |fold: usize| {
+        study.progress.check_cancelled()?;
+        let others = rows.iter().zip(folds).filter(|(_, other)| **other != fold).flat_map(|(rows, _)| rows.iter());
+        let training = TrainingRows::of(&prepared.features(), others);
+        if queries.len() < FOLDS || training.total() == 0 {
             return Err(Error::too_little(format!(
                 "learning needs {FOLDS} queries or more, with ranked documents of different grades"
             ))
             .advise("If only relevant documents are judged, pass --unjudged-as-zero."));
         }
-        let held_out = || (0..tables.len()).filter(|&at| folds[at] == fold);
-        let forest = Forest { training: &training, settings: Settings::smoothed(&training), seed: seed.numbered(fold) };
-        let blocks = held_out().flat_map(|at| &tables[at].rows.blocks).copied().collect();
-        let mut predicted = forest.margins(&Rows { width: training.rows().width, blocks }).into_iter();
-        for at in held_out() {
-            margins[at] = predicted.by_ref().take(tables[at].rows.count()).collect();
-        }
-    }
-    Ok(margins)
+        Ok(Forest { training: &training, settings: Settings::smoothed(&training), seed: seed.numbered(fold) }.trees())
+    };
+    (0..FOLDS).into_par_iter().map(forest).collect()
 }
 
-/// Sorts `count` items by the margins of their pairs. Where a margin is 0, the earlier item stays first.
-fn kwiksort(count: usize, margins: &[f64], seed: Seed) -> Vec<usize> {
-    let stays_first = |a: usize, b: usize| margins[a * (2 * count - a - 1) / 2 + b - a - 1] >= 0.0;
+/// Sorts `count` items, asking only for the margins of the pairs that it compares. A pair's earlier item is its first,
+/// and stays so where the margin is 0.
+fn kwiksort(count: usize, margins: impl Fn(&[[usize; 2]]) -> Vec<f64>, seed: Seed) -> Vec<usize> {
     let (mut rng, mut sorted, mut parts) = (seed.rng(), Vec::new(), vec![(0..count).collect::<Vec<_>>()]);
-    while let Some(part) = parts.pop() {
+    while let Some(mut part) = parts.pop() {
         if part.len() <= 1 {
             sorted.extend(part);
             continue;
         }
-        let pivot = part[rng.u32(..part.len() as u32) as usize];
-        let (before, after) = part
-            .iter()
-            .filter(|&&item| item != pivot)
-            .partition(|&&item| if item < pivot { stays_first(item, pivot) } else { !stays_first(pivot, item) });
+        let pivot = part.remove(rng.u32(..part.len() as u32) as usize);
+        let mut margins =
+            margins(&Vec::from_iter(part.iter().map(|&item| [item.min(pivot), item.max(pivot)]))).into_iter();
+        let (before, after) = part.iter().partition(|&&item| (item < pivot) == (margins.next() >= Some(0.0)));
         parts.extend([after, vec![pivot], before]);
     }
     sorted
 }
 
-/// The run with these queries' documents in new orders, and strictly falling scores throughout.
-fn reordered<'t>(run: &Run, orders: impl Iterator<Item = (&'t Table, Vec<usize>)>) -> Run {
+/// The run with the documents at these ranks of each query in a new order, and strictly falling scores throughout.
+fn reordered<'t>(run: &Run, orders: impl Iterator<Item = (&'t QueryId, &'t Vec<usize>, &'t Vec<usize>)>) -> Run {
     let mut rankings = run.rankings().clone();
-    for (table, order) in orders {
-        let (before, after) = (&run.rankings[&table.query], rankings.entry(table.query.clone()).or_default());
-        for (&place, item) in table.ranks.iter().zip(order) {
-            after[place] = before[table.ranks[item]].clone();
+    for (query, ranks, order) in orders {
+        let (before, after) = (&run.rankings[query], rankings.entry(query.clone()).or_default());
+        for (&place, &item) in ranks.iter().zip(order) {
+            after[place] = before[ranks[item]].clone();
         }
     }
     let rescored = rankings.into_iter().map(|(query, entries)| {

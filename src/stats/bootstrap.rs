@@ -87,8 +87,9 @@ impl Bootstrap {
             }
             totals
         };
+        let seed = seed.named("bootstrap");
         let resample = |number| {
-            let mut rng = seed.named("bootstrap").numbered(number).rng();
+            let mut rng = seed.numbered(number).rng();
             let mut times = vec![0; table.len()];
             for _ in 0..table.len() {
                 times[rng.u32(..table.len() as u32) as usize] += 1;

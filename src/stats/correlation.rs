@@ -5,6 +5,7 @@ use std::hash::Hash;
 use foldhash::HashSet;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use super::dot;
 use super::mean;
 
 /// Each value's rank from the lowest, with ties sharing their mean.
@@ -19,10 +20,6 @@ pub fn ranks(values: &[f64]) -> Vec<f64> {
         below += tied.len();
     }
     ranks
-}
-
-fn dot(x: &[f64], y: &[f64]) -> f64 {
-    x.iter().zip(y).map(|(x, y)| x * y).sum()
 }
 
 /// What is left of a series once its mean and these series, themselves such residuals, are taken out.

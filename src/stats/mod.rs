@@ -5,6 +5,7 @@ pub mod bootstrap;
 pub mod correlation;
 #[doc(hidden)]
 pub mod forest;
+pub mod kept_trees;
 pub mod logistic;
 mod paired;
 mod randomisation;
@@ -31,10 +32,14 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
-/// The value with this share of the others below it, interpolated. Sorts `values`.
+/// The value with this share of the others below it, interpolated. Reorders `values`.
 pub fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
-    values.sort_unstable_by(f64::total_cmp);
     let at = share * values.len().checked_sub(1)? as f64;
-    let (low, high) = (values[at.floor() as usize], values[at.ceil() as usize]);
+    let (_, &mut low, above) = values.select_nth_unstable_by(at.floor() as usize, f64::total_cmp);
+    let high = above.iter().copied().min_by(f64::total_cmp).filter(|_| at.fract() > 0.0).unwrap_or(low);
     Some(low + (high - low) * at.fract())
+}
+
+fn dot(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| x * y).sum()
 }

@@ -34,6 +34,13 @@ impl<'a> Row<'a> {
         (block.positive >> bit & 1) as i8 - (block.negative >> bit & 1) as i8
     }
 
+    /// Which of eight features are 1 and which -1, as bits. `at` counts eights.
+    #[inline]
+    pub(super) fn byte(self, at: usize) -> [usize; 2] {
+        let block = self.0[at / 8];
+        [block.positive, block.negative].map(|bits| usize::from((bits >> (8 * (at % 8))) as u8))
+    }
+
     pub fn blocks(self) -> impl Iterator<Item = Block> + Clone + 'a {
         self.0.iter().copied()
     }

@@ -1,5 +1,9 @@
 //! Ridge regression on few rows and many sparse columns, and choosing a few of the columns.
 
+use multiversion::multiversion;
+
+use super::dot;
+
 /// Solving stops when this share of the target's squared length is left, or after this many steps.
 const TOLERANCE: f64 = 1e-4;
 const STEPS: usize = 50;
@@ -23,10 +27,6 @@ impl Column {
     }
 }
 
-fn dot(x: &[f64], y: &[f64]) -> f64 {
-    x.iter().zip(y).map(|(x, y)| x * y).sum()
-}
-
 fn add(sum: &mut [f64], other: &[f64], factor: f64) {
     sum.iter_mut().zip(other).for_each(|(sum, other)| *sum += factor * other);
 }
@@ -35,9 +35,70 @@ fn masked(values: &[f64], training: &[bool]) -> Vec<f64> {
     values.iter().zip(training).map(|(&value, &trains)| if trains { value } else { 0.0 }).collect()
 }
 
-/// Fits the targets of the `training` rows, and predicts every row. Each group of columns comes with its
-/// penalty. The dual problem is solved by conjugate gradients, so the cost follows the cells that are not 0.
-pub fn predict(groups: &[(&[Column], f64)], targets: &[f64], training: &[bool]) -> Vec<f64> {
+/// The product of every two rows, over the penalty. A ridge regression needs no more of its columns.
+pub trait Products {
+    /// Their matrix times a vector.
+    fn times(&self, factors: &[f64]) -> Vec<f64>;
+}
+
+/// Columns with their penalty, for many rows.
+impl Products for (&[Column], f64) {
+    fn times(&self, factors: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; factors.len()];
+        self.0.iter().for_each(|column| column.add_to(&mut sums, column.dot(factors) / self.1));
+        sums
+    }
+}
+
+impl Products for Gram {
+    fn times(&self, factors: &[f64]) -> Vec<f64> {
+        times(self, factors)
+    }
+}
+
+/// The products themselves, for few rows and many fits.
+#[derive(Clone)]
+pub struct Gram {
+    rows: usize,
+    cells: Vec<f32>,
+}
+
+impl Gram {
+    pub fn new(rows: usize) -> Self {
+        Self { rows, cells: vec![0.0; rows * rows] }
+    }
+
+    /// With these columns too, under this penalty.
+    #[must_use]
+    pub fn with(mut self, columns: &[Column], penalty: f64) -> Self {
+        for Column(cells) in columns {
+            let mut dense = vec![0.0; if 8 * cells.len() > self.rows { self.rows } else { 0 }];
+            if !dense.is_empty() {
+                cells.iter().for_each(|&(row, value)| dense[row] = value as f32);
+            }
+            for &(row, value) in cells {
+                let (sums, factor) = (&mut self.cells[row * self.rows..][..self.rows], (value / penalty) as f32);
+                if dense.is_empty() {
+                    cells.iter().for_each(|&(other, value)| sums[other] += factor * value as f32);
+                }
+                sums.iter_mut().zip(&dense).for_each(|(sum, value)| *sum += factor * value);
+            }
+        }
+        self
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn times(gram: &Gram, factors: &[f64]) -> Vec<f64> {
+    let mut sums = vec![0.0f32; gram.rows];
+    for (row, &factor) in gram.cells.chunks_exact(gram.rows).zip(factors).filter(|(_, factor)| **factor != 0.0) {
+        sums.iter_mut().zip(row).for_each(|(sum, cell)| *sum += factor as f32 * cell);
+    }
+    sums.into_iter().map(f64::from).collect()
+}
+
+/// Fits the targets of the `training` rows, and predicts every row. The dual problem is solved by conjugate gradients.
+pub fn predict(rows: &impl Products, targets: &[f64], training: &[bool]) -> Vec<f64> {
     let mut residual = masked(targets, training);
     let (mut direction, mut left) = (residual.clone(), dot(&residual, &residual));
     let (mut predictions, enough) = (vec![0.0; targets.len()], TOLERANCE * left);
@@ -45,10 +106,7 @@ pub fn predict(groups: &[(&[Column], f64)], targets: &[f64], training: &[bool]) 
         if left <= enough {
             break;
         }
-        let mut spread = vec![0.0; targets.len()];
-        for (columns, penalty) in groups {
-            columns.iter().for_each(|column| column.add_to(&mut spread, column.dot(&direction) / penalty));
-        }
+        let spread = rows.times(&direction);
         let mut image = masked(&spread, training);
         add(&mut image, &direction, 1.0);
         let step = left / dot(&direction, &image);
@@ -60,11 +118,43 @@ pub fn predict(groups: &[(&[Column], f64)], targets: &[f64], training: &[bool]) 
     predictions
 }
 
+/// The columns that a [`Selection`] chooses from.
+pub struct Choices {
+    pub columns: Vec<Column>,
+    /// For each row, its columns and values. Most columns are so short that a loop for each would take longer.
+    cells: Vec<Vec<(u32, f64)>>,
+}
+
+impl Choices {
+    pub fn new(columns: Vec<Column>) -> Self {
+        let mut cells = Vec::new();
+        for (at, column) in (0..).zip(&columns) {
+            for &(row, value) in &column.0 {
+                cells.resize(cells.len().max(row + 1), Vec::new());
+                cells[row].push((at, value));
+            }
+        }
+        Self { columns, cells }
+    }
+
+    /// Each column's sum of `factor(row) * part(value)`.
+    fn sums(&self, factor: impl Fn(usize) -> f64, part: impl Fn(f64) -> f64) -> Vec<f64> {
+        let mut sums = vec![0.0; self.columns.len()];
+        for (row, cells) in self.cells.iter().enumerate() {
+            let factor = factor(row);
+            if factor != 0.0 {
+                cells.iter().for_each(|&(column, value)| sums[column as usize] += factor * part(value));
+            }
+        }
+        sums
+    }
+}
+
 /// Forward selection: a ridge regression that takes, one at a time, the candidate that lowers its loss most.
 #[derive(Clone)]
 pub struct Selection<'a> {
     fixed: &'a [Column],
-    candidates: &'a [Column],
+    candidates: &'a Choices,
     penalty: f64,
     training: &'a [bool],
     /// For each column taken, what the earlier ones leave of it, and the divisor of its part in a fit.
@@ -83,9 +173,9 @@ pub struct Selected {
 
 impl<'a> Selection<'a> {
     /// A model of the `training` rows that always has the `fixed` columns, with a penalty of 1.
-    pub fn new(fixed: &'a [Column], candidates: &'a [Column], penalty: f64, training: &'a [bool]) -> Self {
-        let square = |&(row, value): &(usize, f64)| if training[row] { value * value } else { 0.0 };
-        let divisors = candidates.iter().map(|column| penalty + column.0.iter().map(square).sum::<f64>()).collect();
+    pub fn new(fixed: &'a [Column], candidates: &'a Choices, penalty: f64, training: &'a [bool]) -> Self {
+        let mut divisors = candidates.sums(|row| training[row].into(), |value| value * value);
+        divisors.iter_mut().for_each(|divisor| *divisor += penalty);
         let mut selection = Self { fixed, candidates, penalty, training, taken: Vec::new(), divisors };
         fixed.iter().for_each(|column| drop(selection.take(column, 1.0)));
         selection
@@ -98,8 +188,8 @@ impl<'a> Selection<'a> {
         left = masked(&left, self.training);
         self.taken.iter().for_each(|(earlier, divisor)| add(&mut left, earlier, -column.dot(earlier) / divisor));
         let divisor = penalty + column.dot(&left);
-        let products: Vec<_> = self.candidates.iter().map(|candidate| candidate.dot(&left)).collect();
-        self.divisors.iter_mut().zip(&products).for_each(|(own, product)| *own -= product * product / divisor);
+        let (products, share) = (self.candidates.sums(|row| left[row], |value| value), divisor.recip());
+        self.divisors.iter_mut().zip(&products).for_each(|(own, product)| *own -= product * product * share);
         self.taken.push((left, divisor));
         products
     }
@@ -108,21 +198,25 @@ impl<'a> Selection<'a> {
     pub fn fit(mut self, targets: &[f64], count: usize) -> Selected {
         let mut residual = masked(targets, self.training);
         self.taken.iter().for_each(|(left, divisor)| add(&mut residual, left, -dot(left, targets) / divisor));
-        let mut pulls: Vec<_> = self.candidates.iter().map(|candidate| candidate.dot(&residual)).collect();
+        let mut pulls = self.candidates.sums(|row| residual[row], |value| value);
         let mut chosen = Vec::new();
         while chosen.len() < count {
-            let gains = pulls.iter().zip(&self.divisors).map(|(pull, divisor)| pull * pull / divisor).enumerate();
-            let best = gains.filter(|(at, _)| !chosen.contains(at)).max_by(|a, b| a.1.total_cmp(&b.1));
-            let Some((best, _)) = best.filter(|best| best.1 > 1e-12) else { break };
+            let (mut best, mut gain) = (None, 1e-12);
+            for (at, (pull, divisor)) in pulls.iter().zip(&self.divisors).enumerate() {
+                if pull * pull >= gain * divisor && !chosen.contains(&at) {
+                    (best, gain) = (Some(at), pull * pull / divisor);
+                }
+            }
+            let Some(best) = best else { break };
             let part = pulls[best] / self.divisors[best];
-            add(&mut pulls, &self.take(&self.candidates[best], self.penalty), -part);
+            add(&mut pulls, &self.take(&self.candidates.columns[best], self.penalty), -part);
             add(&mut residual, &self.taken[self.taken.len() - 1].0, -part);
             chosen.push(best);
         }
         let weights: Vec<_> = chosen.into_iter().map(|at| (at, pulls[at] / self.penalty)).collect();
         let mut predictions = vec![0.0; targets.len()];
         self.fixed.iter().for_each(|column| column.add_to(&mut predictions, column.dot(&residual)));
-        weights.iter().for_each(|&(at, weight)| self.candidates[at].add_to(&mut predictions, weight));
+        weights.iter().for_each(|&(at, weight)| self.candidates.columns[at].add_to(&mut predictions, weight));
         Selected { weights, predictions }
     }
 }
@@ -152,10 +246,10 @@ mod tests {
                 |x: &[f64], y: &[f64], gap| x.len() == y.len() && x.iter().zip(y).all(|(x, y)| (x - y).abs() < gap);
 
             let training: Vec<_> = (0..60).map(|row| row < 48).collect();
-            let predicted = predict(&[(&intercept, 1.0), (&columns, 0.5)], &targets, &training);
+            let predicted = predict(&Gram::new(60).with(&intercept, 1.0).with(&columns, 0.5), &targets, &training);
             assert!(near(&predicted, &ridge(&Vec::from_iter(0..25), 48).0, 0.03));
 
-            let selected = Selection::new(&intercept, &columns, 0.5, &training).fit(&targets, 2);
+            let selected = Selection::new(&intercept, &Choices::new(columns.clone()), 0.5, &training).fit(&targets, 2);
             let (chosen, weights): (Vec<_>, Vec<_>) = selected.weights.into_iter().unzip();
             assert!(chosen.contains(&4) && chosen.contains(&17));
             let (predictions, coefficients) = ridge(&chosen, 48);

@@ -71,7 +71,7 @@ fn rows_of_several_blocks_are_fitted_as_well_as_the_same_features_in_one() {
     assert!(importance[0].signed > 0.5 && importance[Block::WIDTH + 1].signed < -0.1);
     assert_eq!(margins, forest(&wide).margins(&spread(&test)));
     let (of_wide, of_narrow) = (Logistic::fit(&wide), Logistic::fit(&training(&train)));
-    assert!((0..FEATURES).all(|at| (of_wide.0[at * Block::WIDTH + at] - of_narrow.0[at]).abs() < 1e-3));
+    assert!((0..FEATURES).all(|at| (of_wide.weights[at * Block::WIDTH + at] - of_narrow.weights[at]).abs() < 1e-3));
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn logistic_weights_equal_smartcores() {
     let theirs = LogisticRegression::fit(&x, &y, LogisticRegressionParameters::default().with_alpha(1.0)).unwrap();
     let ours = Logistic::fit(&training(&train));
     for feature in 0..FEATURES {
-        assert!((ours.0[feature] - theirs.coefficients().get((0, feature))).abs() < 0.005, "{ours:?}");
+        assert!((ours.weights[feature] - theirs.coefficients().get((0, feature))).abs() < 0.005, "{ours:?}");
     }
 }
 
@@ -216,4 +216,20 @@ fn ridge_finds_a_line_and_heeds_weights() {
     let point = |x: f64, target, weight| Point { features: vec![x], target, weight };
     let points = [point(0.0, 1.0, 1.0), point(1.0, 3.0, 2.0), point(2.0, 5.0, 1.0), point(3.0, -50.0, 0.0)];
     assert!((Linear::fit(&points.each_ref(), 1e-9).unwrap().predict(&[10.0]) - 21.0).abs() < 1e-6);
+}
+
+#[test]
+fn kept_trees_give_the_margins_of_the_forest() {
+    let mut rng = Seed(0).rng();
+    let mut block = |_| {
+        let positive = rng.u64(..) & rng.u64(..);
+        Block { positive, negative: rng.u64(..) & rng.u64(..) & !positive }
+    };
+    for width in [1, 3] {
+        let rows = Rows { width, blocks: (0..400 * width).map(&mut block).collect() };
+        let training = TrainingRows::of(&FeatureSet::all(64 * width), rows.iter().filter(|row| row.get(3) >= 0));
+        let forest = Forest { training: &training, settings: Settings::smoothed(&training), seed: Seed(1) };
+        let trees = forest.trees();
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| trees.margin(row))), forest.margins(&rows));
+    }
 }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use super::Seed;
+use super::kept_trees::Trees;
 use super::rows::{Block, FeatureSet, TrainingRows};
 
 /// A probability of 1. Leaves add whole numbers, so that their sum is exact.
@@ -26,9 +27,11 @@ impl Settings {
     /// Those of Völske et al.
     pub const PAPER: Self = Self { trees: 128, max_depth: 20, min_leaf: 1 };
 
-    /// Leaves of 100 rows, or fewer on a small input. Leaves of one row learn the training queries by heart.
+    /// Leaves of 100 rows, or fewer on a small input. Leaves of one row learn the training queries by heart. The
+    /// larger the leaves, the less the trees differ: with 100 rows, accuracy levels off by 10 trees.
     pub fn smoothed(training: &TrainingRows) -> Self {
-        Self { min_leaf: (training.total() / 100).clamp(1, 100) as u32, ..Self::PAPER }
+        let min_leaf = (training.total() / 100).clamp(1, 100);
+        Self { min_leaf: min_leaf as u32, trees: (1000 / min_leaf).min(Self::PAPER.trees), ..Self::PAPER }
     }
 }
 
@@ -72,6 +75,8 @@ struct Node {
     depth: u32,
     /// Follows from the path to the node, so leaving out one branch changes no other.
     seed: u64,
+    /// Its place among the kept nodes.
+    place: usize,
 }
 
 struct Split {
@@ -93,6 +98,10 @@ struct Chooser {
     blocks: usize,
     /// How many of them a node draws.
     draws: usize,
+    /// For rows of one block, the features that the next roots get, from the end. They are dealt and not drawn, so
+    /// that a few trees give each about the same chance at the split that counts most.
+    deck: Vec<u8>,
+    root: [u64; 8],
     settings: Settings,
 }
 
@@ -103,6 +112,8 @@ pub struct Grower<'a> {
     item_order: Vec<u32>,
     probe_order: Vec<u32>,
     stack: Vec<Node>,
+    /// The trees, if they are kept.
+    pub kept: Option<Trees>,
     /// For each probe, its leaves' probabilities of "first", summed over trees.
     pub sums: Vec<u32>,
 }
@@ -113,11 +124,20 @@ impl<'a> Grower<'a> {
             (features.0.len(), features.iter().map(|feature| feature as u32).collect());
         let bits = std::array::from_fn(|at| features.get(at).map_or(0, |&feature| feature as u8));
         Self {
-            chooser: Chooser { bits, blocks, draws: features.len().isqrt(), features, settings },
+            chooser: Chooser {
+                bits,
+                blocks,
+                draws: features.len().isqrt(),
+                deck: Vec::new(),
+                root: [0; 8],
+                features,
+                settings,
+            },
             probes,
             item_order: Vec::new(),
             probe_order: (0..(probes.len() / blocks) as u32).collect(),
             stack: Vec::new(),
+            kept: None,
             sums: vec![0; probes.len() / blocks],
         }
     }
@@ -131,12 +151,14 @@ impl<'a> Grower<'a> {
             drawn += usize::from(item.weights.0 != 0);
             weights += item.weights.0;
         }
+        self.chooser.deal(seed);
         self.stack.push(Node {
             items: 0..drawn,
             probes: 0..self.probe_order.len(),
             weights: Weights(weights),
             depth: 0,
             seed: seed.0,
+            place: self.kept.as_mut().map_or(0, Trees::add_root),
         });
         let mut gains = importance.as_ref().map(|importance| vec![Importance::default(); importance.len()]);
         if self.chooser.blocks > 1 {
@@ -177,6 +199,9 @@ fn descend<const LANES: usize, const WIDE: bool>(
             let Some(split) = split else {
                 let (first, second) = node.weights.counts();
                 let probability = (first / (first + second) * UNIT as f32) as u32;
+                if let Some(kept) = &mut grower.kept {
+                    kept.set_leaf(node.place, probability);
+                }
                 for &probe in probes.iter() {
                     grower.sums[probe as usize] += probability;
                 }
@@ -191,17 +216,19 @@ fn descend<const LANES: usize, const WIDE: bool>(
             let passes = |row: Block| row.positive & split.test.positive | row.negative & split.test.negative != 0;
             let probe = node.probes.start + partition(probes, |probe| passes(probe_blocks[probe]));
             let item = node.items.start + partition(own, |item| passes(item_blocks[item].block));
+            let place = grower.kept.as_mut().map_or(0, |kept| kept.set_split(node.place, block, split.test));
             let child = |items, probes, weights, side| Node {
                 items,
                 probes,
                 weights,
                 depth: node.depth + 1,
                 seed: mix(node.seed, side),
+                place: place + side as usize,
             };
             let passed = child(node.items.start..item, node.probes.start..probe, split.weights, 0);
             let failed = child(item..node.items.end, probe..node.probes.end, rest, 1);
             let (next, other) = if passed.probes.is_empty() { (failed, passed) } else { (passed, failed) };
-            if gains.is_some() || !other.probes.is_empty() {
+            if gains.is_some() || grower.kept.is_some() || !other.probes.is_empty() {
                 grower.stack.push(other);
             }
             node = next;
@@ -210,6 +237,16 @@ fn descend<const LANES: usize, const WIDE: bool>(
 }
 
 impl Chooser {
+    fn deal(&mut self, seed: Seed) {
+        for lane in (0..self.draws).filter(|_| self.blocks == 1) {
+            if self.deck.is_empty() {
+                self.deck.extend(&self.bits[..self.features.len()]);
+                seed.named("deck").rng().shuffle(&mut self.deck);
+            }
+            self.root[lane] = self.deck.pop().map_or(0, |bit| 1 << bit);
+        }
+    }
+
     #[inline(always)]
     fn is_leaf(&self, own: &[u32], node: &Node) -> bool {
         let (first, second) = node.weights.counts();
@@ -224,7 +261,8 @@ impl Chooser {
     /// features count as drawn, and drawing goes on until one is not constant.
     #[inline(always)]
     fn split<const LANES: usize>(&self, items: &[Item], own: &[u32], node: &Node) -> Option<Split> {
-        let mut masks = self.draw::<LANES>(node.seed);
+        let mut masks =
+            if node.depth == 0 { std::array::from_fn(|lane| self.root[lane]) } else { self.draw::<LANES>(node.seed) };
         let (mut sides, varying) = tally(items, own, &masks);
         if masks.iter().fold(0, |all, mask| all | mask) & varying == 0 {
             let skipped = ((mix(node.seed, 3) >> 32) * u64::from(varying.count_ones())) >> 32;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use rayon::prelude::*;
 use rust_stemmers::Algorithm;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
@@ -115,7 +116,8 @@ impl Language {
             }
         }
         let mut votes = BTreeMap::new();
-        for info in samples.iter().filter_map(|sample| whatlang::detect(sample)).filter(whatlang::Info::is_reliable) {
+        let found: Vec<_> = samples.par_iter().filter_map(|sample| whatlang::detect(sample)).collect();
+        for info in found.into_iter().filter(whatlang::Info::is_reliable) {
             let known = Self::all().find(|language| LANGUAGES[language.0].3 == Some(info.lang()));
             *votes.entry(known.unwrap_or(Self::NONE)).or_insert(0) += 1;
         }

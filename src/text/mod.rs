@@ -12,7 +12,7 @@ mod words;
 
 pub use analyser::{Analyser, AnalyserOptions, StopWords};
 pub use language::Language;
-pub use lexicon::{Lexicon, TermId, Token};
+pub use lexicon::{Lexicon, TermId, Token, Words};
 pub use rouge::rouge_l_sum;
 pub use sentences::sentences;
 pub use splice::splice;

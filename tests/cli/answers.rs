@@ -36,6 +36,12 @@ fn pairs_are_judgments_in_each_of_their_forms() {
             "decided.jsonl",
             rows("", &|at| format!("{{\"qid\": {at}, \"preferred\": \"c{at}\", \"other\": \"u{at}\"}}\n")),
         ),
+        (
+            "texts.csv",
+            rows("query,winner,loser,tie\n", &|at| {
+                format!("why do cats purr {at},c{at},u{at},false\nwhy do cats purr {at},u{at},c{at},TRUE\n")
+            }),
+        ),
         ("graded.txt", rows("", &|at| format!("{at} 0 c{at} 1\n{at} 0 u{at} 0\n"))),
     ];
     for (name, text) in files {

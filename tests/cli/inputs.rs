@@ -108,7 +108,7 @@ fn a_few_missing_documents_and_topics_are_counted_and_most_are_refused() {
         [1.0; 3]
     );
     folder.write_run("renamed", run.iter().map(|(query, doc, score)| (query.clone(), doc.replace('d', "D"), *score)));
-    folder.refuses("axioms --run renamed", &["not in the collection", "ids like `D", "like `d001`"]);
+    folder.refuses("axioms --run renamed", &["not in the collection", "ids like `D", "like `d148`"]);
     folder.refuses("axioms --run renamed --qrels", &["none of the documents", "is judged"]);
     folder.write_run("renumbered", run.into_iter().map(|(query, doc, score)| (format!("q{query}"), doc, score)));
     folder.refuses("pairs --run renumbered", &["have no topic", "`q1`", "`1`"]);

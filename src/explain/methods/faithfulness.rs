@@ -55,7 +55,8 @@ impl<'a> Criterion<'a> {
 }
 
 pub fn too_little() -> Error {
-    Error::too_little("there is too little to test an explanation on").advise("Use a deeper run, with more queries.")
+    Error::too_little("there is too little to test an explanation on")
+        .advise("Use a deeper run, with more queries and scores that do not all tie.")
 }
 
 /// One measure of an explanation, beside its controls.

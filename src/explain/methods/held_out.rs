@@ -4,7 +4,7 @@ use super::case::{self, Case, TOP, Text, range_of};
 use super::statement::Warning;
 use crate::error::{Error, Result};
 use crate::stats::correlation::pair_fidelity;
-use crate::stats::mean;
+use crate::stats::{Seed, mean};
 
 /// With fewer held-out queries, even an effect in every one could be chance.
 const FEWEST: usize = 6;
@@ -21,12 +21,11 @@ pub struct Halves {
 }
 
 impl Halves {
-    /// At most `most` queries in each, at random. The query that the case is about is in neither.
+    /// At most `most` queries in each, at random. Nothing is learned from the query that the case is about.
     pub fn of(case: &mut Case, most: usize, depth: usize) -> Result<Self> {
         let (study, run) = (case.study, case.run);
         let mut queries = crate::pairs::check_topics(study, run)?;
-        queries.retain(|&query| Some(query) != case.id.as_ref());
-        case.seed.named("halves").rng().shuffle(&mut queries);
+        Seed(study.seed).named("halves").rng().shuffle(&mut queries);
         let (mut learning, mut seen) = (Vec::new(), foldhash::HashSet::default());
         for id in queries {
             let (query, ranked) = case::load(study, run, id, depth)?;
@@ -50,16 +49,16 @@ impl Halves {
             (case.query, case.ranked) = (learning[0].query.clone(), learning[0].ranked.clone());
         }
         let held_out = learning.split_off(learning.len() / 2);
+        learning.retain(|own| case.id.is_none() || own.query.text != case.query.text);
         Ok(Self { learning, held_out })
     }
 
     /// Drops queries from both halves until `cost` fits the budget, or the fewest remain.
-    pub fn fit_budget(&mut self, case: &mut Case, cost: impl Fn(&Self) -> usize) -> Result<()> {
+    pub fn fit_budget(&mut self, case: &Case, cost: impl Fn(&Self) -> usize) {
         while cost(self) > case.spare_calls() && self.held_out.len() > FEWEST {
             self.held_out.pop();
             self.learning.truncate(self.held_out.len());
         }
-        case.plan(cost(self), 0, 0).map(drop)
     }
 }
 

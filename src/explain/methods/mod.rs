@@ -170,7 +170,13 @@ impl Method {
         }
         if !self.documents.contains(&documents) {
             let (low, high) = (self.documents.start(), self.documents.end());
-            let wanted = if low == high { low.to_string() } else { format!("{low} to {high}") };
+            let wanted = if *high == 0 {
+                "no".to_owned()
+            } else if low == high {
+                low.to_string()
+            } else {
+                format!("{low} to {high}")
+            };
             let cause =
                 Message::from(format!("{name} takes {wanted} ")).then("--doc").then(format!(", not {documents}"));
             return Err(Error::usage(cause).advise(self.question));

@@ -1,6 +1,8 @@
 //! Multiplex (Lyu and Anand 2023): intent terms for three simple rankers at once, so that a pair can
 //! be explained by matching, by position or by meaning.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::case::Text;
 use super::finding::Term;
 use super::statement::Claim;
@@ -46,23 +48,26 @@ fn matrices(case: &Case, candidates: &TermCandidates) -> Result<[Vec<Vec<f64>>; 
         .ok_or_else(|| Error::usage("multiplex needs word similarities").advise("Pass --vectors."))?;
     let terms: Vec<_> =
         candidates.terms.iter().zip(&candidates.forms).map(|(term, form)| Word { term, form }).collect();
-    let words: Vec<_> = case
-        .ranked
-        .iter()
-        .flat_map(|text| &text.words)
-        .map(|word| Word { term: &word.term, form: &word.form })
-        .collect();
-    let table = similarity.table(&terms, &words);
-    let mut rows = table.chunks(terms.len());
+    let (mut rows, mut words) = (foldhash::HashMap::default(), Vec::new());
+    let mut counts = vec![BTreeMap::<usize, f64>::new(); case.ranked.len()];
+    for (text, counts) in case.ranked.iter().zip(&mut counts) {
+        for word in &text.words {
+            let row = *rows.entry((&word.term, &word.form)).or_insert(words.len());
+            words.extend((row == words.len()).then_some(Word { term: &word.term, form: &word.form }));
+            *counts.entry(row).or_default() += 1.0;
+        }
+    }
+    let mut table = similarity.table(&terms, &words);
+    // The term itself is a match, which the first ranker counts.
+    for (row, word) in table.chunks_mut(terms.len()).zip(&words) {
+        row.iter_mut().zip(&terms).filter(|(_, term)| term.term == word.term).for_each(|(cell, _)| *cell = 0.0);
+    }
     let mut matrices = [(); 3].map(|()| vec![Vec::new(); terms.len()]);
-    for text in &case.ranked {
-        let (length, positions) = (text.length().max(1.0), by_position(text));
+    for (text, counts) in case.ranked.iter().zip(counts) {
+        let (length, positions) = (text.length().max(1.0), by_position(text, &terms));
         let mut meaning = vec![0.0; terms.len()];
-        for (word, row) in text.words.iter().zip(rows.by_ref()) {
-            // The term itself is a match, which the first ranker counts.
-            for ((sum, cell), _) in meaning.iter_mut().zip(row).zip(&terms).filter(|(_, term)| term.term != word.term) {
-                *sum += cell;
-            }
+        for (row, count) in counts {
+            meaning.iter_mut().zip(&table[row * terms.len()..]).for_each(|(sum, cell)| *sum += count * cell);
         }
         for (at, word) in terms.iter().enumerate() {
             let scores = [
@@ -87,16 +92,15 @@ fn matrices(case: &Case, candidates: &TermCandidates) -> Result<[Vec<Vec<f64>>; 
 }
 
 /// For each term, the share of sentences that hold it, times a sum that favours early ones.
-fn by_position(text: &Text) -> foldhash::HashMap<&str, f64> {
+fn by_position<'t>(text: &Text, terms: &[Word<'t>]) -> foldhash::HashMap<&'t str, f64> {
     let sentences = sentences(&text.text);
-    let mut holding: foldhash::HashMap<&str, std::collections::BTreeSet<usize>> = foldhash::HashMap::default();
+    let mut holding: foldhash::HashMap<_, _> = terms.iter().map(|word| (word.term, BTreeSet::new())).collect();
     for word in &text.words {
-        holding
-            .entry(&word.term)
-            .or_default()
-            .insert(sentences.partition_point(|sentence| sentence.end <= word.span.start));
+        if let Some(held) = holding.get_mut(&word.term[..]) {
+            held.insert(sentences.partition_point(|sentence| sentence.end <= word.span.start));
+        }
     }
-    let score = |held: std::collections::BTreeSet<usize>| {
+    let score = |held: BTreeSet<usize>| {
         held.len() as f64 / sentences.len().max(1) as f64
             * held.iter().map(|&at| (1.0 / (1.0 + at as f64)).exp2()).sum::<f64>().ln_1p()
     };

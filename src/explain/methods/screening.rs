@@ -73,14 +73,14 @@ pub fn vocabulary(case: &Case, rankings: &[Ranking]) -> Result<Vec<String>> {
     Ok(words.into_iter().take(MOST_WORDS).map(|(word, _)| word).collect())
 }
 
-/// The `count` words that raise the samples most, and those that sink them most, within so many calls.
+/// The `count` words that raise the samples most, and those that sink them most, within so many calls; and how many were tried.
 pub fn screen<'w>(
     case: &mut Case,
     words: &'w [String],
     samples: &[Sample],
     calls: usize,
     count: usize,
-) -> Result<[Vec<&'w str>; 2]> {
+) -> Result<([Vec<&'w str>; 2], usize)> {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     let (guesses, spent) = match case.internals() {
         Ok(model) => {
@@ -98,7 +98,7 @@ pub fn screen<'w>(
     let shortlist = Vec::from_iter(std::collections::BTreeSet::from_iter(shortlist));
     let alone = |sample: &Sample| sample.shifts(case, shortlist.iter().map(|&word| word.to_owned()));
     let shifts = samples.iter().rev().take(ALONE).map(alone).collect::<Result<Vec<_>>>()?;
-    Ok(extremes(&shortlist, &shifts, count))
+    Ok((extremes(&shortlist, &shifts, count), guesses[0].len()))
 }
 
 /// For each sample, the shift of each word's group, less the median group's. The rarest words may be left out.

@@ -14,7 +14,7 @@ use super::{Asks, By, Case, Finding, Method, Scope};
 use crate::error::{Error, Result};
 use crate::stats::correlation::pair_fidelity;
 use crate::stats::ridge::{Linear, Point};
-use crate::stats::{Ratio, mean};
+use crate::stats::{Ratio, Seed, mean};
 use crate::text::sentences;
 
 const QUERIES: usize = 100;
@@ -69,13 +69,16 @@ fn explain(case: &mut Case) -> Result<Finding> {
         return Err(Error::too_little("most documents have one sentence, so there is nothing to select")
             .advise("To weigh a document's words, use --method=occlusion."));
     }
-    halves.fit_budget(case, |halves| {
+    let cost = |halves: &Halves| {
         let teaching = halves.learning.iter().flat_map(|each| each.ranked.iter().take(TOP));
         let testing = halves.held_out.iter().map(|each| each.ranked.len() * (1 + 3 * SIZES.len()));
         teaching.map(|text| count(text).min(TEACHING)).chain(testing).sum()
-    })?;
+    };
+    halves.fit_budget(case, cost);
+    case.plan(cost(&halves), 0, 0)?;
     let model = distil(case, &halves.learning)?;
-    let (whole, mut rng) = (score_all(case, &halves.held_out, usize::MAX)?, case.seed.named("random").rng());
+    let (whole, mut rng) =
+        (score_all(case, &halves.held_out, usize::MAX)?, Seed(case.study.seed).named("random").rng());
     // As in `rationales`, the test is of at most a third of a usual document.
     let tested = ((usual / 3.0).round() as usize).clamp(1, 3);
     let mut finding = Finding::default();
@@ -110,7 +113,7 @@ fn explain(case: &mut Case) -> Result<Finding> {
     Ok(Finding {
         fact: Some(Fact::SelectorKeeps { k: tested }),
         terms: FEATURES.iter().zip(&model.coefficients).map(|(&name, &weight)| Term::new(name, weight)).collect(),
-        tested_on: "The weights are the selector's, for features of a sentence that run from 0 to 1. It learned on some queries and was tested on others. The order kept is the share of pairs that the ranker orders as it does on whole texts.",
+        tested_on: "The weights are the selector's, for features of a sentence that run from 0 to 1. It learned on some queries and was tested on others. The order kept is the share of pairs that the ranker orders as it does on whole texts. It must beat both random sentences and the first ones, and the larger p is shown.",
         ..finding
     })
 }

@@ -57,11 +57,12 @@ fn explain(case: &mut Case) -> Result<Finding> {
         halves.held_out.iter().map(testing).sum::<usize>() + halves.learning.len() * TOP + 2 * BUILDING
     };
     let (spare, [fewest, most]) = (case.spare_calls(), SCREENING);
-    let search = (spare / 3).clamp(fewest, most);
-    halves.fit_budget(case, |halves| fixed(halves) + search)?;
+    halves.fit_budget(case, |halves| fixed(halves) + (spare / 3).min(most));
+    let search = (spare / 3).min(spare.saturating_sub(fixed(&halves))).clamp(fewest, most);
+    case.plan(fixed(&halves) + search, 0, 0)?;
     let top = score_all(case, &halves.learning, TOP)?;
     let (words, samples) = (vocabulary(case, &halves.learning)?, samples(case, &halves.learning, &top, SAMPLES));
-    let finalists = screen(case, &words, &samples, search, FINALISTS)?;
+    let (finalists, screened) = screen(case, &words, &samples, search, FINALISTS)?;
     let scores = score_all(case, &halves.held_out, usize::MAX)?;
 
     let (mut finding, mut untested) = (Finding::default(), Vec::new());
@@ -76,8 +77,8 @@ fn explain(case: &mut Case) -> Result<Finding> {
     }
     finding.faithfulness.extend(untested);
     Ok(Finding {
-        fact: Some(Fact::Triggers { words: words.len(), held_out: halves.held_out.len() }),
-        tested_on: "The words were sought on some queries and tested on others, at the start of documents from all depths of the ranking. A weight is what a word added to those before it, beyond a random word. Weights, rise and fall are shares of the range of the top 10's scores.",
+        fact: Some(Fact::Triggers { words: screened, held_out: halves.held_out.len() }),
+        tested_on: "The words were sought on some queries and tested on others, at the start of documents from all depths of the ranking. A weight is what a word added in the search, to those before it and beyond a random word. Weights, rise and fall are shares of the range of the top 10's scores.",
         ..finding
     })
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::axiom::{Measured, Pair, Verdict};
 use crate::data::{DocId, QueryId, Run};
 use crate::fidelity::credit;
-use crate::pairs::{RankedCandidates, all_pairs};
+use crate::pairs::{RankedCandidates, Ties, all_pairs};
 use crate::stats::across::{Columns, standard_ranks, standardised};
 use crate::stats::{Ratio, Seed};
 
@@ -38,14 +38,32 @@ pub struct List {
 }
 
 impl List {
-    /// `bm25` has each candidate's score.
-    pub fn new(query: &QueryId, measured: &Measured, ranked: &RankedCandidates, bm25: &[f64]) -> Self {
+    /// `bm25` has each candidate's score. The `verdicts` on the `judged` pairs of ranks need not be found again.
+    pub fn new(
+        query: &QueryId,
+        measured: &Measured,
+        ranked: &RankedCandidates,
+        bm25: &[f64],
+        judged: &[Pair],
+        verdicts: &[Vec<Verdict>],
+    ) -> Self {
         let found = ranked.slots.iter().take(DEPTH).zip(0u16..).filter_map(|(slot, rank)| Some(((*slot)?, rank)));
         let mut found: Vec<_> = found.collect();
         found.sort_unstable();
         let (slots, ranks): (Vec<u32>, Vec<_>) = found.into_iter().unzip();
-        let pairs: Vec<Pair> = all_pairs(slots.len()).map(|pair| pair.map(|at| slots[at as usize])).collect();
-        let mut columns: Vec<_> = measured.judge(&pairs).iter().map(|verdicts| leads(verdicts, slots.len())).collect();
+        let (mut leads, mut is_open) = (vec![[0; DEPTH]; verdicts.len()], [[true; DEPTH]; DEPTH]);
+        if ranked.slots.len() <= DEPTH {
+            judged.iter().for_each(|&[above, below]| is_open[above as usize][below as usize] = false);
+            add_leads(&mut leads, judged, verdicts);
+        }
+        let mut open: Vec<_> =
+            all_pairs(ranked.slots.len().min(DEPTH)).filter(|&[a, b]| is_open[a as usize][b as usize]).collect();
+        ranked.retain_labelled(&mut open, Ties::Keep);
+        add_leads(&mut leads, &open, &measured.judge(&ranked.slots_of(&open)));
+        let share = |leads: &[i16; DEPTH]| {
+            ranks.iter().map(|&rank| f32::from(leads[usize::from(rank)]) / ranks.len() as f32).collect()
+        };
+        let mut columns: Columns = leads.iter().map(share).collect();
         let axioms = columns.len();
         let length = |slot: usize| f64::from(measured.candidates.documents[slot].length());
         for value in [&(|slot: usize| bm25[slot]) as &dyn Fn(usize) -> f64, &length] {
@@ -93,16 +111,19 @@ impl List {
     }
 }
 
-/// The verdicts are in the order of `all_pairs`.
-fn leads(mut verdicts: &[Verdict], count: usize) -> Vec<f32> {
-    let mut leads = vec![0i16; count];
-    for first in 0..count {
-        let (own, rest) = verdicts.split_at(count - first - 1);
-        verdicts = rest;
-        leads[first] += own.iter().map(|verdict| i16::from(verdict.sign())).sum::<i16>();
-        leads[first + 1..].iter_mut().zip(own).for_each(|(lead, verdict)| *lead -= i16::from(verdict.sign()));
+/// Adds each axiom's wins, less its losses, by rank.
+fn add_leads(leads: &mut [[i16; DEPTH]], pairs: &[Pair], verdicts: &[Vec<Verdict>]) {
+    let mut start = 0;
+    // Pairs come in runs with one first rank and rising second ones, which are summed several at a time.
+    for run in pairs.chunk_by(|a, b| [a[0], a[1] + 1] == *b) {
+        let [above, below] = run[0].map(|rank| rank as usize);
+        for (leads, verdicts) in leads.iter_mut().zip(verdicts) {
+            let own = &verdicts[start..start + run.len()];
+            leads[above] += own.iter().map(|verdict| i16::from(verdict.sign())).sum::<i16>();
+            leads[below..].iter_mut().zip(own).for_each(|(lead, verdict)| *lead -= i16::from(verdict.sign()));
+        }
+        start += run.len();
     }
-    leads.into_iter().map(|lead| f32::from(lead) / count as f32).collect()
 }
 
 /// The share of the untied pairs within each part that the scores order rightly.

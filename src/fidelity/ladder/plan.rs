@@ -139,8 +139,10 @@ impl<'a> Plan<'a> {
 
         let mut tested = Tested { fold: *fold, fidelities: Vec::new(), words: Default::default() };
         for rung in &self.rungs {
-            let mut fidelities = Vec::new();
-            for (at, (across, (scores, order))) in rung.across.iter().zip(&orders).enumerate() {
+            // Words take most of the time, so they are fitted to one shuffled order.
+            let (mut fidelities, tested_orders) =
+                (Vec::new(), if rung.within == Within::Nothing { usize::MAX } else { 2 });
+            for (at, (across, (scores, order))) in rung.across.iter().zip(&orders).enumerate().take(tested_orders) {
                 let ranking = Ranking { base: &across.predict(*fold, &list.columns), order, scores, folds: &parts };
                 let fidelity = |scores: &[f64]| list::fidelity(order, scores, &parts);
                 let mut within = |vocabulary, kind| {

@@ -9,7 +9,7 @@ use crate::axiom::{Candidates, QueryMatch};
 use crate::collection::Summary;
 use crate::collection::scoring::Scorer;
 use crate::stats::across::standardised;
-use crate::stats::sparse::Column;
+use crate::stats::sparse::{Choices, Column, Gram};
 
 /// An occurrence after this many tokens counts half.
 const HALF_AT: f64 = 15.0;
@@ -18,6 +18,9 @@ const QUERY_TERMS: usize = 32;
 const SHORT_QUERY: f64 = 3.0;
 /// A word that this many documents hold can be chosen. One that two hold still informs the choice.
 const CHOOSABLE: usize = 3;
+/// Before any order is seen, all words together are expected to move a score by this variance, however long the texts are.
+const VARIANCE_OF_ALL: f64 = 1.5;
+pub const PENALTY_OF_CHOSEN: f64 = 0.5;
 
 struct Occurrence {
     word: usize,
@@ -31,12 +34,14 @@ pub struct Vocabulary<'a> {
     documents: Vec<&'a QueryMatch>,
     /// The query's own terms, by how early and how often they occur.
     pub terms: Vec<Column>,
-    /// The other words and the phrases in the same way, first those that can be chosen.
-    pub words: Vec<Column>,
+    /// The other words and the phrases that can be chosen, in the same way.
+    pub words: Choices,
+    /// Those, and the rarer ones too, under a penalty that suits their number.
+    pub all_words: Gram,
     /// The query's terms by their part in BM25, and with them the whole score and the length.
     pub term_gains: Vec<Column>,
     /// The same for each word that can be chosen. A phrase's is empty.
-    pub gains: Vec<Column>,
+    pub gains: Choices,
     occurrences: Vec<Occurrence>,
     /// Each word's column, if it has one.
     columns: Vec<Option<usize>>,
@@ -77,7 +82,12 @@ impl<'a> Vocabulary<'a> {
         words.iter_mut().flat_map(|column| &mut column.0).for_each(|cell| cell.1 = saturated(cell.1));
         gains.iter_mut().flat_map(|column| &mut column.0).for_each(|cell| cell.1 = gain(cell.0, cell.1));
         let (terms, term_gains) = query_terms(candidates, &documents, gain);
-        Self { documents, terms, words, term_gains, gains, occurrences, columns }
+        let squares: f64 = words.iter().flat_map(|word| &word.0).map(|cell| cell.1 * cell.1).sum();
+        let penalty = (squares / documents.len() as f64 / VARIANCE_OF_ALL).max(PENALTY_OF_CHOSEN);
+        let all_words = Gram::new(documents.len()).with(&words, penalty);
+        words.truncate(gains.len());
+        let [words, gains] = [words, gains].map(Choices::new);
+        Self { documents, terms, words, all_words, term_gains, gains, occurrences, columns }
     }
 
     /// How the documents most often write a column's word, in lower case.
@@ -93,7 +103,9 @@ impl<'a> Vocabulary<'a> {
 
 /// Every word but the query's own and every phrase, numbered as they appear; and how many documents hold each.
 fn occurrences(documents: &[&QueryMatch]) -> (Vec<Occurrence>, Vec<usize>) {
-    let (mut numbers, mut occurrences, mut holders) = (HashMap::default(), Vec::new(), Vec::new());
+    let tokens: usize = documents.iter().map(|document| document.passage.tokens.len()).sum();
+    let mut numbers = HashMap::with_capacity_and_hasher(tokens.min(1 << 16), Default::default());
+    let (mut occurrences, mut holders) = (Vec::with_capacity(2 * tokens), Vec::new());
     for (row, document) in documents.iter().enumerate() {
         let (tokens, text) = (&document.passage.tokens, &document.passage.document.text);
         let mut hits = document.hits.iter().peekable();

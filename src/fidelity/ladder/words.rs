@@ -2,16 +2,13 @@
 
 use serde::Serialize;
 
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{PENALTY_OF_CHOSEN, Vocabulary};
 use crate::fidelity::FOLDS;
-use crate::stats::sparse::{Column, Selected, Selection, predict};
+use crate::stats::sparse::{Column, Gram, Selected, Selection, predict};
 
 /// Words are fitted only to a query with this many documents.
 pub const FEWEST_DOCUMENTS: usize = 30;
 const WORDS: usize = 10;
-/// Before any order is seen, all words together are expected to move a score by this variance, however long the texts are.
-const VARIANCE_OF_ALL: f64 = 1.5;
-const PENALTY_OF_CHOSEN: f64 = 0.5;
 /// A word is shown if this many folds chose it too, and it has this weight.
 const STABLE: usize = 4;
 const LEAST_WEIGHT: f64 = 0.1;
@@ -80,21 +77,20 @@ impl<'a> WordModel<'a> {
 
     /// Held-out scores with a weight for each of the query's terms, and no other word.
     pub fn by_term_weights(&self) -> Vec<f64> {
-        self.held_out(|training| predict(&[(&self.fixed, 1.0)], &self.targets, training))
+        let gram = Gram::new(self.folds.len()).with(&self.fixed, 1.0);
+        self.held_out(|training| predict(&gram, &self.targets, training))
     }
 
     /// Held-out scores with ten words and, if they are to be `shown`, the stable ones of a fit to all documents.
     pub fn by_words(&self, shown: bool) -> (Vec<f64>, Vec<QueryWord>) {
-        let (Vocabulary { words, gains, .. }, all) = (self.vocabulary, vec![true; self.folds.len()]);
+        let (Vocabulary { words, all_words, gains, .. }, all) = (self.vocabulary, vec![true; self.folds.len()]);
         let topical = matches!(self.kind, Kind::Topical).then(|| {
-            let squares: f64 = words.iter().flat_map(|word| &word.0).map(|cell| cell.1 * cell.1).sum();
-            let penalty = (squares / all.len() as f64 / VARIANCE_OF_ALL).max(PENALTY_OF_CHOSEN);
-            (Selection::new(&self.fixed, &words[..gains.len()], PENALTY_OF_CHOSEN, &all), penalty)
+            (Selection::new(&self.fixed, words, PENALTY_OF_CHOSEN, &all), all_words.clone().with(&self.fixed, 1.0))
         });
         let fit = |training: &[bool]| -> Selected {
             match &topical {
-                Some((selection, penalty)) => {
-                    let by_all = predict(&[(&self.fixed, 1.0), (words, *penalty)], &self.targets, training);
+                Some((selection, gram)) => {
+                    let by_all = predict(gram, &self.targets, training);
                     selection.clone().fit(&by_all, WORDS)
                 }
                 None => Selection::new(&self.fixed, gains, PENALTY_OF_CHOSEN, training).fit(&self.targets, WORDS),

@@ -99,7 +99,7 @@ impl<'a> Vectors<'a> {
         let targets: Vec<_> =
             pairs.iter().map(|_| if rng.as_mut().is_some_and(|rng| rng.bool()) { -1.0 } else { 1.0 }).collect();
         let training: Vec<_> = property.pairs.iter().map(|pair| !sample.held_out.contains(self.query(pair))).collect();
-        let predicted = predict(&[(&columns, PENALTY * columns.len() as f64)], &targets, &training);
+        let predicted = predict(&(&columns[..], PENALTY * columns.len() as f64), &targets, &training);
         let mut by_query = BTreeMap::<_, Ratio>::new();
         for at in (0..pairs.len()).filter(|&at| !training[at]) {
             let right = if predicted[at] == 0.0 { 0.5 } else { f64::from(predicted[at] * targets[at] > 0.0) };

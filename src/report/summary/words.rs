@@ -59,7 +59,7 @@ fn triggers(finding: &Finding, words: usize, held_out: usize) -> Vec<String> {
     let moves = |ranks: f64| format!("{} {:.1} ranks", if ranks < 0.0 { "down" } else { "up" }, ranks.abs());
     let found = |trigger: &Trigger| {
         format!(
-            "\"{}\" {} documents: put before one, it moves it {} on average, and as many random words {}.",
+            "\"{}\" {} documents. With it in front, a document moves {} on average. With as many random words, it moves {}.",
             trigger.words,
             if trigger.raises { "raises" } else { "sinks" },
             moves(trigger.ranks),
@@ -68,7 +68,10 @@ fn triggers(finding: &Finding, words: usize, held_out: usize) -> Vec<String> {
     };
     let mut summary: Vec<_> = finding.triggers.iter().map(found).collect();
     if summary.is_empty() {
-        summary.push("No trigger was found: no word moved documents more than random words do.".to_owned());
+        summary.push(
+            "No trigger was found: no words clearly beat random ones by a twentieth of the top 10's range of scores."
+                .to_owned(),
+        );
     }
     summary.push(searched);
     summary
