@@ -86,7 +86,7 @@ def main() -> None:
     runs = [read_run(path) for path in sorted((dl19 / "runs").glob("tirex-*"))]
     delays = [
         delay_of_ctrl_c(lambda: exir.axioms(runs, collection=documents, topics=topics), after)
-        for after in (0.1, 0.4, 1, 2, 4)
+        for after in (0.05, 0.1, 0.2, 0.4, 0.8)
     ]
     row("Ctrl-C, the longest of five", f"{max(delays):.2f} s")
     row(

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from harness import PROJECT, Timed, exir, row, timed
+from scaling import Size, write_collection
 
 PEER_AXIOMS = (
     "TFC1,TFC3,M-TDC,LEN-M-TDC,LNC1,TF-LNC,LB1,REG,ANTI-REG,AND,LEN-AND,M-AND,LEN-M-AND,"
@@ -39,10 +40,6 @@ def peers(shared: Path, python: str, scratch: Path) -> None:
     their_rate = figure(r"(\d+) pairs/s", theirs.out)
     our_rate = json.loads(workload("axioms", str(dl19), PEER_AXIOMS).out)["pairs_per_second"]
     row("Axioms, pairs a second", f"{their_rate:,.0f}", f"{our_rate:,}", f"{our_rate / their_rate:.0f}×")
-    plain = f"--no-stem --stopwords none --threads 1 --output {scratch}/ours.tsv"
-    ours = exir(f"pairs --run runs/bm25.trec.gz --axioms {PEER_AXIOMS} {plain}", dl19)
-    costs = [f"{side.cpu_seconds:.2f} s, {side.megabytes:.0f} MB" for side in (theirs, ours)]
-    row("The same from files to a table", *costs, f"{theirs.cpu_seconds / ours.cpu_seconds:.0f}×")
 
     theirs, ours = timed([python, str(shared / "peer/sklearn_forest.py"), str(table)]), workload("forest", str(table))
     for scope, found in json.loads(ours.out).items():
@@ -59,7 +56,7 @@ def peers(shared: Path, python: str, scratch: Path) -> None:
 
 def job(name: str, arguments: str, folder: Path) -> None:
     done = exir(f"{arguments} --threads 2", folder)
-    row(name, f"{done.seconds:.1f} s", f"{done.megabytes:.0f} MB")
+    row(name, f"{done.seconds:.{1 + (done.seconds < 1)}f} s", f"{done.megabytes:.0f} MB")
 
 
 def jobs(shared: Path, scratch: Path) -> None:
@@ -74,6 +71,21 @@ def jobs(shared: Path, scratch: Path) -> None:
         made = f"dataset mine --run runs/bm25.trec.gz --cap {cap} --output {scratch}/mined"
         job(f"`dataset mine` on dl19, `--cap {cap}`", made, dl19)
         print(f"  {sum(1 for _ in (scratch / 'mined').open()):,} instances")
+
+    for count in (2000, 20_000):
+        write_collection(scratch / "log", shared / "data", Size(queries=count, depth=10, documents=30_000))
+        job(f"`axioms`, {count:,} queries at depth 10", "axioms --run run0.trec", scratch / "log")
+        job("`check` of those", "check --baseline run0.trec --run run1.trec", scratch / "log")
+    write_collection(scratch / "deep", shared / "data", Size(queries=200, depth=1000, documents=30_000))
+    job("`rerank --depth 1000`, 200 queries", "rerank --run run0.trec --depth 1000", scratch / "deep")
+    results = map(str.split, (scratch / "deep/run1.trec").read_text().splitlines())
+    (scratch / "deep/qrels.txt").write_text(
+        "".join(f"{own[0]} 0 {own[2]} {int(int(own[3]) < 10)}\n" for own in results)
+    )
+    job("The same with `--learn`", "rerank --run run0.trec --depth 1000 --learn --qrels", scratch / "deep")
+    write_collection(scratch / "long", shared / "data", Size(queries=5, depth=50, documents=50, words=20_000))
+    multiplex = "explain --run run0.trec --query 0 --method multiplex"
+    job("`multiplex`, 50 documents of 20,000 words", multiplex, scratch / "long")
 
     with gzip.open(scifact / "docs.jsonl.gz", "rt") as file:
         words = [word for line in file for word in json.loads(line)["text"].split()]
@@ -92,7 +104,8 @@ def scale(share: float, scratch: Path) -> None:
     workload("generate", str(scratch), str(documents), str(queries))
     job(f"`index`, {documents:,} passages", "index --language en", scratch)
     job(f"`search`, {queries:,} queries to depth 1,000", "search --index exir.index --output run", scratch)
-    job("`axioms` on that run", "axioms --index exir.index --run run", scratch)
+    job("`axioms` on that run, with the index", "axioms --index exir.index --run run", scratch)
+    job("The same from the raw files", "axioms --language en --run run", scratch)
 
 
 def main() -> None:

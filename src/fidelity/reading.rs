@@ -8,7 +8,7 @@ use crate::pairs::{TOP, sampled_pairs};
 use crate::stats::Seed;
 
 /// About this many of a run's results are read at most.
-const RESULTS: usize = 1_000_000;
+const RESULTS: usize = 750_000;
 /// So many documents have more pairs than are sampled.
 const FEWEST: usize = 110;
 /// Of the queries that are read in part, about this many are on the ladder, which needs all of their top.

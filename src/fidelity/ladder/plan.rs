@@ -17,6 +17,8 @@ use crate::stats::{PairedDifference, Ratio, Seed, mean};
 
 /// Few queries are shuffled several times, up to about this many lists in all.
 const SHUFFLED_LISTS: usize = 150;
+/// Words take most of the time, so their steps stop at about this many test pairs.
+const SHUFFLED_PAIRS: usize = 35_000;
 /// Words are fitted to the shuffled lists of about this many queries at most.
 const CONTROL_QUERIES: usize = 500;
 
@@ -95,10 +97,13 @@ impl<'a> Plan<'a> {
         let groups: Vec<_> = folds.iter().copied().zip(lists.iter().map(|list| &list.columns)).collect();
         let (across, axioms) = (Across::new(&groups, FOLDS), &prepared.compiled.axioms);
 
+        let tested_pairs: usize = lists.iter().map(|list| list.count().pow(2) / (2 * FOLDS)).sum();
+        let with_words = shuffles.min(SHUFFLED_PAIRS.div_ceil(tested_pairs.max(1)));
         let (mut rungs, mut columns) = (Vec::new(), Vec::new());
         let mut add = |(step, adds), within, more: &[usize]| -> Result<()> {
             columns.extend(more);
             let fit = |order| across.fit(&columns, Extra::Order.index(axioms.len()) + order);
+            let shuffles = if within == Within::Nothing { shuffles } else { with_words };
             rungs.push(Rung { step, adds, within, across: (0..=shuffles).map(fit).collect::<Result<_>>()? });
             Ok(())
         };
@@ -139,10 +144,8 @@ impl<'a> Plan<'a> {
 
         let mut tested = Tested { fold: *fold, fidelities: Vec::new(), words: Default::default() };
         for rung in &self.rungs {
-            // Words take most of the time, so they are fitted to one shuffled order.
-            let (mut fidelities, tested_orders) =
-                (Vec::new(), if rung.within == Within::Nothing { usize::MAX } else { 2 });
-            for (at, (across, (scores, order))) in rung.across.iter().zip(&orders).enumerate().take(tested_orders) {
+            let mut fidelities = Vec::new();
+            for (at, (across, (scores, order))) in rung.across.iter().zip(&orders).enumerate() {
                 let ranking = Ranking { base: &across.predict(*fold, &list.columns), order, scores, folds: &parts };
                 let fidelity = |scores: &[f64]| list::fidelity(order, scores, &parts);
                 let mut within = |vocabulary, kind| {

@@ -1,7 +1,6 @@
 //! The words and two-word phrases of one query's documents, as columns. Nothing here reads a run.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use foldhash::HashMap;
 
@@ -22,12 +21,12 @@ const CHOOSABLE: usize = 3;
 const VARIANCE_OF_ALL: f64 = 1.5;
 pub const PENALTY_OF_CHOSEN: f64 = 0.5;
 
+/// Long documents have millions, so it is small.
 struct Occurrence {
-    word: usize,
-    row: usize,
-    position: usize,
+    word: u32,
+    position: u32,
+    row: u16,
     is_phrase: bool,
-    span: Range<usize>,
 }
 
 pub struct Vocabulary<'a> {
@@ -68,12 +67,13 @@ impl<'a> Vocabulary<'a> {
         let mut words: Vec<_> = kept.iter().map(|&word| Column(Vec::with_capacity(holders[word]))).collect();
         let mut gains = vec![Column::default(); kept.partition_point(|&word| holders[word] >= CHOOSABLE)];
         for occurrence in &occurrences {
-            let Some(column) = columns[occurrence.word] else { continue };
-            let add = |column: &mut Column, value| match column.0.last_mut().filter(|cell| cell.0 == occurrence.row) {
+            let Some(column) = columns[occurrence.word as usize] else { continue };
+            let row = usize::from(occurrence.row);
+            let add = |column: &mut Column, value| match column.0.last_mut().filter(|cell| cell.0 == row) {
                 Some(cell) => cell.1 += value,
-                None => column.0.push((occurrence.row, value)),
+                None => column.0.push((row, value)),
             };
-            add(&mut words[column], prominence(occurrence.position));
+            add(&mut words[column], prominence(occurrence.position as usize));
             gains.get_mut(column).filter(|_| !occurrence.is_phrase).into_iter().for_each(|counts| add(counts, 1.0));
         }
         let scorer = Scorer::bm25([("", 1, 1.0)].into_iter(), summary);
@@ -93,8 +93,10 @@ impl<'a> Vocabulary<'a> {
     /// How the documents most often write a column's word, in lower case.
     pub fn spelling(&self, column: usize) -> String {
         let mut counts = BTreeMap::<_, usize>::new();
-        for found in self.occurrences.iter().filter(|found| self.columns[found.word] == Some(column)) {
-            let text = self.documents[found.row].passage.document.text.get(found.span.clone());
+        for found in self.occurrences.iter().filter(|found| self.columns[found.word as usize] == Some(column)) {
+            let (passage, first) = (&self.documents[usize::from(found.row)].passage, found.position as usize);
+            let [first, last] = [first, first + usize::from(found.is_phrase)].map(|at| passage.tokens[at].span());
+            let text = passage.document.text.get(first.start..last.end);
             *counts.entry(text.unwrap_or_default().to_lowercase()).or_default() += 1;
         }
         counts.into_iter().rev().max_by_key(|entry| entry.1).unwrap_or_default().0
@@ -111,18 +113,23 @@ fn occurrences(documents: &[&QueryMatch]) -> (Vec<Occurrence>, Vec<usize>) {
         let mut hits = document.hits.iter().peekable();
         for (position, token) in tokens.iter().enumerate() {
             let is_own = hits.next_if(|hit| hit.position as usize == position).is_some();
-            let word = (!is_own).then(|| ((token.term, None), token.span()));
+            let word = (!is_own).then_some((token.term, None));
             let next = tokens.get(position + 1);
             let next =
                 next.filter(|next| matches!(text.get(token.span().end..next.span().start), Some("" | " " | "-")));
-            let phrase = next.map(|next| ((token.term, Some(next.term)), token.span().start..next.span().end));
-            for (key, span) in word.into_iter().chain(phrase) {
+            let phrase = next.map(|next| (token.term, Some(next.term)));
+            for key in word.into_iter().chain(phrase) {
                 let (word, last_row) = numbers.entry(key).or_insert_with(|| {
                     holders.push(1);
                     (holders.len() - 1, row)
                 });
                 holders[*word] += usize::from(std::mem::replace(last_row, row) != row);
-                occurrences.push(Occurrence { word: *word, row, position, is_phrase: key.1.is_some(), span });
+                occurrences.push(Occurrence {
+                    word: *word as u32,
+                    row: row as u16,
+                    position: position as u32,
+                    is_phrase: key.1.is_some(),
+                });
             }
         }
     }
