@@ -118,9 +118,10 @@ fn on_dl19_words_explain_neural_runs_find_secret_terms_and_are_silent_on_bm25() 
     let (neural, others) = items(&report["runs"]).split_at(4);
     assert!(neural.iter().map(|run| number(&step(run, "query-words")["mean"])).sum::<f64>() / 4.0 > 0.71);
     assert!(neural.iter().all(has_words) && !others.iter().any(has_words));
-    neural
-        .iter()
-        .flat_map(|run| items(&run["fidelity"]["ladder"]))
-        .for_each(|step| assert_near(&step["shuffled"], 0.5, 0.015));
+    // One shuffle of 43 queries has a standard error of about .006.
+    let controls: Vec<_> =
+        neural.iter().flat_map(|run| items(&run["fidelity"]["ladder"])).map(|step| &step["shuffled"]).collect();
+    controls.iter().for_each(|control| assert_near(control, 0.5, 0.025));
+    assert_near(&(controls.iter().copied().map(number).sum::<f64>() / controls.len() as f64).into(), 0.5, 0.005);
     assert!(recovered(&folder, "docs.jsonl.gz") >= 0.7);
 }
