@@ -55,11 +55,12 @@ impl GivenOptions {
         unread.retain(|option| !method.map_or(&["vectors", "features"][..], |method| method.options).contains(option));
         // Without a method, a model of the features can make the run.
         unread.extend(method.is_some_and(|method| !method.takes_ranker()).then_some("ranker"));
-        unread
-            .extend(method.is_none_or(|method| !method.takes_ranker() || method.is_by_features()).then_some("budget"));
-        unread.extend(
-            (!self.0.contains("ranker") && method.is_some_and(|own| own.ranker == Asks::IfGiven)).then_some("budget"),
-        );
+        let asks_about_texts = |method: &Method| match method.ranker {
+            Asks::Never => false,
+            Asks::IfGiven => self.0.contains("ranker"),
+            Asks::Always => !method.is_by_features(),
+        };
+        unread.extend((!method.is_some_and(asks_about_texts)).then_some("budget"));
         match method {
             Some(method) => {
                 unread.extend(["axioms", "form", "orig"]);

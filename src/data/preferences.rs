@@ -39,8 +39,7 @@ impl Preferences {
     pub(crate) fn named_by(self, topics: &Topics) -> Self {
         let (by_text, mut named) = (topics.by_text(), BTreeMap::<_, BTreeMap<_, u32>>::new());
         for (query, pairs) in self.queries.iter() {
-            let ids = if topics.get(query).is_some() { &[][..] } else { by_text.ids(query) };
-            for id in ids.iter().copied().chain(ids.is_empty().then_some(query)) {
+            for id in by_text.named(topics, query) {
                 let own = named.entry(id.clone()).or_default();
                 pairs.iter().for_each(|(pair, times)| *own.entry(pair.clone()).or_default() += times);
             }

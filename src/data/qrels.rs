@@ -64,8 +64,7 @@ impl Qrels {
         }
         let (by_text, mut named) = (topics.by_text(), Self::default());
         for (query, grades) in self.queries.iter() {
-            let ids = if topics.get(query).is_some() { &[][..] } else { by_text.ids(query) };
-            for id in ids.iter().copied().chain(ids.is_empty().then_some(query)) {
+            for id in by_text.named(topics, query) {
                 grades.iter().try_for_each(|(doc, &grade)| named.insert(id, doc, grade))?;
             }
         }

@@ -33,6 +33,14 @@ fn loose(text: &str) -> String {
 }
 
 impl<'a> ByText<'a> {
+    /// The ids that a judged query stands for: those of the topics with that text, unless it is a topic's id or no topic's text.
+    pub fn named<'q>(&'q self, topics: &Topics, query: &'q QueryId) -> Vec<&'q QueryId> {
+        match self.ids(query) {
+            ids @ [_, ..] if topics.get(query).is_none() => ids.to_vec(),
+            _ => vec![query],
+        }
+    }
+
     /// The topics with this text or, if there are none, with it in another letter case or with other spaces.
     pub fn ids(&self, text: &str) -> &[&'a QueryId] {
         let text = record::collapse(text);

@@ -81,12 +81,14 @@ fn explain(case: &mut Case) -> Result<Finding> {
         (score_all(case, &halves.held_out, usize::MAX)?, Seed(case.study.seed).named("random").rng());
     // As in `rationales`, the test is of at most a third of a usual document.
     let tested = ((usual / 3.0).round() as usize).clamp(1, 3);
+    let splits = halves.held_out.iter().map(|ranking| split(case, ranking, &ranking.ranked));
+    let splits = splits.collect::<Result<Vec<_>>>()?;
     let mut finding = Finding::default();
     for k in SIZES {
         let (mut kept, mut read, mut saved) = ([const { Vec::new() }; 3], Ratio::default(), Vec::new());
-        for (ranking, whole) in halves.held_out.iter().zip(&whole) {
+        for ((ranking, whole), splits) in halves.held_out.iter().zip(&whole).zip(&splits) {
             let mut texts = [const { Vec::new() }; 3];
-            for (text, split) in ranking.ranked.iter().zip(split(case, ranking, &ranking.ranked)?) {
+            for (text, split) in ranking.ranked.iter().zip(splits) {
                 let all = split.spans.len();
                 let choices = [split.best(&model, k), (0..all.min(k)).collect(), rng.choose_multiple(0..all, k)];
                 texts.iter_mut().zip(choices).for_each(|(texts, chosen)| texts.push(split.keeping(text, chosen)));
