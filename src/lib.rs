@@ -135,8 +135,8 @@ pub mod results {
     pub use crate::explain::by_fields::{FieldAccount, FieldReason};
     pub use crate::explain::features::{FeatureExplanation, FeatureFinding, FeatureWeight, SubsetMeasures};
     pub use crate::explain::methods::{
-        Aspects, AttentionShares, Edit, Faithfulness, Finding, Note, Piece, Selection, Term, TokenWeight, TokenWeights,
-        Trigger, Weighted, WordExplanation,
+        Aspects, AttentionShares, Edit, Faithfulness, Finding, Note, Piece, RankedDocument, Selection, Term,
+        TokenWeight, TokenWeights, Trigger, Weighted, WordExplanation,
     };
     pub use crate::fidelity::ladder::{NoWords, QueryWord, Step};
     pub use crate::fidelity::{Bin, ByQuery, Curve, Fidelity, NoFidelity};
@@ -148,7 +148,9 @@ pub mod results {
     pub use crate::pairs::evidence::{Excerpt, Shown, Violation};
     pub use crate::pairs::reason::Reason;
     pub use crate::pairs::{Input, Lack, Provenance, Skipped, Unavailable};
-    pub use crate::probe::{Ablation, AxiomScore, Breach, HeadEffect, Heads, Interior, LayerScore, Layers, Tendency};
+    pub use crate::probe::{
+        Ablation, AxiomScore, HeadEffect, Heads, Interior, LayerScore, Layers, ScoredInstance, Tendency,
+    };
     pub use crate::rerank::Effect;
     pub use crate::stats::{Estimate, PairedDifference};
 }

@@ -8,7 +8,8 @@ pub fn percent(rate: f64) -> String {
     match rate {
         _ if rate > 0.0 && rate < 0.005 => "<1%".to_owned(),
         _ if (0.995..1.0).contains(&rate) => ">99%".to_owned(),
-        _ => format!("{:.0}%", rate * 100.0),
+        // Rounded before it is scaled, so that it has the digits of a table's two decimals.
+        _ => format!("{:.0}%", 100.0 * format!("{rate:.2}").parse().unwrap_or(rate)),
     }
 }
 

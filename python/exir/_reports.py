@@ -31,10 +31,13 @@ class Report:
         return parsed
 
     def render(
-        self, format: Literal["text", "json", "csv", "markdown", "html", "latex", "junit", "github"] = "text"
+        self,
+        format: Literal["text", "json", "csv", "markdown", "html", "latex", "junit", "github"] = "text",
+        *,
+        details: bool = False,
     ) -> str:
-        """The report in one of the command's formats."""
-        return self._native.render(format)
+        """The report in one of the command's formats. `details` adds the text's lesser columns, examples and notes."""
+        return self._native.render(format, details)
 
     def save(self, path: Path) -> None:
         """Writes it in the format that the file's ending suggests, whole or not at all, and never over an input."""

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use exir::{Format, Loader, TextStyle};
+use exir::{Format, Loader, Spelling, TextStyle};
 use pyo3::prelude::*;
 use serde::Deserialize;
 
@@ -33,10 +33,11 @@ pub struct Report {
 
 #[pymethods]
 impl Report {
-    fn render(&self, py: Python, format: &str) -> PyResult<String> {
+    fn render(&self, py: Python, format: &str, details: bool) -> PyResult<String> {
         let format = Format::deserialize(serde_json::Value::from(format));
         let format = format.map_err(|error| raised(usage(format!("`format` is wrong: {error}"))))?;
-        py.detach(|| self.report.render(format, TextStyle::default())).map_err(raised)
+        let style = TextStyle { details, spelling: Spelling::Keywords, ..TextStyle::default() };
+        py.detach(|| self.report.render(format, style)).map_err(raised)
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {

@@ -157,9 +157,9 @@ def test_catalog_and_index(demo, tmp_path):
     "command", ["axioms", "compare", "check", "explain", "fit", "pairs", "probe", "rerank", "search"]
 )
 def test_every_long_option_is_a_keyword(demo, command):
-    options = set(re.findall(r"^\s+--([a-z-]+)", demo.command(command, "--help"), re.MULTILINE))
+    options = set(re.findall(r"^\s+--([a-z-]+)", demo.command(command, "--help-all"), re.MULTILINE))
     needed = {"compare": 2, "check": 2, "fit": 0, "search": 0}.get(command, 1)
-    for option in options - {"format", "output", "config", "stem", "run", "baseline", "hits"}:
+    for option in options - {"format", "output", "details", "help-all", "config", "stem", "run", "baseline", "hits"}:
         with pytest.raises(exir.Error) as raised:
             getattr(exir, command)(*["missing"] * needed, **{option.replace("-", "_"): "missing"})
         assert "unknown keyword" not in str(raised.value), option

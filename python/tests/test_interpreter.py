@@ -80,7 +80,8 @@ def test_the_training_example_raises_the_score_of_its_axiom():
 
 def test_the_manuals_examples_run(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (PROJECT / "docs/python.md").read_text(), re.DOTALL)
+    pages = "".join((PROJECT / page).read_text() for page in ["README.md", "docs/python.md"])
+    blocks = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)
     names = {}
     for block in [block for block in blocks if not block.startswith("# With your own")]:
         exec(block, names)  # noqa: S102

@@ -20,7 +20,9 @@ pub fn unpack_demo(folder: &Path) -> Result<()> {
         fs::read(folder.join(file.path()))
             .map_or_else(|_| folder.join(file.path()).exists(), |bytes| bytes != file.contents())
     };
-    if let Some(file) = files(&DEMO).into_iter().find(differs) {
+    // An earlier version's folder has another README, and still serves.
+    let is_data = |file: &&File| file.path() != Path::new("README.md");
+    if let Some(file) = files(&DEMO).into_iter().filter(is_data).find(differs) {
         return Err(Error::usage("this is not the demo's file of that name, so it is not replaced")
             .advise("Name another folder, as in `exir demo fresh`.")
             .in_file(&folder.join(file.path())));

@@ -54,6 +54,10 @@ fn intern<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
 }
 
 impl CompiledAxioms {
+    pub fn descriptions(&self) -> Vec<super::Description> {
+        self.axioms.iter().map(|axiom| super::Description::of(axiom)).collect()
+    }
+
     pub fn new(axioms: Vec<Arc<Axiom>>, form: Form) -> Self {
         Self::with_length_margin(axioms, form, None)
     }

@@ -15,7 +15,9 @@ use crate::{DiagnosisOptions, Protocol};
 #[derive(clap::Args)]
 #[command(after_help = "Example, in a folder that holds the collection:\n  exir axioms --run run.trec --qrels")]
 pub struct Args {
-    /// The run to diagnose; give several, or a folder, to compare them; with none, --qrels is held against the axioms
+    /// The run to diagnose; give several, or a folder, to compare them
+    ///
+    /// With none, the axioms are held against the judgments in --qrels.
     #[arg(long, num_args = 1..)]
     run: Vec<PathBuf>,
 
@@ -31,7 +33,7 @@ pub struct Args {
     depth: usize,
 
     /// Another ranker, such as hf:MODEL, to show how much it explains beyond the words
-    #[arg(long, value_name = "SPEC")]
+    #[arg(long, value_name = "SPEC", hide_short_help = true)]
     reference: Option<String>,
 
     /// Break the figures down by fields of the topics, or by length, question or all automatic `classes`

@@ -11,6 +11,7 @@ use crate::report::terminal::{inert, plain};
 /// List the axioms, read about one, or test your own
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  exir catalog LNC1\n  exir catalog --test newer.toml")]
+#[command(mut_arg("details", |arg| arg.hide(true)))]
 pub struct Args {
     /// Axioms, families, sets or files to show in full
     #[arg(value_name = "AXIOM")]

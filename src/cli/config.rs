@@ -70,7 +70,7 @@ fn parse(invocation: &Invocation) -> Result<Cli> {
                 "Check the options' names, and put the whole program in quotes, as in --ranker='cmd:python ranker.py'.",
             )
         } else if shown != message {
-            Error::usage(first_paragraph(&shown)).advise("See --help.")
+            Error::usage(first_paragraph(&shown)).advise("See --help-all.")
         } else {
             error.exit()
         }
@@ -102,7 +102,7 @@ fn locate(given: &ArgMatches) -> Option<PathBuf> {
 fn options(command: &Command) -> Vec<&Arg> {
     let own = command
         .get_arguments()
-        .filter(|arg| arg.get_long().is_some_and(|long| !["help", "version", "config"].contains(&long)));
+        .filter(|arg| arg.get_long().is_some_and(|long| !["help", "help-all", "version", "config"].contains(&long)));
     own.chain(command.get_subcommands().flat_map(options)).collect()
 }
 

@@ -32,6 +32,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
         writeln!(out, "\nThat was `exir axioms --run runs/minilm.trec --qrels`, on model-written passages with")?;
         writeln!(out, "model-labelled judgments. Try next:\n")?;
         writeln!(out, "    cd {}", plain(&shell(&args.dir.to_string_lossy())))?;
+        writeln!(out, "    exir explain --run runs/bm25.trec --query 22")?;
         Ok(writeln!(out, "    exir check --baseline runs/minilm.trec --run releases/reindexed.trec")?)
     })?;
     Ok(Outcome::Done)

@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = count(ExplainOptions::DEPTHS), hide_short_help = true)]
     depth: Option<usize>,
 
-    /// Explain by words or features instead of axioms: occlusion, gradients, shap and more (see --help)
+    /// Explain by words or features instead of axioms: occlusion, gradients, shap and more (see --help-all)
     #[arg(long, value_name = "NAME", value_parser = method_names(), help_heading = "Methods")]
     method: Option<String>,
 

@@ -10,6 +10,8 @@ use crate::ranker::RankerSpec;
 
 /// Options that change where or how a result is written, and not the result.
 const INCIDENTAL: &[&str] = &["--threads", "--output", "--format"];
+/// The same, without a value.
+const DETAILS: &str = "--details";
 
 /// Options whose value is a ranker's spec.
 const RANKERS: &[&str] = &["--ranker", "--writer", "--judge", "--baseline-ranker", "--reference"];
@@ -66,7 +68,7 @@ impl Invocation {
         let mut shown = vec!["exir".to_owned()];
         for word in self.words() {
             let option = word.option.as_deref().unwrap_or_default();
-            if !INCIDENTAL.contains(&option) && !INCIDENTAL.contains(&&word.value[..]) {
+            if !INCIDENTAL.contains(&option) && !INCIDENTAL.contains(&&word.value[..]) && word.value != DETAILS {
                 let value = shell(&word.shown());
                 shown.push(if word.joined { format!("{option}={value}") } else { value });
             }

@@ -25,7 +25,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgAction, Parser, Subcommand};
 
 use crate::api::{Loader, Sources, StudyOptions};
 use crate::error::{Error, Result};
@@ -35,7 +35,13 @@ use invocation::Invocation;
 
 /// Explain why a ranker orders documents as it does, and catch the release that broke it.
 #[derive(Parser)]
-#[command(name = "exir", version, max_term_width = 100, after_help = "Start with:\n  exir demo")]
+#[command(
+    name = "exir",
+    version,
+    max_term_width = 100,
+    disable_help_flag = true,
+    after_help = "Start with:\n  exir demo"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -47,6 +53,14 @@ struct Cli {
     /// Settings file; only one named here may name a program, an address or an output [default: exir.toml here, or else in the collection's folder]
     #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
     config: Option<PathBuf>,
+
+    /// Print the options that most people need
+    #[arg(short, long, global = true, action = ArgAction::HelpShort, display_order = 1000)]
+    help: Option<bool>,
+
+    /// Print every option
+    #[arg(long, global = true, action = ArgAction::HelpLong, display_order = 1001)]
+    help_all: Option<bool>,
 }
 
 #[derive(Subcommand)]

@@ -125,7 +125,7 @@ pub struct SourceArgs {
     pub documents: Documents,
 
     /// An index from `exir index`, or an OpenSearch index's address [default: build one for the occasion]
-    #[arg(long, value_name = "DIR|URL", value_hint = ValueHint::Other, conflicts_with = "docs", help_heading = "Collection")]
+    #[arg(long, value_name = "DIR|URL", value_hint = ValueHint::Other, conflicts_with = "docs", help_heading = "Collection", hide_short_help = true)]
     pub index: Option<String>,
 
     /// The text field of an OpenSearch or Elasticsearch index
@@ -238,11 +238,11 @@ impl SourceArgs {
 /// The axioms, and what they may read.
 #[derive(Args)]
 pub struct StudyArgs {
-    /// Use relevance judgments; with no file, the collection's or the features' labels
+    /// Use relevance judgments; with no file, those of the collection
     #[arg(long, value_name = "FILE", num_args = 0..=1)]
     pub qrels: Option<Option<PathBuf>>,
 
-    /// Axioms, families, sets (classic, all) or your own files, with commas between them
+    /// Axioms, sets such as classic, or your own files, with commas between
     #[arg(long, value_name = "LIST", value_hint = ValueHint::Other, allow_hyphen_values = true)]
     pub axioms: Vec<String>,
 

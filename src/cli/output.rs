@@ -27,9 +27,13 @@ pub struct Output {
     #[arg(long, value_parser = choice::<Format>(&["text", "json", "csv", "markdown", "html", "latex"]), help_heading = "Output")]
     pub format: Option<Format>,
 
-    /// Write to this file instead of standard output; repeat it for several formats
+    /// Write to this file, such as report.html; repeat it for several formats
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     output: Vec<PathBuf>,
+
+    /// Also print the lesser columns, examples and notes
+    #[arg(long, help_heading = "Output")]
+    details: bool,
 }
 
 impl Output {
@@ -51,7 +55,7 @@ impl Output {
     /// The files that pass, and the output without them.
     pub fn without(&self, passes: fn(&Path) -> bool) -> (Vec<PathBuf>, Self) {
         let (taken, output) = self.output.iter().cloned().partition(|path| passes(path));
-        (taken, Self { format: self.format, output })
+        (taken, Self { output, ..*self })
     }
 
     /// The one file of a command that writes as it goes.
@@ -88,7 +92,7 @@ impl Output {
 
     /// Every format is made before any is written.
     pub fn report(&self, report: &impl Report, context: &Context) -> Result<()> {
-        let mut style = TextStyle::default();
+        let mut style = TextStyle { details: self.details, ..TextStyle::default() };
         if self.output.is_empty() {
             style.colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
             if io::stdout().is_terminal() {

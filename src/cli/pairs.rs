@@ -20,6 +20,7 @@ use crate::{PairColumns, PairOptions, PairWriter};
 #[command(after_help = "Example:\n  exir pairs --run run.trec --depth 20 --output pairs.csv")]
 #[command(mut_arg("format", |arg| arg.help("Format [default: by the output's extension, or csv]").value_parser(choice::<Format>(&["csv", "text", "json", "parquet"]))))]
 #[command(mut_arg("output", |arg| arg.help("Write to this file instead of standard output")))]
+#[command(mut_arg("details", |arg| arg.hide(true)))]
 pub struct Args {
     /// The run whose pairs to judge
     #[arg(long)]

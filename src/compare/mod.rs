@@ -108,6 +108,7 @@ pub fn compare(study: &Study, baseline: &Run, candidate: &Run, options: &Compare
         changes: compared.changes,
         skipped: compared.skipped,
         baseline_skipped: compared.baseline_skipped,
+        definitions: prepared.compiled.descriptions(),
         unavailable: prepared.unavailable,
         provenance: provenance(study, &[baseline, candidate], options),
     })

@@ -8,6 +8,7 @@ use super::groups::Group;
 use super::pages::QueryChange;
 use super::signals::Signal;
 use super::traits::Shared;
+use crate::axiom::Description;
 use crate::pairs::{Provenance, Skipped, Unavailable};
 
 /// What `exir compare` reports. It serialises to the JSON report.
@@ -30,6 +31,8 @@ pub struct RunComparison {
     pub skipped: Skipped,
     /// What was left out of the baseline.
     pub baseline_skipped: Skipped,
+    /// All that the axioms' files say.
+    pub definitions: Vec<Description>,
     /// The axioms that lack something.
     pub unavailable: Vec<Unavailable>,
     /// How the result was made.

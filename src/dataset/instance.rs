@@ -97,6 +97,9 @@ pub struct Instance {
     /// The form of the axiom that it meets, if it meets one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub form: Option<crate::axiom::Form>,
+    /// For a mined pair, the values by which the axiom prefers the one text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// The query's id in its collection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub query_id: Option<QueryId>,
@@ -136,6 +139,7 @@ impl Instance {
             expect,
             origin,
             form: None,
+            reason: None,
             query_id: None,
             query,
             preferred,

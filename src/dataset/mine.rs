@@ -11,11 +11,14 @@ use crate::axiom::{Candidates, Margin};
 use crate::data::{Entry, QueryId, Run};
 use crate::error::Result;
 use crate::pairs::evidence::oriented;
+use crate::pairs::reason::Reason;
 use crate::pairs::{self, PreparedAxioms, Study};
 use crate::stats::Seed;
 
 /// The name of TFC2's classic test, which needs three documents.
 pub const TRIPLES: &str = "TFC2-triple";
+/// Without a cap a query has millions of instances, so their reasons are not all held.
+const REASONS_AT_ONCE: usize = 50_000;
 
 /// How to find instances among real documents.
 #[derive(Debug, Clone)]
@@ -68,33 +71,42 @@ impl<'a> Miner<'a> {
         let candidates = Arc::new(prepared.loader.load(query, pairs::docs(entries))?);
         let pairs: Vec<_> = pairs::all_pairs(candidates.documents.len()).collect();
         let seed = Seed(prepared.study.seed).named(query);
-        let mut found: Vec<(&str, Expect, Vec<[u32; 3]>)> = Vec::new();
-        for (axiom, verdicts) in
-            prepared.compiled.axioms.iter().zip(prepared.compiled.measure(&candidates)?.judge(&pairs))
-        {
+        // Each axiom's place with its pairs, and `None` with the triples.
+        let mut found: Vec<(Option<usize>, Vec<[u32; 3]>)> = Vec::new();
+        let axioms = &prepared.compiled.axioms;
+        for (at, verdicts) in prepared.compiled.measure(&candidates)?.judge(&pairs).into_iter().enumerate() {
             let decided = verdicts
                 .into_iter()
                 .zip(&pairs)
                 .filter_map(|(verdict, &pair)| oriented(verdict, pair))
                 .map(|[a, b]| [a, b, 0]);
-            found.push((
-                &axiom.name,
-                if axiom.weak { Expect::NotLower } else { Expect::Higher },
-                capped(decided, self.cap, seed.named(&axiom.name)),
-            ));
-            if axiom.name == "TFC2" {
-                found.push((TRIPLES, Expect::SmallerGain, self.triples(&candidates, seed.named(TRIPLES))));
+            found.push((Some(at), capped(decided, self.cap, seed.named(&axioms[at].name))));
+            if axioms[at].name == "TFC2" {
+                found.push((None, self.triples(&candidates, seed.named(TRIPLES))));
             }
         }
         // With its own margin, an instance is of neither form.
         let form = Some(prepared.compiled.form).filter(|form| form.margin() == self.length_margin);
-        Ok(Box::new(found.into_iter().flat_map(move |(name, expect, slots)| {
-            let candidates = Arc::clone(&candidates);
-            slots.into_iter().map(move |[preferred, other, further]| {
-                let text = |slot: u32| Text::of(&candidates.documents[slot as usize]);
-                let further = (expect == Expect::SmallerGain).then(|| text(further));
-                Instance { form, further, ..Instance::new(name, expect, "mined", [text(preferred), text(other)]) }
-            })
+        let mut found =
+            found.into_iter().flat_map(|(axiom, slots)| slots.into_iter().map(move |slots| (axiom, slots))).peekable();
+        let documents = Arc::clone(&candidates);
+        let with_reasons = std::iter::from_fn(move || {
+            found.peek()?;
+            let measured = prepared.compiled.measure(&candidates).ok();
+            let with_reason = |(axiom, slots): (Option<usize>, [u32; 3])| {
+                let reason = |(measured, axiom)| Reason::of(measured, axiom, [slots[0], slots[1]]).to_string();
+                (axiom, slots, measured.as_ref().zip(axiom).map(reason))
+            };
+            Some(Vec::from_iter(found.by_ref().take(REASONS_AT_ONCE).map(with_reason)))
+        });
+        Ok(Box::new(with_reasons.flatten().map(move |(axiom, [preferred, other, further], reason)| {
+            let text = |slot: u32| Text::of(&documents.documents[slot as usize]);
+            let (name, expect) = match axiom.map(|at| &axioms[at]) {
+                Some(axiom) => (&axiom.name[..], if axiom.weak { Expect::NotLower } else { Expect::Higher }),
+                None => (TRIPLES, Expect::SmallerGain),
+            };
+            let further = (expect == Expect::SmallerGain).then(|| text(further));
+            Instance { form, further, reason, ..Instance::new(name, expect, "mined", [text(preferred), text(other)]) }
         })))
     }
 

@@ -2,8 +2,8 @@
 
 mod abnirml;
 mod ares;
-mod biases;
-mod edits;
+pub(crate) mod biases;
+pub(crate) mod edits;
 pub mod export;
 mod import;
 mod instance;

@@ -101,7 +101,7 @@ pub fn judged_axioms(study: &Study) -> Result<JudgedAxioms> {
         axioms: (0..width).map(report).collect(),
         skipped,
         unavailable: prepared.unavailable.clone(),
-        definitions: prepared.compiled.axioms.iter().map(|axiom| Description::of(axiom)).collect(),
+        definitions: prepared.compiled.descriptions(),
         provenance: Provenance::new(study, &[&run]),
     })
 }

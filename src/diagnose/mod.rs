@@ -178,7 +178,7 @@ pub fn diagnose(
         unavailable: prepared.unavailable.clone(),
         similarity: prepared.loader.similarity.map(|similarity| SimilarityReport { source: similarity.name(), known }),
         topics: queries.filter_map(|query| Some((query.clone(), study.topics.get(query)?.to_owned()))).collect(),
-        definitions: prepared.compiled.axioms.iter().map(|axiom| Description::of(axiom)).collect(),
+        definitions: prepared.compiled.descriptions(),
         provenance,
     })
 }

@@ -7,14 +7,15 @@ use serde::Serialize;
 use super::absence::Absence;
 use super::by_fields::{self, FieldAccount};
 use super::options::ExplainOptions;
+use super::query_view::{QueryView, model_ranks};
 use super::subject::{absent, ranking};
-use crate::axiom::{Measured, Pair, Verdict};
-use crate::data::{DocId, Entry, QueryId, Run};
+use crate::axiom::{Description, Pair};
+use crate::data::{DocId, QueryId, Run};
 use crate::error::{Error, Result};
 use crate::fidelity::ladder::{self, Climb, QueryWord, Step};
 use crate::fidelity::{CommonDepth, Experiment, Observing, Protocol, credit, observe};
 use crate::pairs::agreement::AxiomReport;
-use crate::pairs::evidence::{self, Shown};
+use crate::pairs::evidence::Shown;
 use crate::pairs::reason::Reason;
 use crate::pairs::{self, PreparedAxioms, Provenance, RankedCandidates, SCHEMA, Skipped, Study, Ties, Unavailable};
 use crate::stats::{Seed, mean};
@@ -62,6 +63,8 @@ pub struct AxiomExplanation {
     pub fields: Option<FieldAccount>,
     /// For one document that the run does not rank: what it lacks.
     pub absence: Option<Absence>,
+    /// All that the axioms' files say.
+    pub definitions: Vec<Description>,
     /// What was left out.
     pub skipped: Skipped,
     /// The axioms that lack something.
@@ -104,6 +107,10 @@ pub struct Placed {
     pub support: Vec<String>,
     /// Those against.
     pub oppose: Vec<String>,
+    /// Both kinds with their reasons, where this document is `A` and the next `B`.
+    pub opinions: Vec<Opinion>,
+    /// The forest's probability that it stands above the next document.
+    pub probability: Option<f64>,
 }
 
 /// An axiom that prefers one of two documents.
@@ -117,6 +124,15 @@ pub struct Opinion {
     pub reason: Reason,
     /// What the axiom prefers, in a sentence.
     pub meaning: String,
+    /// The run's agreement with the axiom over all queries, if that can be told from chance.
+    pub agreement: Option<f64>,
+}
+
+impl Opinion {
+    /// Whether the run is shown to follow the axiom. No other axiom is a reason for its order.
+    pub fn is_followed(&self) -> bool {
+        self.agreement > Some(0.5)
+    }
 }
 
 /// How one axiom rates a document against the others.
@@ -130,6 +146,8 @@ pub struct Standing {
     pub losses: usize,
     /// What the axiom prefers, in a sentence.
     pub meaning: String,
+    /// The run's agreement with the axiom over all queries, if that can be told from chance.
+    pub agreement: Option<f64>,
 }
 
 /// Explains the ranking, or with `docs` one document or a pair.
@@ -175,6 +193,9 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
         measured: &measured,
         entries,
         scored: run.scored,
+        agreements: axioms.iter().map(|axiom| axiom.agreement.filter(|_| axiom.significant)).collect(),
+        pairs: &pairs,
+        margins,
         model_ranks: margins.map(|margins| model_ranks(&pairs, margins, &slots)),
     };
     let tier = |doc: &DocId| entries.iter().find(|entry| entry.doc == *doc).map(|entry| entry.tier);
@@ -194,6 +215,7 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
         query_words: ladder.words.remove(query).unwrap_or_default(),
         fields: None,
         absence: None,
+        definitions: prepared.compiled.descriptions(),
         skipped: pairs::Coverage::of(study, query, &candidates, &top).skipped,
         unavailable: prepared.unavailable.clone(),
         provenance: Provenance::new(study, &[run]),
@@ -222,12 +244,7 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
                     by_fields::account(study, &training, &step.by_query, (query, [&docs[0], &docs[1]]), depth)?;
             }
             explanation.opinions = view.opinions([a, b]);
-            let margin = |(pair, margin): (&Pair, &f64)| {
-                (*pair == [a, b]).then_some(*margin).or((*pair == [b, a]).then_some(-margin))
-            };
-            explanation.probability = margins
-                .and_then(|margins| pairs.iter().zip(margins).find_map(margin))
-                .map(|margin| (1.0 + margin) / 2.0);
+            explanation.probability = view.probability([a, b]);
         }
         _ => return Err(Error::usage("give one document, or two different ones").advise("Write --doc=A --doc=B.")),
     }
@@ -242,100 +259,4 @@ fn sampled(run: &Run, query: &QueryId, seed: Seed) -> Run {
         .iter()
         .filter(|(other, _)| *other == query || seed.named("explain").named(other).rng().f64() < share);
     Run { rankings: Arc::new(kept.map(|(query, entries)| (query.clone(), entries.clone())).collect()), ..run.clone() }
-}
-
-/// By slot: the document's rank when all are sorted by their summed margins. Equal ones share the best rank.
-fn model_ranks(pairs: &[Pair], margins: &[f64], slots: &[u32]) -> Vec<usize> {
-    let mut totals = vec![0.0; slots.len()];
-    for (&[a, b], margin) in pairs.iter().zip(margins) {
-        totals[a as usize] += margin;
-        totals[b as usize] -= margin;
-    }
-    totals.iter().map(|own| 1 + totals.iter().filter(|other| **other > own + 1e-9).count()).collect()
-}
-
-struct QueryView<'a> {
-    measured: &'a Measured<'a>,
-    entries: &'a [Entry],
-    scored: bool,
-    model_ranks: Option<Vec<usize>>,
-}
-
-impl QueryView<'_> {
-    fn entry(&self, slot: u32) -> Option<&Entry> {
-        self.entries
-            .iter()
-            .find(|entry| entry.doc == self.measured.candidates.documents[slot as usize].passage.document.id)
-    }
-
-    fn placed(&self, slot: u32, next: Option<u32>, limit: usize) -> Placed {
-        let document = &self.measured.candidates.documents[slot as usize];
-        let verdicts = next.map_or_else(Vec::new, |next| self.measured.judge(&[[slot, next]]));
-        let saying = |wanted| {
-            self.measured
-                .compiled
-                .axioms
-                .iter()
-                .zip(&verdicts)
-                .filter(|(_, verdicts)| verdicts[0] == wanted)
-                .map(|(axiom, _)| axiom.name.clone())
-                .collect()
-        };
-        Placed {
-            shown: Shown::of(document, self.entries, limit),
-            score: self.entry(slot).filter(|_| self.scored).map(|entry| entry.score),
-            grade: Some(document.grade).filter(|grade| !grade.is_nan()),
-            model_rank: self.model_ranks.as_ref().map(|ranks| ranks[slot as usize]),
-            tied: next.and_then(|next| self.entry(next)).zip(self.entry(slot)).is_some_and(|(a, b)| a.tier == b.tier),
-            support: saying(Verdict::First),
-            oppose: saying(Verdict::Second),
-        }
-    }
-
-    /// A move near the top is more surprising than one as long further down.
-    fn surprises(&self, slots: &[u32]) -> Vec<Placed> {
-        let distance = |at: usize| {
-            self.model_ranks
-                .as_ref()
-                .map_or(0.0, |ranks| ((at as f64 + 4.0) / (ranks[slots[at] as usize] as f64 + 3.0)).ln().abs())
-        };
-        let mut far: Vec<_> = (0..slots.len()).filter(|&at| distance(at) > 1.0).collect();
-        far.sort_by(|&a, &b| distance(b).total_cmp(&distance(a)));
-        far.into_iter().take(3).map(|at| self.placed(slots[at], None, evidence::EXCERPT)).collect()
-    }
-
-    fn opinions(&self, pair: Pair) -> Vec<Opinion> {
-        let opinion = |(at, verdicts): (usize, Vec<Verdict>)| {
-            let (axiom, reason) = (
-                &self.measured.compiled.axioms[at],
-                Reason::of(self.measured, at, evidence::oriented(verdicts[0], pair)?),
-            );
-            Some(Opinion {
-                axiom: axiom.name.clone(),
-                prefers: if verdicts[0] == Verdict::First { 'A' } else { 'B' },
-                reason,
-                meaning: axiom.meaning.clone(),
-            })
-        };
-        let mut opinions: Vec<_> = self.measured.judge(&[pair]).into_iter().enumerate().filter_map(opinion).collect();
-        opinions.sort_by_key(|opinion| opinion.prefers);
-        opinions
-    }
-
-    fn standings(&self, slot: u32, slots: &[u32]) -> Vec<Standing> {
-        let verdicts = self.measured.judge(&slots.iter().map(|&other| [slot, other]).collect::<Vec<_>>());
-        let standing = |(axiom, verdicts): (&std::sync::Arc<crate::axiom::Axiom>, Vec<Verdict>)| {
-            let [wins, losses] = [Verdict::First, Verdict::Second]
-                .map(|wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count());
-            (wins + losses > 0).then(|| Standing {
-                axiom: axiom.name.clone(),
-                wins,
-                losses,
-                meaning: axiom.meaning.clone(),
-            })
-        };
-        let mut standings: Vec<_> = self.measured.compiled.axioms.iter().zip(verdicts).filter_map(standing).collect();
-        standings.sort_by_key(|standing| standing.losses as isize - standing.wins as isize);
-        standings
-    }
 }

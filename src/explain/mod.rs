@@ -6,6 +6,7 @@ pub mod by_fields;
 pub mod features;
 pub mod methods;
 mod options;
+mod query_view;
 mod subject;
 
 use serde::Serialize;

@@ -12,9 +12,12 @@ use crate::collection::scoring::Scorer;
 use crate::data::{QueryId, Run};
 use crate::error::{Error, Result, quote};
 use crate::pairs::agreement::{Agreements, Counts};
+use crate::pairs::reason::Reason;
 use crate::pairs::{self, Coverage, PreparedAxioms, RankedCandidates, Ties, docs};
 use crate::stats::{Ratio, Seed};
 
+/// So many of a query's violations are looked at for one that is no near tie.
+const VIOLATIONS_TRIED: usize = 20;
 /// The deepest rank that can be diagnosed.
 pub const DEPTH_LIMIT: usize = 10_000;
 /// The shuffled control uses about this many queries at most, which is ample for two decimals.
@@ -201,7 +204,8 @@ impl<'a> Observer<'a> {
             sample.bm25 = Ratio::new(documents.iter().map(credit).sum::<f64>(), documents.len() as f64);
         }
         if self.options.violations {
-            observed.violations.push((self.query.clone(), worst_violations(&sample, &verdicts)));
+            let worst = worst_violations(&self.measured, &ranks, &documents, &verdicts);
+            observed.violations.push((self.query.clone(), worst));
         }
         observed.samples.push(sample);
         if self.seed.named("control").rng().f64() < CONTROL_QUERIES as f64 / queries as f64 {
@@ -221,16 +225,19 @@ impl<'a> Observer<'a> {
     }
 }
 
-/// For each axiom, the ranks of the violated pair that lies furthest apart.
-fn worst_violations(sample: &Sample, verdicts: &[Vec<Verdict>]) -> Vec<Option<[u16; 2]>> {
-    // The gap is the high half of a key, and the pair's number the low one.
-    let keys: Vec<_> = (1u32..)
-        .zip(&sample.pairs)
-        .map(|(number, pair)| u32::from(pair.ranks[1] - pair.ranks[0]) << 16 | number)
-        .collect();
-    let worst = |column: &Vec<Verdict>| {
-        let key = column.iter().zip(&keys).map(|(&verdict, key)| key * u32::from(verdict == Verdict::Second)).max()?;
-        Some(sample.pairs[usize::from(key as u16).checked_sub(1)?].ranks)
+/// For each axiom, the ranks of the violated pair that lies furthest apart, near ties aside.
+fn worst_violations(
+    measured: &Measured,
+    ranks: &[Pair],
+    documents: &[Pair],
+    verdicts: &[Vec<Verdict>],
+) -> Vec<Option<[u16; 2]>> {
+    let mut widest_first = Vec::from_iter(0..ranks.len());
+    widest_first.sort_by_key(|&at| std::cmp::Reverse(ranks[at][1] - ranks[at][0]));
+    let worst = |(axiom, column): (usize, &Vec<Verdict>)| {
+        let mut violated = widest_first.iter().filter(|&&at| column[at] == Verdict::Second).take(VIOLATIONS_TRIED);
+        let is_clear = |[above, below]: Pair| !Reason::of(measured, axiom, [below, above]).is_near_tie();
+        violated.find(|&&at| is_clear(documents[at])).map(|&at| ranks[at].map(|rank| rank as u16))
     };
-    verdicts.iter().map(worst).collect()
+    verdicts.iter().enumerate().map(worst).collect()
 }

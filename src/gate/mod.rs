@@ -16,7 +16,7 @@ mod verdict;
 
 use foldhash::HashSet;
 
-use crate::axiom::{Catalog, Description, Level};
+use crate::axiom::{Catalog, Level};
 use crate::compare::alignment::Alignment;
 use crate::compare::difference::Difference;
 use crate::compare::{self, Compared, FIRST_PAGE};
@@ -128,8 +128,8 @@ fn against(gate: &mut Gate, mut alignment: Alignment, policy: &Policy) -> Result
     let by_query: Vec<_> = by_query.filter(|(_, tallies)| !tallies.is_empty()).collect();
     gate.tests = drift::compare(&prepared.compiled, &depths, &by_query, policy, needed.queries);
     gate.findings = drift::findings(&gate.tests, &prepared, &by_query, old, new)?;
-    gate.definitions =
-        gate.findings.iter().map(|finding| Description::of(&prepared.compiled.axioms[finding.axiom_index])).collect();
+    gate.axioms = prepared.compiled.descriptions();
+    gate.definitions = gate.findings.iter().map(|finding| gate.axioms[finding.axiom_index].clone()).collect();
 
     let trace = Trace::of(&compared.differences, baseline.scored && candidate.scored);
     let fell_by_default = |test: &AxiomTest| {

@@ -69,6 +69,9 @@ pub struct Gate {
     pub unavailable: Vec<Unavailable>,
     /// Of the axioms that fell.
     pub definitions: Vec<Description>,
+    /// Of every axiom.
+    #[serde(skip)]
+    pub(crate) axioms: Vec<Description>,
     /// How the result was made.
     pub provenance: Provenance,
     /// How many queries the baseline answers.
@@ -104,6 +107,7 @@ impl Gate {
             baseline_skipped: None,
             unavailable: Vec::new(),
             definitions: Vec::new(),
+            axioms: Vec::new(),
             provenance,
             baseline_queries: candidate.rankings.len(),
         }

@@ -150,7 +150,7 @@ pub struct AxiomReport {
     pub drop_importance: Option<f64>,
     /// That loss can be told from none.
     pub drop_significant: Option<bool>,
-    /// The violated pairs that lie furthest apart, each from another query.
+    /// The violated pairs that lie furthest apart, each from another query. Near ties are passed over.
     pub violations: Vec<Violation>,
 }
 

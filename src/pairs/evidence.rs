@@ -57,7 +57,8 @@ impl Excerpt {
                 plain.push_str(" … ");
             }
             at = span.start;
-            for mark in marks.iter().filter(|mark| mark.start >= span.start && mark.end <= span.end) {
+            let begins_here = |mark: &&Range<usize>| span.contains(&mark.start) || **mark == (span.end..span.end);
+            for mark in marks.iter().filter(begins_here).map(|mark| mark.start..mark.end.min(span.end)) {
                 // A server's analyser can give several terms for one word.
                 let Some(before) = text.get(at..mark.start) else { continue };
                 plain.push_str(before);
@@ -81,7 +82,8 @@ fn widen(text: &str, span: Range<usize>) -> Range<usize> {
     let before = text[text.floor_char_boundary(start.saturating_sub(15))..start]
         .rsplit_once(' ')
         .map_or(0, |(_, part)| part.len());
-    let after = text[end..text.ceil_char_boundary(end + 15)].find(' ').unwrap_or(0);
+    let near = &text[end..text.ceil_char_boundary(end + 15)];
+    let after = near.find(' ').unwrap_or(if end + near.len() == text.len() { near.len() } else { 0 });
     start - before..end + after
 }
 

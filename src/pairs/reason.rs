@@ -7,8 +7,10 @@ use crate::data::record;
 
 /// How many terms' counts a reason gives.
 const TERMS: usize = 6;
+/// Values that differ by less than this share of the larger are what the relaxed form calls the same.
+const NEAR_TIE: f64 = 0.1;
 
-/// The values behind a verdict. It displays and serialises as words, such as "5 matches against 2, at 61 and 58 words".
+/// The values behind a verdict. It displays and serialises as words, such as "5 matches against 2, at 61 and 58 terms".
 #[derive(Debug, Clone)]
 pub struct Reason {
     pub(crate) decisive: Option<Difference>,
@@ -45,6 +47,12 @@ pub struct TermCounts {
 }
 
 impl Reason {
+    /// Whether so little decided that the pair is a poor example of the axiom.
+    pub(crate) fn is_near_tie(&self) -> bool {
+        matches!(self.decisive, Some(Difference::Values(Values { preferred, other, .. }))
+            if (preferred - other).abs() < NEAR_TIE * preferred.abs().max(other.abs()))
+    }
+
     /// `pair` has the preferred document first.
     pub(crate) fn of(measured: &Measured, axiom: usize, pair: Pair) -> Self {
         let (candidates, axiom) = (measured.candidates, &measured.compiled.axioms[axiom]);

@@ -4,16 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::examples::ScoredInstance;
 use super::scores::Scores;
 use crate::dataset::{Expect, Instance};
 use crate::pairs::agreement::{AGREEMENT, FEW_PAIRS};
-use crate::pairs::evidence::{EXCERPT, Excerpt};
 use crate::stats::bootstrap::Bootstrap;
 use crate::stats::significance::Test;
 use crate::stats::{Ratio, Seed};
-use crate::text::words;
-
-const WORST: usize = 3;
 
 /// One ranker on one axiom's instances.
 #[derive(Debug, Clone, Serialize)]
@@ -56,18 +53,9 @@ pub struct AxiomScore {
     /// Among instances with two different grades, the share where the better document is preferred.
     pub qrels_agreement: Option<f64>,
     /// The violations with the largest score gaps.
-    pub worst: Vec<Breach>,
-}
-
-/// An instance that a ranker violates.
-#[derive(Debug, Clone, Serialize)]
-pub struct Breach {
-    /// The query's text.
-    pub query: String,
-    /// The preferred text, the other, and any further one.
-    pub texts: Vec<Excerpt>,
-    /// The score of each text.
-    pub scores: Vec<f64>,
+    pub worst: Vec<ScoredInstance>,
+    /// Instances that it fails by a tie.
+    pub failed_ties: Vec<ScoredInstance>,
 }
 
 impl AxiomScore {
@@ -75,7 +63,7 @@ impl AxiomScore {
         let weak = instances[0].expect == Expect::NotLower;
         let (mut by_query, mut violations) = (BTreeMap::<_, Ratio>::new(), Vec::new());
         let (mut satisfied, mut violated, mut tied, mut unseen, mut unscored) = (0, 0, 0, 0, 0);
-        let mut untied = BTreeMap::<_, Ratio>::new();
+        let (mut untied, mut failed_ties) = (BTreeMap::<_, Ratio>::new(), Vec::new());
         for &instance in instances {
             let Some(found) = scores.of_instance(instance).filter(|found| found.len() == 2 || scores.has_gaps) else {
                 unscored += 1;
@@ -95,6 +83,7 @@ impl AxiomScore {
             *by_query.entry(&instance.query).or_default() += Ratio::new(u8::from(met), 1);
             if is_tie {
                 tied += 1;
+                failed_ties.extend((!weak).then_some((instance, found)));
                 continue;
             }
             *untied.entry(&instance.query).or_default() += Ratio::new(u8::from(met), 1);
@@ -106,8 +95,6 @@ impl AxiomScore {
             }
         }
         violations.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut queries = foldhash::HashSet::default();
-        let worst = violations.into_iter().filter(|(_, instance, _)| queries.insert(&instance.query)).take(WORST);
         let (pooled, levelled) = (
             Bootstrap::of(by_query.values().copied(), seed),
             Bootstrap::of(by_query.values().map(|share| share.levelled()), seed),
@@ -139,13 +126,8 @@ impl AxiomScore {
             qrels_agreement: Some(graded.map(|(a, b)| Ratio::new(u8::from(a > b), 1)).sum::<Ratio>())
                 .filter(|graded| graded.whole >= FEW_PAIRS as f64)
                 .and_then(Ratio::value),
-            worst: worst
-                .map(|(_, instance, scores)| Breach {
-                    query: instance.query.clone(),
-                    texts: instance.texts().map(|text| excerpt(instance, text)).collect(),
-                    scores,
-                })
-                .collect(),
+            worst: ScoredInstance::first(violations.into_iter().map(|(_, instance, scores)| (instance, scores))),
+            failed_ties: ScoredInstance::first(failed_ties),
         }
     }
 
@@ -167,14 +149,4 @@ impl AxiomScore {
     pub fn reliable_score(&self) -> Option<f64> {
         self.score.filter(|_| !self.too_few)
     }
-}
-
-/// A text with the query's words marked. A probe needs no collection, so English rules decide what matches.
-fn excerpt(instance: &Instance, text: &str) -> Excerpt {
-    let analyser = crate::text::Analyser::of(crate::text::Language::ENGLISH);
-    let term = |word: &str| analyser.term(&analyser.fold(word)).map(String::from);
-    let (mut terms, mut marks) = (Vec::new(), Vec::new());
-    words(&instance.query, |word| terms.extend(term(&instance.query[word])));
-    words(text, |word| marks.extend(term(&text[word.clone()]).filter(|term| terms.contains(term)).map(|_| word)));
-    Excerpt::marking(text, &marks, 2 * EXCERPT)
 }

@@ -1,6 +1,7 @@
 //! Scores rankers on a dataset: how often each meets an axiom, and which way each probe tips it.
 
 mod axioms;
+mod examples;
 mod inside;
 mod scores;
 mod tendencies;
@@ -24,7 +25,8 @@ use crate::ranker::{Kind, RankerSpec, Statistics};
 use crate::stats::Seed;
 use scores::Scores;
 
-pub use axioms::{AxiomScore, Breach};
+pub use axioms::AxiomScore;
+pub use examples::ScoredInstance;
 pub use inside::{Ablation, HeadEffect, Heads, Inside, Interior, LayerScore, Layers};
 pub use tendencies::Tendency;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::examples::ScoredInstance;
 use super::scores::Scores;
 use crate::dataset::{Dataset, Expect, Instance};
 use crate::stats::bootstrap::Bootstrap;
@@ -49,6 +50,8 @@ pub struct Tendency {
     test: Option<Test>,
     /// A hash of the probe's pairs.
     pub fingerprint: String,
+    /// The pairs whose scores differ most.
+    pub largest: Vec<ScoredInstance>,
 }
 
 /// The median gap between neighbours in each query's top 10.
@@ -77,6 +80,7 @@ impl Tendency {
     pub(super) fn new(name: &str, instances: &[&Instance], scores: &Scores, delta: f64, seed: Seed) -> Self {
         let ordered = instances[0].expect == Expect::Tendency;
         let (mut differences, mut by_query) = (Vec::new(), BTreeMap::<_, Ratio>::new());
+        let mut tipped = Vec::new();
         for instance in instances.iter().filter(|instance| !scores.is_unseen(instance)) {
             let Some(found) = scores.of_instance(instance) else { continue };
             let tied = (found[0] - found[1]).abs() <= scores.repeatability.tie_band(found[0]);
@@ -85,7 +89,9 @@ impl Tendency {
             *by_query.entry(&instance.query).or_default() +=
                 Ratio::new(if difference.abs() > delta { side } else { 0.0 }, 1);
             differences.push(difference);
+            tipped.extend((difference.abs() > delta).then_some((difference.abs(), *instance, found)));
         }
+        tipped.sort_by(|a, b| b.0.total_cmp(&a.0));
         let [positive, negative] =
             [1.0, -1.0].map(|side| differences.iter().filter(|&difference| side * difference > delta).count());
         let by_query: Vec<_> = by_query.into_values().collect();
@@ -107,6 +113,7 @@ impl Tendency {
             median_difference: quantile(&mut differences, 0.5),
             delta,
             significant: false,
+            largest: ScoredInstance::first(tipped.into_iter().map(|(_, instance, scores)| (instance, scores))),
             fingerprint: super::fingerprint(instances.iter().copied()),
         }
     }

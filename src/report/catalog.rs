@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::Layout;
+use super::dialogs::{self, Dialog};
 use super::page::{Block, Page, Table};
 use crate::axiom::{Axiom, Description, measure};
+use crate::error::Result;
 use crate::pairs::SCHEMA;
 
 /// What `exir catalog` reports.
@@ -55,6 +57,14 @@ impl Listing {
 }
 
 impl Layout for Listing {
+    fn title(&self) -> String {
+        "Axioms".to_owned()
+    }
+
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        dialogs::of(if self.in_full { &[] } else { &self.axioms }, &[])
+    }
+
     fn page(&self) -> Page {
         let mut page = Page::default();
         if self.in_full {
@@ -117,6 +127,10 @@ impl Default for Measures {
 }
 
 impl Layout for Measures {
+    fn title(&self) -> String {
+        "Measures".to_owned()
+    }
+
     fn page(&self) -> Page {
         Page(vec![Block::Table(self.table())])
     }

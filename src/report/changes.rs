@@ -1,6 +1,7 @@
 //! Lays out what changed between two runs, for a comparison and for the gate.
 
-use super::page::{Block, Page, Table, Tone, decimal, interval, p_value};
+use super::cells::{decimal, interval, p_value};
+use super::page::{Block, Page, Table, Tone};
 use super::wording::{counted, number, percent};
 use crate::compare::pages::{Listed, QueryChange};
 use crate::compare::result::Changes;
@@ -8,32 +9,34 @@ use crate::compare::signals::{Signal, SignalKind};
 
 /// So many groups are listed, beside those that stand out.
 const GROUPS: usize = 20;
+/// A terminal shows the lists of so many queries, unless it is asked for details.
+const LISTS: usize = 2;
 
-/// What a result with more of a signal is like.
+/// What a signal measures.
 pub fn meaning(signal: &Signal) -> String {
     let (field, value) = (signal.field.as_deref().unwrap_or_default(), signal.value.as_deref().unwrap_or_default());
     match signal.kind {
         SignalKind::Axiom => signal.meaning.clone().unwrap_or_default(),
-        SignalKind::Text => "Matches the query better, in all its text.".to_owned(),
-        SignalKind::Field => format!("Matches the query better in {field}."),
-        SignalKind::Attribute => format!("Has a higher {field}."),
-        SignalKind::Facet => format!("Its {field} is {value}."),
+        SignalKind::Text => "How well the whole text matches the query.".to_owned(),
+        SignalKind::Field => format!("How well the field {field} matches the query."),
+        SignalKind::Attribute => format!("The value of {field}."),
+        SignalKind::Facet => format!("Whether {field} is {value}."),
     }
 }
 
 /// The first `count` signals that the flipped pairs follow beyond chance.
 pub fn signals(changes: &Changes, count: usize, page: &mut Page) {
-    let mut table = Table::new(&["Signal", ">Flips", ">Toward", ">95% interval", ">p", "A result with more of it"]);
+    let mut table = Table::new(&["Signal", "~>Flips", ">Toward", ">95% interval", "~>p", "Meaning"]);
     for signal in changes.signals.iter().filter(|signal| signal.significant).take(count) {
         let tone = if signal.toward > Some(0.5) { Tone::Good } else { Tone::Bad };
         let toward = tone.of(decimal(signal.toward, 2).text);
-        let numbers = [number(signal.flips).into(), toward, interval(signal.interval), p_value(signal.p)];
+        let numbers = [number(signal.flips).into(), toward, interval(signal.interval, 2), p_value(signal.p)];
         table.row([(&signal.name).into()].into_iter().chain(numbers).chain([meaning(signal).into()]));
     }
     if !table.rows.is_empty() {
         page.heading("What the flipped pairs follow");
         page.table(table);
-        page.note("Toward is the share of flips whose new winner has more of the signal; 0.5 is no direction.");
+        page.note("A pair flips if the two runs order it differently. Toward is the share of flips whose new winner has more of the signal, or is the one that the axiom prefers; 0.5 is no direction.");
     }
 }
 
@@ -59,9 +62,12 @@ pub fn lists(changes: &Changes, measure: Option<&str>, page: &mut Page) {
         [("Queries that vanished", &changes.vanished_queries), ("Queries that changed most", &changes.changed_queries)];
     for (heading, queries) in sections.into_iter().filter(|(_, queries)| !queries.is_empty()) {
         page.heading(heading);
-        for change in queries {
-            side_by_side(change, measure, page);
-        }
+        let (first, rest) = queries.split_at(queries.len().min(LISTS));
+        first.iter().for_each(|change| side_by_side(change, measure, page));
+        page.details(|page| rest.iter().for_each(|change| side_by_side(change, measure, page)));
+    }
+    if !changes.vanished_queries.is_empty() || !changes.changed_queries.is_empty() {
+        page.note("Now is a result's rank in the new run, and Was its rank in the baseline. Overlap is 1 for the same top results, and 0 for none in common.");
     }
 }
 
@@ -82,7 +88,7 @@ fn side_by_side(change: &QueryChange, measure: Option<&str>, page: &mut Page) {
         Tone::Strong.of(format!("Query {}", query(&change.query, &change.text))),
         figures.into(),
     ]));
-    let mut table = Table { one_line_rows: true, ..Table::new(&[">#", "Before", ">Now", "After", ">Was"]) };
+    let mut table = Table { side_by_side: true, ..Table::new(&[">#", "Before", ">Now", "After", ">Was"]) };
     for rank in 0..change.before.len().max(change.after.len()) {
         let cells = |list: &[Listed], absent: [&str; 2], tone: Tone| match list.get(rank) {
             None => [Tone::Faint.of(if rank == 0 { "(no results)" } else { "" }), "".into()],

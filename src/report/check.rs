@@ -1,12 +1,15 @@
 //! Lays out the gate's verdict.
 
 use super::cases::{Case, Status};
-use super::page::{Block, Page, Span, Table, Tone, decimal, exact, p_value};
+use super::cells::{decimal, exact, p_value};
+use super::dialogs::{self, Dialog};
+use super::page::{Block, Page, Span, Table, Tone};
 use super::terminal::inert;
 use super::wording::{counted, listed, number};
 use super::{Layout, changes, notes, summary};
 use crate::axiom::{Form, Level};
-use crate::gate::{AcceptedChange, AxiomTest, Cause, CheckOutcome, Flipped, Gate};
+use crate::error::Result;
+use crate::gate::{AcceptedChange, AxiomTest, Cause, CheckOutcome, Gate};
 use crate::message::Message;
 
 /// A failure shows this many signals.
@@ -16,6 +19,20 @@ const ACCEPT_LINES: usize = 25;
 
 impl Layout for Gate {
     const TEMPLATE: &str = "check.html";
+
+    fn title(&self) -> String {
+        format!("{} {} the check", self.candidate, if self.passed { "passes" } else { "fails" })
+    }
+
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        let mut dialogs = dialogs::of(&self.axioms, &self.unavailable)?;
+        for dialog in &mut dialogs {
+            for finding in self.findings.iter().filter(|finding| finding.axiom == dialog.name) {
+                flips(finding, &mut dialog.page);
+            }
+        }
+        Ok(dialogs)
+    }
 
     fn page(&self) -> Page {
         let mut page = Page::default();
@@ -28,15 +45,20 @@ impl Layout for Gate {
         self.checks(&mut page);
         super::floors(&self.floors, &mut page);
         super::features::changes(&self.changes.features, &mut page);
-        changes::lists(&self.changes, self.effectiveness.as_ref().map(|found| &found.measure[..]), &mut page);
-        changes::signals(&self.changes, SIGNALS, &mut page);
+        self.fallen_axioms(&mut page);
+        let measure = self.effectiveness.as_ref().map(|found| &found.measure[..]);
+        if self.passed && self.changes.changed + self.changes.vanished == 0 {
+            page.details(|page| changes::lists(&self.changes, measure, page));
+        } else {
+            changes::lists(&self.changes, measure, &mut page);
+        }
+        page.details(|page| changes::signals(&self.changes, SIGNALS, page));
         changes::groups(&self.changes, true, &mut page);
-        self.axioms(&mut page);
         if let Some(finding) = self.findings.iter().find(|finding| !finding.flips.is_empty()) {
-            page.heading("Pairs that flipped");
-            for example in &finding.flips {
-                flipped(example, &mut page);
-            }
+            page.details(|page| {
+                page.heading("Pairs that flipped");
+                flips(finding, page);
+            });
         }
         self.how_to_accept(&mut page);
         page.heading("Notes");
@@ -152,14 +174,15 @@ impl Gate {
                 table.row([outcome.check.id().into(), level(found), with_queries(outcome).into()]);
             }
             page.table(table);
+            page.note("A check at the level deny fails the release. One at warn does not.");
         }
     }
 
-    fn axioms(&self, page: &mut Page) {
+    fn fallen_axioms(&self, page: &mut Page) {
         if !self.findings.is_empty() {
             page.heading("Axioms that fell");
             let mut table =
-                Table::new(&["Axiom", "Level", ">Depth", ">Before", ">After", ">Pairs", ">p (fall)", "Meaning"]);
+                Table::new(&["Axiom", "Level", ">Depth", ">Before", ">After", "~>Pairs", "~>p (fall)", "Meaning"]);
             for finding in &self.findings {
                 let numbers = [
                     exact(Some(finding.depth)),
@@ -219,10 +242,11 @@ impl Gate {
         if let Some(largest) = tested.iter().max_by(|a, b| a.fall().total_cmp(&b.fall())) {
             let largest = (self.findings.is_empty() && largest.fall() >= 0.005).then(|| {
                 format!(
-                    " The largest fall was {:.2}, for {} at depth {}.",
+                    " The largest fall was {:.2}, for {} at depth {}{}.",
                     largest.fall(),
                     largest.axiom,
-                    largest.depth
+                    largest.depth,
+                    if largest.fall() >= self.min_effect { ", and could be chance" } else { "" }
                 )
             });
             notes.push(format!(
@@ -266,15 +290,8 @@ fn with_queries(outcome: &CheckOutcome) -> String {
     }
 }
 
-fn flipped(example: &Flipped, page: &mut Page) {
-    let pair = &example.pair;
-    let text = if pair.query_text.is_empty() { String::new() } else { format!(", \"{}\"", pair.query_text) };
-    page.paragraph(format!(
-        "Query {}{text}. {} prefers {}: {}.",
-        pair.query, pair.axiom, pair.preferred.doc, pair.reason
-    ));
-    let rank = |rank: Option<usize>| rank.map_or_else(|| "unranked".to_owned(), |rank| format!("rank {rank}"));
-    for (shown, before) in [&pair.preferred, &pair.other].into_iter().zip(example.baseline_ranks) {
-        page.quote(&format!("{}, {} → {}", shown.doc, rank(before), rank(shown.rank)), &shown.text.0);
+fn flips(finding: &AxiomTest, page: &mut Page) {
+    for flipped in &finding.flips {
+        dialogs::violation(&flipped.pair, Some(flipped.baseline_ranks), page);
     }
 }

@@ -1,15 +1,24 @@
 //! Lays out a comparison of two runs.
 
-use super::page::{Page, Table, exact};
+use super::cells::exact;
+use super::dialogs::{self, Dialog};
+use super::page::{Page, Table};
 use super::{Layout, changes, notes};
 use crate::compare::result::RunComparison;
+use crate::error::Result;
 use crate::message::Message;
 
 /// The page shows this many signals; JSON and CSV have all.
 const SIGNALS: usize = 12;
 
 impl Layout for RunComparison {
-    const TEMPLATE: &str = "compare.html";
+    fn title(&self) -> String {
+        format!("From {} to {}", self.baseline, self.candidate)
+    }
+
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        dialogs::of(&self.definitions, &self.unavailable)
+    }
 
     fn page(&self) -> Page {
         let mut page = Page::default();

@@ -33,7 +33,7 @@ pub fn writer<W: Write>(separator: u8, out: W) -> csv::Writer<W> {
 
 pub fn write(table: &Table, out: &mut dyn Write) -> Result<()> {
     let mut csv = writer(b',', out);
-    csv.write_record(table.columns.iter().map(|(heading, _)| cell(heading).into_owned()))?;
+    csv.write_record(table.columns.iter().map(|column| cell(&column.heading).into_owned()))?;
     for row in &table.rows {
         csv.write_record(row.iter().map(|span| cell(&span.text).into_owned()))?;
     }

@@ -1,17 +1,51 @@
 //! Lays out a diagnosis: one run in detail, or several side by side.
 
+use super::cells::{curve, decimal, estimate, interval, signed, starred};
+use super::dialogs::{self, Dialog};
 use super::notes::{self, left_out};
-use super::page::{Page, Span, Table, Tone, bar, curve, decimal, estimate, exact, interval, signed};
+use super::page::{Page, Span, Table, Tone};
 use super::wording::{counted, listed, number, percent};
 use super::{Layout, ladder, side_by_side};
 use crate::axiom::Form;
 use crate::diagnose::{Diagnosis, RunReport};
+use crate::error::Result;
 use crate::fidelity::{Curve, Protocol};
 use crate::message::Message;
 use crate::pairs::agreement::{AxiomReport, FEW_PAIRS, ViolationEffect};
 
 impl Layout for Diagnosis {
     const TEMPLATE: &str = "axioms.html";
+
+    fn title(&self) -> String {
+        match &self.runs[..] {
+            [run] => format!("What explains {}", run.name),
+            runs => format!("What explains {}", counted(runs.len(), "run")),
+        }
+    }
+
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        let mut dialogs = dialogs::of(&self.definitions, &self.unavailable)?;
+        for run in &self.runs {
+            for (axiom, Dialog { page, .. }) in run.axioms.iter().zip(&mut dialogs) {
+                let decided = counted(axiom.agree + axiom.violate, "pair");
+                let count = format!("{} violates it on {} of {decided}.", run.name, number(axiom.violate));
+                let examples = |page: &mut Page| {
+                    page.note(match axiom.violations.len() {
+                        0 => "There is no clear example of a violation to show.",
+                        _ => "These violations lie furthest apart in the ranking.",
+                    });
+                    axiom.violations.iter().for_each(|pair| dialogs::violation(pair, None, page));
+                };
+                if self.runs.len() > 1 {
+                    page.fold(count, examples);
+                } else {
+                    page.paragraph(Tone::Strong.of(count));
+                    examples(page);
+                }
+            }
+        }
+        Ok(dialogs)
+    }
 
     fn page(&self) -> Page {
         let mut page = Page::default();
@@ -21,7 +55,7 @@ impl Layout for Diagnosis {
                 axioms(run, &mut page);
                 fidelity(run, &mut page);
                 ladder::of_one(self, run, &mut page);
-                self.unexplained(run, &mut page);
+                page.details(|page| self.unexplained(run, page));
             }
             runs => side_by_side::runs(runs, &mut page),
         }
@@ -29,6 +63,7 @@ impl Layout for Diagnosis {
         effectiveness(&self.runs, &mut page);
         page.heading("Notes");
         page.list(self.notes());
+        page.details(|page| page.list(self.lesser_notes()));
         page
     }
 
@@ -37,98 +72,7 @@ impl Layout for Diagnosis {
     }
 
     fn table(&self) -> Table {
-        let mut table = Table::new(&[
-            "run",
-            "axiom",
-            "family",
-            "agree",
-            "violate",
-            "indifferent",
-            "not_applicable",
-            "agreement",
-            "agreement_low",
-            "agreement_high",
-            "qrels_agreement",
-            "importance",
-            "direction",
-            "weight",
-            "drop_importance",
-            "protocol",
-            "fidelity",
-            "fidelity_low",
-            "fidelity_high",
-            "fidelity_top20",
-            "fidelity_rank_diff",
-            "fidelity_score_diff",
-            "fidelity_shuffled",
-            "tied_pairs",
-            "documents_without_text",
-            "queries_without_topic",
-        ]);
-        self.runs
-            .iter()
-            .take(1)
-            .flat_map(|run| run.effectiveness.iter().flatten())
-            .for_each(|(name, _)| table.number_column(name));
-        let tested = |name| ["", "_low", "_high", "_p", "_significant"].map(|end| format!("{name}{end}"));
-        let steps =
-            self.runs.iter().map(|run| &run.fidelity.ladder[..]).max_by_key(|steps| steps.len()).unwrap_or_default();
-        let further = ["agreement_top10", "violations_right"].map(String::from).into_iter();
-        let further =
-            further.chain(["against_first", "fidelity_against_first", "added_fidelity"].into_iter().flat_map(tested));
-        further
-            .chain(steps.iter().map(|step| format!("ladder_{}", step.step.replace('-', "_"))))
-            .for_each(|name| table.number_column(&name));
-        let ends = |interval: Option<[f64; 2]>| [0, 1].map(|end| interval.map(|ends| ends[end]));
-        for run in &self.runs {
-            let (fidelity, skipped) = (&run.fidelity, &run.skipped);
-            for axiom in &run.axioms {
-                let mut row: Vec<Span> = [&run.name, &axiom.name, &axiom.family].map(Into::into).into();
-                row.extend([axiom.agree, axiom.violate, axiom.indifferent, axiom.not_applicable].map(Some).map(exact));
-                row.extend([axiom.agreement].into_iter().chain(ends(axiom.interval)).map(exact));
-                row.extend(
-                    [
-                        axiom.qrels_agreement,
-                        axiom.importance,
-                        axiom.direction.map(f64::from),
-                        axiom.weight,
-                        axiom.drop_importance,
-                    ]
-                    .map(exact),
-                );
-                row.push(fidelity.protocol.name().into());
-                row.extend(
-                    [fidelity.query.overall.mean].into_iter().chain(ends(fidelity.query.overall.interval)).map(exact),
-                );
-                row.extend(
-                    [
-                        fidelity.top20.mean,
-                        fidelity.rank_diff.overall.mean,
-                        fidelity.score_diff.overall.mean,
-                        fidelity.shuffled,
-                    ]
-                    .map(exact),
-                );
-                row.extend(
-                    [skipped.tied_pairs, skipped.documents_without_text, skipped.queries_without_topic]
-                        .map(Some)
-                        .map(exact),
-                );
-                row.extend(run.effectiveness.iter().flatten().map(|(_, value)| exact(value.as_f64())));
-                row.extend([axiom.agreement_top10, axiom.violations_right].map(exact));
-                for tested in
-                    [axiom.against_first, run.fidelity_against_first.map(|own| own.tested), axiom.added_fidelity]
-                {
-                    let [low, high] = ends(tested.and_then(|own| own.interval));
-                    row.extend([tested.map(|own| own.difference), low, high, tested.map(|own| own.p)].map(exact));
-                    row.push(exact(tested.map(|own| own.significant)));
-                }
-                let own = |name| fidelity.ladder.iter().find(|step| step.step == name)?.fidelity.mean;
-                row.extend(steps.iter().map(|step| exact(own(step.step))));
-                table.row(row);
-            }
-        }
-        table
+        super::diagnosis_rows::table(&self.runs)
     }
 }
 
@@ -150,7 +94,7 @@ impl Diagnosis {
         page.table(table);
         for pair in run.unexplained.pairs.iter().take(1) {
             page.paragraph(format!(
-                "For query {}, {}the model was {} sure of the other order:",
+                "For query {}, {}the forest was {} sure of the other order:",
                 pair.query,
                 Some(text(&pair.query))
                     .filter(|text| !text.is_empty())
@@ -169,24 +113,10 @@ impl Diagnosis {
         let mut notes = Vec::new();
         if let [run] = &self.runs[..] {
             notes.extend(left_out(&run.skipped));
-            let silent: Vec<_> =
-                run.axioms.iter().filter(|axiom| axiom.agree + axiom.violate == 0).map(|axiom| &axiom.name).collect();
-            if !silent.is_empty() {
-                notes.push(format!(
-                    "{} never preferred a document, so the model learns nothing from that.",
-                    listed(silent)
-                ));
-            }
             let skipped = run.fidelity.queries_skipped;
             if skipped > 0 {
                 notes.push(format!("{} had too few test pairs to count towards fidelity.", counted(skipped, "query")));
             }
-            notes.extend(
-                run.fidelity
-                    .silent_pairs
-                    .filter(|&share| share >= 0.005)
-                    .map(|share| format!("All axioms are silent on {} of pairs, which score 0.5.", percent(share))),
-            );
         } else {
             notes.extend(self.runs.iter().filter_map(|run| {
                 Some(format!("Fidelity is not available for {}: {}.", run.name, run.fidelity.unavailable.as_ref()?))
@@ -200,18 +130,10 @@ impl Diagnosis {
                 listed(unscored)
             ));
         }
-        notes.extend(notes::unavailable(&self.unavailable).iter().map(Message::to_string));
-        if let Some(similarity) = &self.similarity {
-            notes.push(format!(
-                "Similarity: {}; it knows {} of query terms.",
-                similarity.source,
-                percent(similarity.known.unwrap_or_default())
-            ));
-        }
-        let any_ours = self.runs.iter().flat_map(|run| &run.axioms).any(|axiom| axiom.ours);
-        if any_ours {
+        if self.runs.iter().flat_map(|run| &run.axioms).any(|axiom| axiom.ours) {
             notes.push("† marks exir's own axioms; --axioms classic keeps to the published ones.".to_owned());
         }
+        notes.extend(notes::unavailable(&self.unavailable).iter().map(Message::to_string));
         let provenance = &self.provenance;
         notes.push(format!(
             "Analyser: {}. Axioms: {} form. Seed: {}.",
@@ -223,6 +145,25 @@ impl Diagnosis {
             notes.push(super::STRICT_FORM.to_owned());
         }
         notes.push("Fidelity shows that the axioms predict the order, not that the ranker uses them.".to_owned());
+        notes
+    }
+
+    fn lesser_notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let [run] = &self.runs[..] {
+            let silent = run.axioms.iter().filter(|axiom| axiom.agree + axiom.violate == 0);
+            let silent = Some(listed(silent.map(|axiom| &axiom.name))).filter(|names| !names.is_empty());
+            notes.extend(silent.map(|names| format!("{names} never preferred a document.")));
+            let share = run.fidelity.silent_pairs.filter(|&share| share >= 0.005).map(percent);
+            notes.extend(share.map(|share| format!("All axioms are silent on {share} of pairs, which score 0.5.")));
+        }
+        if let Some(similarity) = &self.similarity {
+            notes.push(format!(
+                "Similarity: {}; it knows {} of query terms.",
+                similarity.source,
+                percent(similarity.known.unwrap_or_default())
+            ));
+        }
         notes
     }
 }
@@ -250,41 +191,61 @@ fn axioms(run: &RunReport, page: &mut Page) {
     ));
     let mut table = Table::new(&[
         "Axiom",
-        ">Applies",
-        ">Decides",
+        "~>Applies",
+        "~>Decides",
         ">Run agrees",
         "95% interval",
-        ">Top 10",
+        "~>Top 10",
         ">Qrels agree",
-        ">Weight",
+        "~>Weight",
         ">Lost without",
-        ">Importance",
-        " ",
+        "~>Importance",
+        "Meaning",
     ]);
     let is_judged = run.judged.is_some() || run.axioms.iter().any(|axiom| axiom.qrels_pairs > 0);
-    let has_room = !is_judged && run.axioms.iter().all(|axiom| axiom.drop_importance.is_none());
-    let highest = run.axioms.iter().filter_map(|axiom| axiom.importance).fold(0.0, f64::max);
-    for axiom in &run.axioms {
+    for axiom in by_agreement(&run.axioms) {
         let qrels = match is_judged && axiom.qrels_pairs < FEW_PAIRS {
             true => Tone::Faint.of("too few"),
             false => decimal(axiom.qrels_agreement, 2),
         };
-        let (sign, tone) = if axiom.direction == Some(-1) { (-1.0, Tone::Bad) } else { (1.0, Tone::Good) };
         table.row([
             name(axiom),
             percent(axiom.applies.unwrap_or_default()).into(),
             number(axiom.agree + axiom.violate).into(),
-            agreement(axiom, "too few"),
-            interval(axiom.reliable_agreement().and(axiom.interval)),
+            starred(agreement(axiom, "too few"), axiom.significant),
+            interval(axiom.reliable_agreement().and(axiom.interval), 2),
             if run.depth > 10 { side_by_side::rate(axiom.agreement_top10) } else { Span::default() },
             qrels,
             signed(axiom.weight, 2),
             signed(axiom.drop_importance, 3),
-            signed(axiom.importance.map(|share| sign * share), 2),
-            tone.of(axiom.importance.filter(|_| has_room).map_or_else(String::new, |share| bar(share / highest, 8))),
+            signed(axiom.importance.map(|share| share * f64::from(axiom.direction.unwrap_or(1))), 2),
+            (&axiom.meaning).into(),
         ]);
     }
     page.table(table);
+    let of_qrels = if is_judged { " Qrels agree is the same for the judgments." } else { "" };
+    let star = if run.axioms.iter().any(|axiom| axiom.significant) { " * marks a share beyond chance." } else { "" };
+    page.note(format!(
+        "Run agrees is the share of pairs that the run orders as the axiom does, where the axiom prefers a document. Below 0.5, the run does the opposite.{star}{of_qrels}"
+    ));
+    page.details(|page| importance_and_violations(run, page));
+}
+
+/// Those that the run is shown to follow, then those near chance, then those that it opposes, and last the untested.
+fn by_agreement(axioms: &[AxiomReport]) -> Vec<&AxiomReport> {
+    let group = |axiom: &AxiomReport| match axiom.reliable_agreement() {
+        Some(rate) if axiom.significant && rate > 0.5 => 0,
+        Some(_) if axiom.significant => 2,
+        Some(_) => 1,
+        None => 3,
+    };
+    let rate = |axiom: &AxiomReport| axiom.reliable_agreement().unwrap_or_default();
+    let mut sorted = Vec::from_iter(axioms);
+    sorted.sort_by(|a, b| group(a).cmp(&group(b)).then(rate(b).total_cmp(&rate(a))));
+    sorted
+}
+
+fn importance_and_violations(run: &RunReport, page: &mut Page) {
     let mut families: Vec<_> = run.families.iter().filter_map(|family| Some((family.importance?, family))).collect();
     families.sort_by(|a, b| b.0.total_cmp(&a.0));
     let families: Vec<_> = families
@@ -308,7 +269,7 @@ fn axioms(run: &RunReport, page: &mut Page) {
             page.paragraph(format!("Violations that {side}, with the share that the judgments bear out: {found}."));
         }
     }
-    page.note("An axiom decides a pair when it prefers one document; agreement is among those. Weight is the logistic regression's and importance the forest's; a minus means that the model does the opposite. Neither shows that an axiom is needed; --drop-importance tests that.");
+    page.note("An axiom applies to a pair that meets its condition, and decides it if it prefers one document. Weight is the logistic regression's and importance the forest's; a minus means that they use the axiom in reverse. Neither shows that an axiom is needed; --drop-importance tests that.");
 }
 
 fn fidelity(run: &RunReport, page: &mut Page) {
@@ -319,7 +280,7 @@ fn fidelity(run: &RunReport, page: &mut Page) {
     page.heading(format!("Fidelity ({} protocol)", fidelity.protocol.name()));
     let paper = fidelity.protocol == Protocol::Paper;
     let mut table =
-        Table::new(&["Random forest", ">Fidelity", "95% interval", ">Shuffled", "Low to high (▁ is 0.5, █ is 1)"]);
+        Table::new(&["Random forest", ">Fidelity", "95% interval", ">Shuffled", "~Low to high (▁ is 0.5, █ is 1)"]);
     let mut row = |name: &str, cells: [Span; 2], shuffled: Option<f64>, shape: String| {
         if !cells[0].text.is_empty() {
             table.row([name.into()].into_iter().chain(cells).chain([decimal(shuffled, 3), shape.into()]));
@@ -343,6 +304,10 @@ fn fidelity(run: &RunReport, page: &mut Page) {
         }
     }
     page.table(table);
+    page.note(match paper {
+        true => "Fidelity is the share of test pairs that a random forest orders as the run does, from the axioms alone. Under this protocol training and test pairs share documents, so read each figure against its shuffled control.",
+        false => "Fidelity is the share of test pairs that a random forest orders as the run does, from the axioms alone. Shuffled is the same for a run in random order.",
+    });
     let best =
         run.axioms.iter().find(|axiom| axiom.significant && Some(&axiom.name) == fidelity.best_axiom_name.as_ref());
     let best = format!("the best single axiom{}", best.map_or_else(String::new, |axiom| format!(" ({})", axiom.name)));
@@ -352,13 +317,8 @@ fn fidelity(run: &RunReport, page: &mut Page) {
         (&best, fidelity.best_axiom),
     ];
     let others = listed(others.into_iter().filter_map(|(name, mean)| Some(format!("{name} {:.3}", mean?))));
-    let leak = if paper {
-        " Under this protocol training and test pairs share documents, so read each figure against its shuffled control."
-    } else {
-        ""
-    };
     let bm25 = fidelity.bm25.map(|share| format!(" BM25 orders {share:.3} of the pairs as the run does."));
-    page.paragraph(format!("Beside the forest: {others}.{}{leak}", bm25.unwrap_or_default()));
+    page.details(|page| page.paragraph(format!("Beside the forest: {others}.{}", bm25.unwrap_or_default())));
 }
 
 fn shape(found: &Curve) -> String {

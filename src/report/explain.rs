@@ -1,73 +1,128 @@
 //! Lays out an explanation by the axioms.
 
 use super::Layout;
+use super::cells::{decimal, exact};
+use super::dialogs::{self, Dialog, rank};
 use super::notes::{self, left_out};
-use super::page::{Block, Page, Table, Tone, exact};
-use super::summary::explanation::field_reason;
+use super::page::{Block, Page, Table, Tone};
+use super::summary::explanation::{field_reason, most_followed_first};
+use super::wording::{counted, percent};
+use crate::error::Result;
 use crate::explain::Explanation;
-use crate::explain::by_axioms::{AxiomExplanation, Placed};
+use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Question};
 use crate::explain::by_fields::FieldReason;
 use crate::message::Message;
 
-fn label(name: &str, document: &Placed) -> String {
-    let rank = document.shown.rank.map_or_else(|| "unranked".to_owned(), |rank| format!("rank {rank}"));
+/// A terminal shows so many of the top documents, unless it is asked for details.
+const DOCUMENTS: usize = 3;
+
+fn quote(name: &str, document: &Placed, page: &mut Page) {
     let facts = [
-        Some(rank),
+        Some(rank(document.shown.rank)),
         document.score.map(|score| format!("score {score:.4}")),
         document.grade.map(|grade| format!("grade {grade}")),
-        document.model_rank.map(|rank| format!("model's rank {rank}")),
     ];
-    format!("{name}{} ({})", document.shown.doc, facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let expected = document.model_rank.map(|rank| format!("; the axioms predict rank {rank}")).unwrap_or_default();
+    page.quote(&format!("{name}{} ({facts}{expected})", document.shown.doc), &document.shown.text.0);
+}
+
+/// An opinion in sentences, given the names of its two documents.
+fn opinion(opinion: &Opinion, [first, second]: [&str; 2]) -> String {
+    let preferred = if opinion.prefers == 'A' { first } else { second };
+    let run = match opinion.agreement {
+        Some(rate) if opinion.is_followed() => format!("The run follows it ({}).", percent(rate)),
+        Some(rate) => format!("The run goes against it ({}).", percent(rate)),
+        None => "The run is not shown to follow it.".to_owned(),
+    };
+    format!("{} prefers {preferred}: {}. Its rule: \"{}\" {run}", opinion.axiom, opinion.reason, opinion.meaning)
+}
+
+/// Why a document stands above the next: the axiom for that which the run follows most, the one against, and then the rest.
+fn step(document: &Placed, next: &str, page: &mut Page) {
+    let (names, mut rest) = ([&*document.shown.doc, next], most_followed_first(&document.opinions));
+    if document.tied {
+        page.0.push(Block::Step(vec![Tone::Faint.of("Tied with the next.")]));
+        return;
+    }
+    for (side, label) in [('A', Tone::Good.of("For this order: ")), ('B', Tone::Bad.of("Against it: "))] {
+        let best = rest.iter().position(|own| own.prefers == side && own.is_followed());
+        match best.map(|at| opinion(rest.remove(at), names)) {
+            Some(said) => page.0.push(Block::Step(vec![label, said.into()])),
+            None if side == 'A' => {
+                page.0.push(Block::Step(vec![label, "no axiom that the run is shown to follow.".into()]))
+            }
+            None => {}
+        }
+    }
+    page.fold(counted(rest.len(), "other axiom"), |page| {
+        page.0.extend(rest.iter().map(|own| Block::Step(vec![opinion(own, names).into()])));
+    });
+}
+
+/// Calls the same method of whichever explanation it is.
+macro_rules! of_any {
+    ($explanation:expr, $method:ident) => {
+        match $explanation {
+            Explanation::Axioms(found) => found.$method(),
+            Explanation::Words(found) => found.$method(),
+            Explanation::Features(found) => found.$method(),
+        }
+    };
 }
 
 impl Layout for Explanation {
-    const TEMPLATE: &str = "explain.html";
+    fn title(&self) -> String {
+        of_any!(self, title)
+    }
+
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        of_any!(self, dialogs)
+    }
 
     fn page(&self) -> Page {
-        match self {
-            Self::Axioms(found) => found.page(),
-            Self::Words(found) => found.page(),
-            Self::Features(found) => found.page(),
-        }
+        of_any!(self, page)
     }
 
     fn table(&self) -> Table {
-        match self {
-            Self::Axioms(found) => found.table(),
-            Self::Words(found) => found.table(),
-            Self::Features(found) => found.table(),
+        of_any!(self, table)
+    }
+}
+
+impl AxiomExplanation {
+    fn lay_out_documents(&self, page: &mut Page) {
+        if !matches!(self.question, Question::Ranking) {
+            page.heading(if self.query_text.is_empty() { "Documents" } else { "Text" });
+            let names = if self.documents.len() == 2 { ["A, ", "B, "] } else { ["", ""] };
+            names.iter().zip(&self.documents).for_each(|(name, document)| quote(name, document, page));
+            return;
+        }
+        page.heading("The top of the ranking, and what the axioms say of each step");
+        for (at, document) in self.documents.iter().enumerate() {
+            let lay_out = |page: &mut Page| {
+                quote("", document, page);
+                if let Some(next) = self.documents.get(at + 1) {
+                    step(document, &next.shown.doc, page);
+                }
+            };
+            if at < DOCUMENTS { lay_out(page) } else { page.details(lay_out) }
         }
     }
 }
 
 impl Layout for AxiomExplanation {
-    const TEMPLATE: &str = "explain.html";
+    fn title(&self) -> String {
+        format!("Explaining {} on query {}", self.run, self.query)
+    }
+
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        dialogs::of(&self.definitions, &self.unavailable)
+    }
 
     fn page(&self) -> Page {
         let mut page = Page::default();
         page.paragraph(self.summary.join(" "));
-        let names = if self.probability.is_some() || !self.opinions.is_empty() { &["A, ", "B, "][..] } else { &[] };
-        let listing = self.documents.iter().any(|document| !document.support.is_empty() || !document.oppose.is_empty());
-        page.heading(if listing {
-            "The top of the ranking, with the axioms for and against each step"
-        } else if self.query_text.is_empty() {
-            "Documents"
-        } else {
-            "Text"
-        });
-        for (at, document) in self.documents.iter().enumerate() {
-            page.quote(&label(names.get(at).unwrap_or(&""), document), &document.shown.text.0);
-            let sides = [(Tone::Good, "for", &document.support), (Tone::Bad, "against", &document.oppose)]
-                .into_iter()
-                .filter(|(.., axioms)| !axioms.is_empty());
-            let sides = sides.flat_map(|(tone, side, axioms)| {
-                [tone.of(format!(" {side}: ")), Tone::Faint.of(format!("{}.", axioms.join(" ")))]
-            });
-            let step = Tone::Faint.of(if document.tied { "↓ tied with the next." } else { "↓" });
-            if listing {
-                page.0.push(Block::Step([step].into_iter().chain(sides).collect()));
-            }
-        }
+        self.lay_out_documents(&mut page);
         if let Some(account) = self.fields.as_ref().filter(|account| !account.reasons.is_empty()) {
             page.heading("What the fields say");
             let side = |reason: &FieldReason| if reason.weight > 0.0 { 'A' } else { 'B' };
@@ -78,30 +133,27 @@ impl Layout for AxiomExplanation {
         }
         if !self.opinions.is_empty() {
             page.heading("What the axioms say");
-            page.list(
-                self.opinions
-                    .iter()
-                    .map(|opinion| format!("{} prefers {}: {}.", opinion.axiom, opinion.prefers, opinion.reason))
-                    .collect(),
-            );
+            page.list(most_followed_first(&self.opinions).into_iter().map(|own| opinion(own, ["A", "B"])).collect());
         }
         if !self.standings.is_empty() {
             page.heading("Against the other documents");
-            let mut table = Table::new(&["Axiom", ">Wins", ">Losses", "Meaning"]);
+            let mut table = Table::new(&["Axiom", ">Wins", ">Losses", ">Run agrees", "Meaning"]);
             for standing in &self.standings {
                 table.row([
                     (&standing.axiom).into(),
                     exact(Some(standing.wins)),
                     exact(Some(standing.losses)),
+                    decimal(standing.agreement, 2),
                     (&standing.meaning).into(),
                 ]);
             }
             page.table(table);
+            page.note("Wins are the other documents that an axiom prefers this one to. Run agrees is over all queries, and blank unless it is beyond chance. Below 0.5, the run does the opposite of the axiom.");
         }
         if !self.surprises.is_empty() {
             page.heading("The most surprising placements");
             for document in &self.surprises {
-                page.quote(&label("", document), &document.shown.text.0);
+                quote("", document, &mut page);
             }
         }
         let notes: Vec<_> = left_out(&self.skipped)

@@ -1,7 +1,8 @@
 //! Lays out an explanation by features, and what changed among features.
 
 use super::Layout;
-use super::page::{Page, Table, Tone, bar, decimal, exact, signed};
+use super::cells::{bar, decimal, exact, signed};
+use super::page::{Page, Table, Tone};
 use super::wording::short;
 use crate::compare::features::FeatureChange;
 use crate::explain::features::FeatureExplanation;
@@ -28,6 +29,11 @@ impl FeatureExplanation {
 }
 
 impl Layout for FeatureExplanation {
+    fn title(&self) -> String {
+        let of = self.query.as_ref().map(|query| format!(" on query {query}"));
+        format!("The features behind {}{}", self.ranker, of.unwrap_or_default())
+    }
+
     fn page(&self) -> Page {
         let (mut page, found) = (Page::default(), &self.finding);
         page.paragraph(self.summary.join(" "));

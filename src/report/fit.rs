@@ -1,7 +1,8 @@
 //! Lays out a fitted model: its curves, and the tables of its pairs.
 
 use super::Layout;
-use super::page::{Page, Table, Tone, decimal, exact, signed};
+use super::cells::{decimal, exact, signed};
+use super::page::{Column, HeatMap, Page, Table, Tone};
 use super::wording::{percent, short};
 use crate::fit::{FeatureCurve, FeaturePair, Fitted};
 
@@ -39,7 +40,7 @@ fn joined(edges: &[f64], bins: usize) -> Vec<(String, std::ops::Range<usize>)> {
     (0..=edges.len()).step_by(size).map(group).chain(missing).collect()
 }
 
-fn heat_map(pair: &FeaturePair, page: &mut Page) {
+fn heat_map(pair: &FeaturePair, subject: String, page: &mut Page) {
     let (rows, columns) = (joined(&pair.edges[0], pair.values.len()), joined(&pair.edges[1], pair.values[0].len()));
     let mean = |rows: &std::ops::Range<usize>, columns: &std::ops::Range<usize>| {
         let cells = || {
@@ -53,29 +54,40 @@ fn heat_map(pair: &FeaturePair, page: &mut Page) {
     let values: Vec<Vec<_>> =
         rows.iter().map(|row| columns.iter().map(|column| mean(&row.1, &column.1)).collect()).collect();
     let largest = values.iter().flatten().flatten().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+    // Two significant digits of the largest.
+    let decimals = (1.0 - largest.log10().floor()).clamp(1.0, 6.0) as usize;
     let ([first, second], mut table) = (&pair.features, Table::default());
-    table.columns.push((format!("{first} \\ {second}"), false));
+    table.columns.push(Column { heading: format!("{first} \\ {second}"), ..Column::default() });
     columns.iter().for_each(|(name, _)| table.number_column(name));
     for ((name, _), values) in rows.iter().zip(values) {
         let cell = |value: Option<f64>| {
-            value.map_or_else(|| "".into(), |own| Tone::Weight(own / largest).of(signed(value, 2).text))
+            value.map_or_else(|| "".into(), |own| Tone::Weight(own / largest).of(signed(value, decimals).text))
         };
         table.row([name.into()].into_iter().chain(values.into_iter().map(cell)));
     }
     page.heading(format!("{first} with {second}: {} of the importance", percent(pair.importance)));
-    table.heat_map = Some([format!("What {first} (rows) and {second} add together"), second.clone()]);
+    table.heat_map = Some(HeatMap {
+        title: format!("What {first} (rows) and {second} add together"),
+        subject,
+        across: second.clone(),
+        key: &["raises the score", "lowers it"],
+    });
     page.table(table);
 }
 
 impl Layout for Fitted {
     const TEMPLATE: &str = "fit.html";
 
+    fn title(&self) -> String {
+        self.imitates.as_ref().map_or("An additive ranker".to_owned(), |run| format!("A surrogate of {run}"))
+    }
+
     fn page(&self) -> Page {
         let mut page = Page::default();
         page.paragraph(self.summary.join(" "));
         page.heading("Curves");
         let mut table =
-            Table::new(&["Feature", ">Importance", "From low values to high", ">Least", ">Most", ">If missing"]);
+            Table::new(&["Feature", ">Importance", "Shape, on its own scale", ">Least", ">Most", ">If missing"]);
         for curve in self.curves.iter().take(CURVES) {
             let ends = curve
                 .steps
@@ -89,7 +101,7 @@ impl Layout for Fitted {
             );
         }
         page.table(table);
-        self.pairs.iter().take(PAIRS).for_each(|pair| heat_map(pair, &mut page));
+        page.details(|page| self.pairs.iter().take(PAIRS).for_each(|pair| heat_map(pair, self.title(), page)));
         page.heading("Notes");
         let mut notes = vec![
             "A score is the sum of a value from each curve and each pair. Importance is a part's share of how far they move a document from its query's mean.".to_owned(),

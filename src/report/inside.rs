@@ -1,6 +1,7 @@
 //! Lays out what was found inside a model: its layers or its heads.
 
-use super::page::{Page, Table, Tone, decimal, exact, p_value, signed};
+use super::cells::{decimal, exact, p_value, signed};
+use super::page::{HeatMap, Page, Span, Table, Tone};
 use super::summary::inside::named;
 use super::wording::listed;
 use crate::probe::{HeadEffect, Heads, Interior, LayerScore, Layers};
@@ -25,20 +26,22 @@ fn layers(found: &Layers, ranker: &str, page: &mut Page) -> Vec<String> {
         let tone = if score.significant { Tone::Weight(2.0 * score.accuracy - 1.0) } else { Tone::Faint };
         tone.of(format!("{:.2}{}", score.accuracy, if score.beats_untrained { "*" } else { " " }))
     };
-    let tables = [
-        ("Accuracy by layer", own as fn(&LayerScore) -> _),
-        ("The same for an untrained model", |score| decimal(Some(score.untrained), 2)),
-        ("The same for random labels", |score| decimal(Some(score.random_labels), 2)),
-    ];
-    for (at, (title, cell)) in tables.into_iter().enumerate() {
+    let lay_out = |title: &str, key, cell: fn(&LayerScore) -> Span, page: &mut Page| {
         let mut table = numbered("Property", properties[0].len());
         for scores in &properties {
             table.row([(&scores[0].property).into()].into_iter().chain(scores.iter().map(cell)));
         }
-        table.heat_map = (at == 0).then(|| ["Linear probes' accuracy".to_owned(), format!("Layer of {ranker}")]);
+        let (subject, across) = (ranker.to_owned(), "Layer, where 0 is the embeddings".to_owned());
+        table.heat_map = Some(HeatMap { title: title.to_owned(), subject, across, key });
         page.heading(title);
         page.table(table);
-    }
+    };
+    let key = &["shown to be above chance, 0.50", "below it", "* above an untrained model too"][..];
+    lay_out("Accuracy by layer", key, own, page);
+    page.details(|page| {
+        lay_out("Accuracy for an untrained model", &[], |score| decimal(Some(score.untrained), 2), page);
+        lay_out("Accuracy for random labels", &[], |score| decimal(Some(score.random_labels), 2), page);
+    });
     let mut notes = vec![
         "A linear probe is fitted to half of the queries. Its accuracy is the share of the other half's pairs that it orders rightly, so chance is 0.50. Layer 0 is the embeddings.".to_owned(),
         "A coloured accuracy beats chance, and * beats the untrained model too, each by a test over queries that is corrected for all cells.".to_owned(),
@@ -68,17 +71,22 @@ fn heads(found: &Heads, ranker: &str, page: &mut Page) -> Vec<String> {
     for (effects, ablation) in found.heads.chunk_by(|a, b| a.axiom == b.axiom).zip(&found.ablations) {
         let title = format!("{}: each head's effect on {} pairs", ablation.axiom, ablation.patched);
         let largest = effects.iter().fold(f64::MIN_POSITIVE, |largest, own| own.effect.abs().max(largest));
-        let cell = |own: &HeadEffect| {
-            Tone::Weight(own.effect / largest).of(decimal(Some(own.effect), 2).text.replace("-0.00", "0.00"))
-        };
+        let cell = |own: &HeadEffect| Tone::Weight(own.effect / largest).of(decimal(Some(own.effect), 2).text);
         let layers: Vec<_> = effects.chunk_by(|a, b| a.layer == b.layer).collect();
         let mut table = numbered("Head", layers[0].len());
         for layer in layers {
             table.row([format!("Layer {}", layer[0].layer).into()].into_iter().chain(layer.iter().map(cell)));
         }
-        page.heading(format!("Patching for {}", ablation.axiom));
-        table.heat_map = Some([title, format!("Head of {ranker}")]);
-        page.table(table);
+        table.heat_map = Some(HeatMap {
+            title,
+            subject: ranker.to_owned(),
+            across: "Head".to_owned(),
+            key: &["closes the gap in score", "widens it"],
+        });
+        page.details(|page| {
+            page.heading(format!("Patching for {}", ablation.axiom));
+            page.table(table);
+        });
     }
     let furthest = |from: f64, value: fn(&crate::probe::Ablation) -> f64| {
         found.ablations.iter().map(value).max_by(|a, b| (a - from).abs().total_cmp(&(b - from).abs())).unwrap_or(from)

@@ -1,9 +1,12 @@
 //! Words and lays out the axioms' agreement with judgments.
 
-use super::page::{Page, Table, Tone, decimal, exact, interval, p_value};
+use super::cells::{decimal, exact, interval, p_value};
+use super::dialogs::{self, Dialog};
+use super::page::{Page, Table, Tone};
 use super::wording::{counted, listed, number, percent};
 use super::{Layout, notes};
 use crate::diagnose::JudgedAxioms;
+use crate::error::Result;
 use crate::message::Message;
 
 pub fn sentences(found: &JudgedAxioms) -> Vec<String> {
@@ -26,15 +29,23 @@ pub fn sentences(found: &JudgedAxioms) -> Vec<String> {
 }
 
 impl Layout for JudgedAxioms {
+    fn title(&self) -> String {
+        "Axioms against the judgments".to_owned()
+    }
+
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        dialogs::of(&self.definitions, &self.unavailable)
+    }
+
     fn page(&self) -> Page {
         let mut page = Page::default();
         page.paragraph(self.summary.join(" "));
-        page.heading("Axioms against the judgments");
+        page.heading("Agreement with each axiom");
         let mut table = Table::new(&["Axiom", ">Decides", ">Agreement", "95% interval", ">p", "Meaning"]);
         for (axiom, definition) in self.axioms.iter().zip(&self.definitions) {
             let [agreement, interval] = match axiom.too_few {
                 true => [Tone::Faint.of("too few"), "".into()],
-                false => [decimal(axiom.agreement, 2), interval(axiom.interval)],
+                false => [decimal(axiom.agreement, 2), interval(axiom.interval, 2)],
             };
             let [name, decides, meaning] = [axiom.name.clone(), number(axiom.decides), definition.meaning.clone()];
             table.row([name.into(), decides.into(), agreement, interval, p_value(axiom.p), meaning.into()]);

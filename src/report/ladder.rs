@@ -1,10 +1,11 @@
 //! Lays out the ladder, and each query's own words.
 
-use super::page::{Page, Table, Tone, decimal, estimate, signed};
+use super::cells::{decimal, estimate, signed, starred};
+use super::page::{Page, Table, Tone};
 use super::wording::listed;
 use crate::diagnose::{Diagnosis, RunReport};
 use crate::fidelity::FOLDS;
-use crate::fidelity::ladder::{DEPTH, FEWEST_DOCUMENTS, NoWords, QueryWord};
+use crate::fidelity::ladder::{DEPTH, FEWEST_DOCUMENTS, NoWords};
 
 const QUERIES_SHOWN: usize = 5;
 
@@ -13,37 +14,35 @@ fn heading(run: &RunReport) -> String {
     format!("What explains the top {}, by linear models on unseen {unseen}", run.depth.min(DEPTH))
 }
 
-/// `for avocado, nuts and fiber; against statins`.
-pub fn words(words: &[QueryWord]) -> String {
-    let side = |name: &str, sign: f64| {
-        let own: Vec<_> = words.iter().filter(|word| sign * word.weight > 0.0).map(|word| &word.term).collect();
-        (!own.is_empty()).then(|| format!("{name} {}", listed(own)))
-    };
-    [side("for", 1.0), side("against", -1.0)].into_iter().flatten().collect::<Vec<_>>().join("; ")
-}
-
 pub fn of_one(diagnosis: &Diagnosis, run: &RunReport, page: &mut Page) {
     if run.fidelity.ladder.is_empty() {
         return;
     }
     page.heading(heading(run));
-    let mut table = Table::new(&["Knowing", ">Fidelity", "95% interval", ">Gain", ">Shuffled"]);
+    let mut table = Table::new(&["Knowing", ">Fidelity", "95% interval", ">Gain", "~>Shuffled"]);
     for (at, step) in run.fidelity.ladder.iter().enumerate() {
         let name = format!("{}{}", if at == 0 { "" } else { "+ " }, step.adds);
         let tone = if step.gain.is_some_and(|gain| gain.is_gain()) { Tone::Good } else { Tone::Faint };
-        let gain = tone.of(signed(step.gain.map(|gain| gain.difference), 3).text);
+        let gain = starred(tone.of(signed(step.gain.map(|gain| gain.difference), 3).text), tone == Tone::Good);
         table.row([name.into()].into_iter().chain(estimate(step.fidelity)).chain([gain, decimal(step.shuffled, 3)]));
     }
     page.table(table);
-    let mut table = Table::new(&["Query", "Its words"]);
+    page.note("Each step knows all that those above it know. * marks a gain beyond chance.");
+    page.details(|page| query_words(diagnosis, run, page));
+}
+
+fn query_words(diagnosis: &Diagnosis, run: &RunReport, page: &mut Page) {
+    let mut table = Table::new(&["Query", "With a high rank", "With a low rank"]);
     for (query, found) in run.query_words.iter().filter(|(_, found)| !found.is_empty()).take(QUERIES_SHOWN) {
-        table.row([diagnosis.topics.get(query).map_or(&**query, String::as_str).into(), words(found).into()]);
+        let side = |sign: f64| {
+            let words = found.iter().filter(|word| sign * word.weight > 0.0).map(|word| &word.term[..]);
+            Vec::from_iter(words).join(", ").into()
+        };
+        table.row([diagnosis.topics.get(query).map_or(&**query, String::as_str).into(), side(1.0), side(-1.0)]);
     }
     if !table.rows.is_empty() {
         page.table(table);
-        page.note(
-            "The words go with a high or a low rank; the ranker need not read them. HTML and JSON have every query's.",
-        );
+        page.note("The ranker need not read these words. HTML and JSON have every query's.");
     }
 }
 

@@ -46,8 +46,8 @@ fn float(table: &Table, caption: &str) -> String {
     let columns: Vec<_> = (0..table.columns.len()).filter(|column| !is_chart(column)).collect();
     let line =
         |cell: &dyn Fn(usize) -> String| columns.iter().map(|&at| cell(at)).collect::<Vec<_>>().join(" & ") + " \\\\\n";
-    let alignment: String = columns.iter().map(|&at| if table.columns[at].1 { 'r' } else { 'l' }).collect();
-    let headings = line(&|at| match &table.columns[at] {
+    let alignment: String = columns.iter().map(|&at| if table.columns[at].holds_numbers { 'r' } else { 'l' }).collect();
+    let headings = line(&|at| match (&table.columns[at].heading, table.columns[at].holds_numbers) {
         (text, true) if text.len() > HEADING_WIDTH => {
             let lines: Vec<_> = textwrap::wrap(text, textwrap::Options::new(HEADING_WIDTH).break_words(false));
             format!("\\shortstack[r]{{{}}}", lines.iter().map(|line| escape(line)).collect::<Vec<_>>().join("\\\\"))
@@ -64,7 +64,9 @@ fn float(table: &Table, caption: &str) -> String {
             if number > 0 && table.sections.contains(&(part * ROWS + number)) {
                 floats += "\\midrule\n";
             }
-            floats += &line(&|at| if table.columns[at].1 { figure(&row[at].text) } else { escape(&row[at].text) });
+            floats += &line(&|at| {
+                if table.columns[at].holds_numbers { figure(&row[at].text) } else { escape(&row[at].text) }
+            });
         }
         floats += "\\bottomrule\n\\end{tabular}}\n\\end{table}\n";
     }
@@ -73,7 +75,7 @@ fn float(table: &Table, caption: &str) -> String {
 
 /// A number, with a true minus, and any mark beyond the column's edge.
 fn figure(text: &str) -> String {
-    let (number, mark) = text.split_at(text.trim_end_matches(['↑', '↓', ' ']).len());
+    let (number, mark) = text.split_at(text.trim_end_matches(['↑', '↓', '*', ' ']).len());
     let number = number.strip_prefix('-').map_or_else(|| escape(number), |rest| format!("$-${}", escape(rest)));
     if mark.trim().is_empty() { number } else { format!("{number}\\rlap{{{}}}", escape(mark)) }
 }

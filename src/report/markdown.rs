@@ -23,6 +23,7 @@ pub fn write(page: &Page, out: &mut dyn Write) -> Result<()> {
             format!("{0}text\n{code}\n{0}", "`".repeat(longest.max(2) + 1))
         }
         Block::Table(rows) => table(rows),
+        Block::Details(_) | Block::Fold { .. } => String::new(),
     });
     Ok(writeln!(out, "{}", blocks.collect::<Vec<_>>().join("\n\n"))?)
 }
@@ -77,8 +78,9 @@ fn line(parts: &[Span]) -> String {
 
 fn table(table: &Table) -> String {
     let row = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-    let headings = row(table.columns.iter().map(|(heading, _)| escape(heading)).collect());
-    let rule = row(table.columns.iter().map(|&(_, numbers)| if numbers { "--:" } else { "---" }.to_owned()).collect());
+    let headings = row(table.columns.iter().map(|column| escape(&column.heading)).collect());
+    let rule =
+        row(table.columns.iter().map(|column| if column.holds_numbers { "--:" } else { "---" }.to_owned()).collect());
     let rows = table.rows.iter().map(|cells| row(cells.iter().map(span).collect()));
     [headings, rule].into_iter().chain(rows).collect::<Vec<_>>().join("\n")
 }

@@ -2,16 +2,20 @@
 
 mod cases;
 pub mod catalog;
+mod cells;
 mod changes;
 mod check;
 mod comparison;
 mod csv;
 pub mod diagnosis;
+mod diagnosis_rows;
+mod dialogs;
 mod explain;
 mod features;
 mod fit;
 mod html;
 mod inside;
+mod instances;
 pub mod judged;
 mod ladder;
 mod latex;
@@ -37,9 +41,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::io::output::write_file;
+use crate::message::Spelling;
 use crate::metrics::Floor;
 use cases::{Case, Status};
-use page::{Page, Table, Tone, decimal, exact};
+use cells::{decimal, exact};
+use dialogs::Dialog;
+use page::{Folds, Page, Table, Tone};
 
 /// The limit of what a strict instance shows.
 const STRICT_FORM: &str = "Strict conditions are exact for exir's analyser. A ranker with other stop words or stems counts other lengths and matches, so a violation is a fact about it only if it analyses text the same way.";
@@ -73,8 +80,16 @@ trait Layout: Serialize {
     /// The template of its HTML.
     const TEMPLATE: &str = "base.html";
 
+    /// The heading of its HTML.
+    fn title(&self) -> String;
+
     /// What a person reads.
     fn page(&self) -> Page;
+
+    /// What the names of its axioms open in HTML.
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        Ok(Vec::new())
+    }
 
     /// The page whose tables go into a paper.
     fn for_a_paper(&self) -> Page {
@@ -102,11 +117,15 @@ pub struct TextStyle {
     pub width: usize,
     /// Whether to use ANSI colours.
     pub colour: bool,
+    /// Whether to show the lesser columns, examples and notes too. The other formats always have them.
+    pub details: bool,
+    /// How the line that offers those spells the option.
+    pub spelling: Spelling,
 }
 
 impl Default for TextStyle {
     fn default() -> Self {
-        Self { width: 100, colour: false }
+        Self { width: 100, colour: false, details: false, spelling: Spelling::Flags }
     }
 }
 
@@ -134,12 +153,12 @@ impl<T: Layout> Report for T {
                 Err(Error::usage("only a result that passes or fails has test cases")
                     .advise("Choose another --format."))
             }
-            Format::Text => terminal::write(&self.page(), style.width, out),
-            Format::Markdown => markdown::write(&self.page(), out),
+            Format::Text => terminal::write(&for_a_terminal(self.page(), style), style.width, out),
+            Format::Markdown => markdown::write(&self.page().in_full(Folds::Opened), out),
             Format::Parquet => {
                 Err(Error::usage("only pairs are written as Parquet").advise("Choose another --format."))
             }
-            Format::Latex => latex::write(&self.for_a_paper(), out),
+            Format::Latex => latex::write(&self.for_a_paper().in_full(Folds::Opened), out),
             Format::Csv => csv::write(&self.table(), out),
             Format::Json => json(self, out),
             Format::Html => html::write(self, out),
@@ -164,6 +183,16 @@ impl<T: Layout> Report for T {
     fn is_gate(&self) -> bool {
         !self.cases().is_empty()
     }
+}
+
+fn for_a_terminal(mut page: Page, style: TextStyle) -> Page {
+    if !style.details && page.shorten() {
+        page.note(match style.spelling {
+            Spelling::Flags => "For more, add --details, or --output report.html.",
+            Spelling::Keywords => "For more, call render(details=True) or save(\"report.html\").",
+        });
+    }
+    page.in_full(Folds::Opened)
 }
 
 fn json(value: &impl Serialize, out: &mut dyn Write) -> Result<()> {

@@ -2,8 +2,6 @@
 
 use serde::Serialize;
 
-use crate::stats::Estimate;
-
 #[derive(Debug, Default, Serialize)]
 pub struct Page(pub Vec<Block>);
 
@@ -22,6 +20,20 @@ pub enum Block {
     /// Lines to be shown as they are.
     Code(Vec<String>),
     Table(Table),
+    /// What a terminal shows only on request.
+    Details(Vec<Block>),
+    /// The same, which HTML shows under a label that opens it.
+    Fold {
+        label: String,
+        blocks: Vec<Block>,
+    },
+}
+
+/// What becomes of folds. Only HTML can keep them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Folds {
+    Kept,
+    Opened,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
@@ -58,48 +70,67 @@ impl<T: Into<String>> From<T> for Span {
 }
 
 #[derive(Debug, Default, Serialize)]
+pub struct Column {
+    pub heading: String,
+    pub holds_numbers: bool,
+    /// A terminal shows it only on request.
+    pub is_detail: bool,
+}
+
+/// The words around a heat map.
+#[derive(Debug, Serialize)]
+pub struct HeatMap {
+    pub title: String,
+    /// The ranker that it is of.
+    pub subject: String,
+    /// What its columns are.
+    pub across: String,
+    /// What a blue cell is, what an orange one is, and then what any mark means.
+    pub key: &'static [&'static str],
+}
+
+#[derive(Debug, Default, Serialize)]
 pub struct Table {
-    /// Each column's heading, and whether it holds numbers.
-    pub columns: Vec<(String, bool)>,
+    pub columns: Vec<Column>,
     pub rows: Vec<Vec<Span>>,
-    /// HTML draws it as a heat map of its cells' weights, with this title and this label under its columns.
-    pub heat_map: Option<[String; 2]>,
-    /// Where room is short its texts are cut, so that each row stays one line.
-    #[serde(skip)]
-    pub one_line_rows: bool,
+    /// HTML draws it as a heat map of its cells' weights.
+    pub heat_map: Option<HeatMap>,
+    /// Its rows are lists side by side, so where room is short its texts give way and its columns stay.
+    pub side_by_side: bool,
     /// The rows that have a rule above them in print.
     #[serde(skip)]
     pub sections: Vec<usize>,
 }
 
 impl Table {
-    /// A table whose columns hold text, or numbers if their heading starts with `>`.
+    /// A table whose columns hold text, or numbers if their heading starts with `>`. A `~` before that marks a detail.
     pub fn new(headings: &[&str]) -> Self {
-        let column = |heading: &&str| (heading.trim_start_matches('>').to_owned(), heading.starts_with('>'));
+        let column = |marked: &&str| {
+            let heading = marked.trim_start_matches(['~', '>']).to_owned();
+            Column { heading, holds_numbers: marked.contains('>'), is_detail: marked.starts_with('~') }
+        };
         Self { columns: headings.iter().map(column).collect(), ..Self::default() }
     }
 
     /// Adds a column of numbers under a heading that may be a user's text.
     pub fn number_column(&mut self, heading: &str) {
-        self.columns.push((heading.to_owned(), true));
+        self.columns.push(Column { heading: heading.to_owned(), holds_numbers: true, is_detail: false });
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Span>) {
         self.rows.push(cells.into_iter().collect());
     }
 
-    /// Removes the columns in which every cell is empty.
-    #[must_use]
-    pub fn without_empty_columns(mut self) -> Self {
-        for column in (0..self.columns.len()).rev() {
-            if self.rows.iter().all(|row| row[column].text.trim().is_empty()) {
-                self.columns.remove(column);
-                for row in &mut self.rows {
-                    drop(row.remove(column));
-                }
+    /// Removes the columns that pass, given their place. Says whether there were any.
+    fn remove_columns(&mut self, passes: impl Fn(&Self, usize) -> bool) -> bool {
+        let removed: Vec<_> = (0..self.columns.len()).rev().filter(|&column| passes(self, column)).collect();
+        for &column in &removed {
+            self.columns.remove(column);
+            for row in &mut self.rows {
+                row.remove(column);
             }
         }
-        self
+        !removed.is_empty()
     }
 }
 
@@ -143,52 +174,60 @@ impl Page {
         }
     }
 
-    /// Adds a table, unless it is empty.
-    pub fn table(&mut self, table: Table) {
+    /// Adds a table without its empty columns, unless it is empty.
+    pub fn table(&mut self, mut table: Table) {
+        table.remove_columns(|table, column| table.rows.iter().all(|row| row[column].text.trim().is_empty()));
         if !table.rows.is_empty() {
-            self.0.push(Block::Table(table.without_empty_columns()));
+            self.0.push(Block::Table(table));
         }
     }
-}
 
-/// A number to these decimals, or nothing.
-pub fn decimal(value: Option<f64>, decimals: usize) -> Span {
-    value.map_or_else(String::new, |value| format!("{value:.decimals$}")).into()
-}
+    /// Adds what a terminal shows only on request.
+    pub fn details(&mut self, lay_out: impl FnOnce(&mut Self)) {
+        self.0.extend(Self::blocks(lay_out).map(Block::Details));
+    }
 
-/// A number to these decimals with its sign, or nothing.
-pub fn signed(value: Option<f64>, decimals: usize) -> Span {
-    let text = value.map_or_else(String::new, |value| format!("{value:+.decimals$}"));
-    if text.contains(|c| ('1'..='9').contains(&c)) { text.into() } else { text.trim_start_matches(['+', '-']).into() }
-}
+    /// The same, under a label that opens it in HTML.
+    pub fn fold(&mut self, label: impl Into<String>, lay_out: impl FnOnce(&mut Self)) {
+        self.0.extend(Self::blocks(lay_out).map(|blocks| Block::Fold { label: label.into(), blocks }));
+    }
 
-/// A value with every digit, or nothing.
-pub fn exact(value: Option<impl ToString>) -> Span {
-    value.map(|value| value.to_string()).unwrap_or_default().into()
-}
+    fn blocks(lay_out: impl FnOnce(&mut Self)) -> Option<Vec<Block>> {
+        let mut page = Self::default();
+        lay_out(&mut page);
+        Some(page.0).filter(|blocks| !blocks.is_empty())
+    }
 
-pub fn interval(interval: Option<[f64; 2]>) -> Span {
-    Tone::Faint.of(interval.map_or_else(String::new, |[low, high]| format!("{low:.2} to {high:.2}")))
-}
+    /// Takes out the details, and says whether there were any.
+    pub fn shorten(&mut self) -> bool {
+        let before = self.0.len();
+        self.0.retain(|block| !matches!(block, Block::Details(_) | Block::Fold { .. }));
+        let mut shortened = self.0.len() < before;
+        for block in &mut self.0 {
+            if let Block::Table(table) = block {
+                shortened |= table.remove_columns(|table, column| table.columns[column].is_detail);
+            }
+        }
+        shortened
+    }
 
-/// A rate and its interval.
-pub fn estimate(estimate: Estimate) -> [Span; 2] {
-    [decimal(estimate.mean, 3), interval(estimate.interval)]
-}
-
-/// A p-value as papers print it.
-pub fn p_value(p: Option<f64>) -> Span {
-    if p.is_some_and(|p| p < 0.001) { "<0.001".into() } else { decimal(p, 3) }
-}
-
-/// A bar for a share of `width` characters.
-pub fn bar(share: f64, width: usize) -> String {
-    let eighths = (share.clamp(0.0, 1.0) * width as f64 * 8.0).round() as usize;
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
-}
-
-/// A small curve of rates, from chance at the lowest to 1 at the highest.
-pub fn curve(rates: impl Iterator<Item = Option<f64>>) -> String {
-    let level = |rate: f64| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(((rate - 0.5) * 16.0) as usize).min(7)];
-    rates.map(|rate| rate.map_or('·', level)).collect()
+    /// The page with its details among the rest.
+    #[must_use]
+    pub fn in_full(self, folds: Folds) -> Self {
+        let mut page = Self::default();
+        for block in self.0 {
+            let blocks = match block {
+                Block::Details(blocks) => Self(blocks).in_full(folds).0,
+                Block::Fold { blocks, .. } if folds == Folds::Opened => Self(blocks).in_full(folds).0,
+                block => vec![block],
+            };
+            for block in blocks {
+                match (page.0.last_mut(), block) {
+                    (Some(Block::List(items)), Block::List(more)) => items.extend(more),
+                    (_, block) => page.0.push(block),
+                }
+            }
+        }
+        page
+    }
 }

@@ -1,17 +1,23 @@
 //! Lays out the scores of rankers on a dataset.
 
+use std::collections::BTreeSet;
+
 use super::Layout;
 use super::cases::{Case, Status};
-use super::page::{Page, Span, Table, Tone, decimal, exact, interval, p_value, signed};
+use super::cells::{decimal, exact, interval, p_value, signed, starred};
+use super::dialogs::Dialog;
+use super::instances::{self, Outcome};
+use super::page::{Page, Span, Table, Tone};
 use super::wording::{counted, number};
-use crate::probe::{AxiomScore, Probing, Tendency};
+use crate::error::Result;
+use crate::probe::{AxiomScore, Probing, ScoredInstance, Tendency};
 
 fn score(axiom: &AxiomScore) -> Span {
     axiom.reliable_score().map_or_else(|| Tone::Faint.of("too few"), |score| decimal(Some(score), 3))
 }
 
 fn tendency(probe: &Tendency) -> Span {
-    format!("{}{}", signed(probe.score, 2).text, if probe.significant { "*" } else { " " }).into()
+    starred(signed(probe.score, 2), probe.significant)
 }
 
 /// A count, or nothing for 0, so that a column of zeros is dropped.
@@ -33,10 +39,7 @@ impl Probing {
         table
     }
 
-    fn axiom_table(&self) -> Table {
-        if self.rankers.len() > 1 {
-            return self.side_by_side("Axiom", &self.axioms, |axiom| &axiom.name, score);
-        }
+    fn axiom_table(&self, ranker: &str) -> Table {
         let mut table = Table::new(&[
             "Axiom",
             ">Score",
@@ -49,7 +52,7 @@ impl Probing {
             ">Queries",
             ">Qrels agree",
         ]);
-        for axiom in &self.axioms {
+        for axiom in self.axioms.iter().filter(|axiom| axiom.ranker == ranker) {
             let counts = [axiom.satisfied, axiom.violated, axiom.tied].map(|count| number(count).into());
             let rest = [
                 some(axiom.unseen),
@@ -58,7 +61,7 @@ impl Probing {
                 decimal(axiom.qrels_agreement, 2),
             ];
             table.row(
-                [(&axiom.name).into(), score(axiom), interval(axiom.reliable_score().and(axiom.interval))]
+                [(&axiom.name).into(), score(axiom), interval(axiom.reliable_score().and(axiom.interval), 3)]
                     .into_iter()
                     .chain(counts)
                     .chain(rest),
@@ -67,10 +70,7 @@ impl Probing {
         table
     }
 
-    fn probe_table(&self) -> Table {
-        if self.rankers.len() > 1 {
-            return self.side_by_side("Probe", &self.probes, |probe| &probe.name, tendency);
-        }
+    fn probe_table(&self, ranker: &str) -> Table {
         let mut table = Table::new(&[
             "Probe",
             ">Score ",
@@ -82,11 +82,14 @@ impl Probing {
             ">Median Δ",
             ">p",
         ]);
-        for probe in &self.probes {
+        for probe in self.probes.iter().filter(|probe| probe.ranker == ranker) {
             let counts = [probe.positive, probe.negative, probe.neutral].map(|count| number(count).into());
             let rest = [some(probe.skipped as u64), signed(probe.median_difference, 3), p_value(probe.query_p)];
             table.row(
-                [(&probe.name).into(), tendency(probe), interval(probe.interval)].into_iter().chain(counts).chain(rest),
+                [(&probe.name).into(), tendency(probe), interval(probe.interval, 2)]
+                    .into_iter()
+                    .chain(counts)
+                    .chain(rest),
             );
         }
         table
@@ -128,7 +131,7 @@ impl Probing {
             notes.push("A probe's score is the share of pairs where the first or edited text gains more than δ, less the share where it loses more. p is that of a two-sided randomisation test of the score over queries, corrected for the number of probes. * is p < 0.01 and a score of 0.05 or more either way.".to_owned());
         }
         if !self.axioms.is_empty() {
-            notes.push("A tie satisfies only a weak axiom, such as LNC1. An axiom score describes a ranker and does not grade it.".to_owned());
+            notes.push("A score is the share of instances met. A tie meets only a weak axiom, which asks only for no lower a score. A score describes a ranker and does not grade it.".to_owned());
         }
         if self.strict {
             notes.push(super::STRICT_FORM.to_owned());
@@ -138,31 +141,84 @@ impl Probing {
 
     fn lay_out_scores(&self, page: &mut Page) {
         super::floors(&self.floors, page);
-        for (heading, table) in [("Axioms", self.axiom_table()), ("Probes", self.probe_table())]
-            .into_iter()
-            .filter(|(_, table)| !table.rows.is_empty())
-        {
-            page.heading(heading);
-            page.table(table);
-        }
-        let mut lowest: Vec<_> = self.axioms.iter().filter_map(|axiom| Some((axiom, axiom.worst.first()?))).collect();
-        lowest.sort_by(|a, b| a.0.reliable_score().unwrap_or(1.0).total_cmp(&b.0.reliable_score().unwrap_or(1.0)));
-        if !lowest.is_empty() {
-            page.heading("Worst violations");
-        }
-        for (axiom, breach) in lowest.into_iter().take(2) {
-            page.paragraph(format!("{} by {}, for \"{}\":", axiom.name, axiom.ranker, breach.query));
-            for ((label, text), score) in
-                ["Preferred", "Other", "Further"].iter().zip(&breach.texts).zip(&breach.scores)
-            {
-                page.quote(&format!("{label}, score {score:.3}"), &text.0);
+        let mut section = |heading: String, table: Table| {
+            if !table.rows.is_empty() {
+                page.heading(heading);
+                page.table(table);
             }
+        };
+        if self.rankers.len() > 1 {
+            section("Axioms".to_owned(), self.side_by_side("Axiom", &self.axioms, |axiom| &axiom.name, score));
+            section("Probes".to_owned(), self.side_by_side("Probe", &self.probes, |probe| &probe.name, tendency));
         }
+        for ranker in &self.rankers {
+            section(format!("{ranker} on each axiom"), self.axiom_table(ranker));
+            section(format!("{ranker} on each probe"), self.probe_table(ranker));
+        }
+        let mut lowest: Vec<_> = self.axioms.iter().filter(|axiom| failures(axiom).next().is_some()).collect();
+        lowest.sort_by(|a, b| a.reliable_score().unwrap_or(1.0).total_cmp(&b.reliable_score().unwrap_or(1.0)));
+        lowest.dedup_by_key(|axiom| &axiom.name);
+        if let [first, others @ ..] = &lowest[..] {
+            page.heading("Failed instances");
+            lay_out_failures(first, 1, page);
+            page.details(|page| others.iter().take(2).for_each(|axiom| lay_out_failures(axiom, 1, page)));
+        }
+    }
+}
+
+/// The instances that it failed, those of its commoner kind of failure first.
+fn failures(axiom: &AxiomScore) -> impl Iterator<Item = (&ScoredInstance, Outcome)> {
+    let mut kinds = [(&axiom.worst, Outcome::Violated), (&axiom.failed_ties, Outcome::Tied)];
+    if axiom.tied > axiom.violated {
+        kinds.reverse();
+    }
+    kinds.into_iter().flat_map(|(instances, outcome)| instances.iter().map(move |instance| (instance, outcome)))
+}
+
+fn lay_out_failures(axiom: &AxiomScore, count: usize, page: &mut Page) {
+    for (instance, outcome) in failures(axiom).take(count) {
+        instances::lay_out(instance, [&axiom.name, &axiom.ranker], outcome, page);
     }
 }
 
 impl Layout for Probing {
     const TEMPLATE: &str = "probe.html";
+
+    fn title(&self) -> String {
+        match &self.rankers[..] {
+            [ranker] => format!("Probing {ranker}"),
+            rankers => format!("Probing {}", counted(rankers.len(), "ranker")),
+        }
+    }
+
+    fn dialogs(&self) -> Result<Vec<Dialog>> {
+        let names = self.axioms.iter().map(|axiom| &axiom.name).chain(self.probes.iter().map(|probe| &probe.name));
+        let dialog = |name: &String| {
+            let mut dialog = Dialog::new(name, self.definitions.get(name));
+            let page = &mut dialog.page;
+            for axiom in self.axioms.iter().filter(|axiom| axiom.name == *name) {
+                let (all, [violated, tied]) =
+                    (counted(axiom.counted(), "instance"), [axiom.violated, axiom.tied].map(number));
+                page.paragraph(
+                    Tone::Strong.of(format!("Of {all}, {} violates {violated} and ties {tied}.", axiom.ranker)),
+                );
+                lay_out_failures(axiom, usize::MAX, page);
+            }
+            for probe in self.probes.iter().filter(|probe| probe.name == *name) {
+                let [up, down, neither] = [probe.positive, probe.negative, probe.neutral].map(number);
+                let counts = format!(
+                    "With {}, the first text gains in {up} pairs, loses in {down} and does neither in {neither}.",
+                    probe.ranker
+                );
+                page.paragraph(Tone::Strong.of(counts));
+                for instance in &probe.largest {
+                    instances::lay_out(instance, [name, &probe.ranker], Outcome::Tipped, page);
+                }
+            }
+            dialog
+        };
+        Ok(BTreeSet::from_iter(names.chain(self.definitions.keys())).into_iter().map(dialog).collect())
+    }
 
     fn page(&self) -> Page {
         let mut page = Page::default();

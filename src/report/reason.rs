@@ -27,6 +27,8 @@ impl fmt::Display for Reason {
 enum Worded {
     Unit(String),
     Predicate(String),
+    /// A value that is known only by its name.
+    Name(String),
 }
 
 fn worded(measure: &Measure) -> Worded {
@@ -35,6 +37,7 @@ fn worded(measure: &Measure) -> Worded {
             let place = field.as_ref().map(|field| format!(" in the {field}")).unwrap_or_default();
             match builtin.phrase {
                 Phrase::Unit(unit) => Worded::Unit(format!("{unit}{place}")),
+                Phrase::Name(name) => Worded::Name(format!("{name}{place}")),
                 Phrase::Predicate(predicate) => Worded::Predicate(format!("{predicate}{place}")),
             }
         }
@@ -44,8 +47,8 @@ fn worded(measure: &Measure) -> Worded {
             let place = pattern.field.as_ref().map(|field| format!(" in the {field}")).unwrap_or_default();
             Worded::Unit(format!("matches of {}{place}", pattern.regex))
         }
-        Measure::Feature(name) => Worded::Unit(format!("as {name}")),
-        Measure::OtherScore(_) => Worded::Unit("as the other run's score".to_owned()),
+        Measure::Feature(name) => Worded::Name(name.clone()),
+        Measure::OtherScore(_) => Worded::Name("the other run's score".to_owned()),
     }
 }
 
@@ -54,6 +57,10 @@ fn difference(difference: &Difference) -> String {
         Difference::Values(values) => match worded(&values.measure) {
             Worded::Predicate(predicate) if values.preferred > 0.0 => format!("only it {predicate}"),
             Worded::Predicate(predicate) => format!("only the other {predicate}"),
+            Worded::Name(name) => {
+                let [preferred, other] = distinct_numbers(values.preferred, values.other);
+                format!("{name} is {preferred} against {other}")
+            }
             Worded::Unit(unit) => {
                 let [preferred, other] = distinct_numbers(values.preferred, values.other);
                 format!("{} against {other}", quantity(&preferred, &unit))
@@ -68,18 +75,27 @@ fn difference(difference: &Difference) -> String {
 }
 
 fn likeness(values: &Values) -> Option<String> {
-    let Worded::Unit(unit) = worded(&values.measure) else { return None };
     let both = if Margin::EQUAL.holds(values.preferred, values.other) && !values.measure.is_length() {
         short(values.preferred, 2)
     } else {
         format!("{} and {}", short(values.preferred, 2), short(values.other, 2))
     };
-    Some(quantity(&both, &unit))
+    match worded(&values.measure) {
+        Worded::Unit(unit) => Some(quantity(&both, &unit)),
+        Worded::Name(name) => Some(format!("{name} {both}")),
+        Worded::Predicate(_) => None,
+    }
 }
 
 /// `2 matches`, `1 match`.
 fn quantity(value: &str, unit: &str) -> String {
-    let singular = [("matches", "match"), ("words", "word"), ("query terms", "query term"), ("stand-ins", "stand-in")];
+    let singular = [
+        ("matches", "match"),
+        ("words", "word"),
+        ("terms", "term"),
+        ("query terms", "query term"),
+        ("stand-ins", "stand-in"),
+    ];
     let singular = singular
         .into_iter()
         .find_map(|(many, one)| Some(format!("1 {one}{}", unit.strip_prefix(many).filter(|_| value == "1")?)));

@@ -1,8 +1,9 @@
 //! Lays out figures next to each other: for several runs, or for groups of queries.
 
+use super::cells::{decimal, estimate, p_value, signed};
 use super::diagnosis::{agreement, name};
 use super::ladder;
-use super::page::{Page, Span, Table, Tone, decimal, estimate, p_value, signed};
+use super::page::{Column, Page, Span, Table, Tone};
 use super::wording::{counted, number, percent};
 use crate::diagnose::{Diagnosis, RunReport};
 use crate::fidelity::ladder::Step;
@@ -12,6 +13,8 @@ use crate::stats::PairedDifference;
 
 /// With more than this many, the things compared become rows and the axioms columns.
 const SIDE_BY_SIDE: usize = 8;
+/// Up to so many runs leave room for each axiom's meaning.
+const WITH_MEANINGS: usize = 3;
 
 /// A row for each measure and a column for each thing, or the other way round.
 fn matrix(corners: [&str; 2], things: &[&str], measures: Vec<(Span, Vec<Span>)>) -> Table {
@@ -58,28 +61,52 @@ fn against_first(run: &RunReport) -> Option<PairedDifference> {
 pub fn runs(runs: &[RunReport], page: &mut Page) {
     page.heading("Agreement with each axiom");
     let overall = by_axiom(runs, |axiom| marked(agreement(axiom, "few"), axiom.against_first));
-    page.table(matrix(["Axiom", "Run"], &names(runs), overall));
+    let mut table = matrix(["Axiom", "Run"], &names(runs), overall);
+    if runs.len() <= WITH_MEANINGS {
+        table.columns.push(Column { heading: "Meaning".to_owned(), ..Column::default() });
+        table.rows.iter_mut().zip(&runs[0].axioms).for_each(|(row, axiom)| row.push((&axiom.meaning).into()));
+    }
+    page.table(table);
     page.note(format!(
         "{} \"few\": the axiom decides fewer than {FEW_PAIRS} pairs. CSV and JSON have counts, intervals and p.",
         marks(runs)
     ));
     if runs.iter().any(|run| run.depth > 10) {
-        page.heading("Agreement within the top 10");
-        page.table(matrix(["Axiom", "Run"], &names(runs), by_axiom(runs, |axiom| rate(axiom.agreement_top10))));
+        page.details(|page| {
+            page.heading("Agreement within the top 10");
+            page.table(matrix(["Axiom", "Run"], &names(runs), by_axiom(runs, |axiom| rate(axiom.agreement_top10))));
+        });
     }
 
     page.heading(format!("Fidelity ({} protocol)", runs[0].fidelity.protocol.name()));
-    let mut table =
-        Table::new(&["Run", ">Forest", "95% interval", ">Less the first", ">p", ">Top 20", ">Logistic", ">Shuffled"]);
+    let mut table = Table::new(&[
+        "Run",
+        ">Per query",
+        "95% interval",
+        ">Less the first",
+        "~>p",
+        ">Top 20",
+        ">Rank gap",
+        ">Score gap",
+        "~>Logistic",
+        ">Shuffled",
+    ]);
     for run in runs {
         let (fidelity, difference) = (&run.fidelity, against_first(run));
         let tested =
             [marked(signed(difference.map(|own| own.difference), 3), difference), p_value(difference.map(|own| own.p))];
-        let rates = [fidelity.top20.mean, fidelity.logistic.mean, fidelity.shuffled].map(|rate| decimal(rate, 3));
+        let rates = [
+            fidelity.top20.mean,
+            fidelity.rank_diff.overall.mean,
+            fidelity.score_diff.overall.mean,
+            fidelity.logistic.mean,
+            fidelity.shuffled,
+        ]
+        .map(|rate| decimal(rate, 3));
         table.row([(&run.name).into()].into_iter().chain(estimate(fidelity.query.overall)).chain(tested).chain(rates));
     }
     page.table(table);
-    ladder::side_by_side(runs, page);
+    page.details(|page| ladder::side_by_side(runs, page));
     page.heading("Pairs used and left out");
     page.table(counts(runs));
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use encoding_rs::WINDOWS_1252;
 use unicode_width::UnicodeWidthStr;
 
 use super::page::{Block, Page, Span, Table, Tone};
@@ -12,18 +13,23 @@ use crate::message::acts;
 
 /// A weight below this share of the largest is not marked in text.
 pub const FAINT_WEIGHT: f64 = 0.15;
+/// A column of text is not wrapped to less than this.
+const NARROWEST_TEXT: usize = 30;
 
-/// Text with its control characters spelled out, so that it cannot move the cursor or reorder a line.
+/// Text without characters that can move the cursor or reorder a line. A control character becomes its picture,
+/// such as ␛. Those of the second range are nearly always misread Windows-1252, and are shown as that.
 pub fn plain(text: &str) -> Cow<'_, str> {
     if !text.contains(acts) {
         return text.into();
     }
     let shown = |c: char| match c {
-        _ if !acts(c) => c.to_string(),
-        _ if c.is_whitespace() => " ".to_owned(),
-        _ => c.escape_unicode().to_string(),
+        _ if !acts(c) => Some(c),
+        _ if c.is_whitespace() => Some(' '),
+        '\0'..='\x1f' => char::from_u32(u32::from('␀') + u32::from(c)),
+        '\u{80}'..='\u{9f}' => WINDOWS_1252.decode_without_bom_handling(&[c as u8]).0.chars().find(|&c| !acts(c)),
+        _ => None,
     };
-    text.chars().map(shown).collect::<String>().into()
+    text.chars().map(|c| shown(c).unwrap_or(char::REPLACEMENT_CHARACTER)).collect::<String>().into()
 }
 
 /// Lines that a CI runner cannot take for its own commands. GitHub reads `::` at the start of a line,
@@ -55,7 +61,7 @@ fn style(tone: Tone) -> Style {
 
 fn paint(tone: Tone, text: &str) -> String {
     let style = style(tone);
-    if text.is_empty() { String::new() } else { format!("{style}{text}{style:#}") }
+    if text.trim().is_empty() { text.to_owned() } else { format!("{style}{text}{style:#}") }
 }
 
 pub fn write(page: &Page, width: usize, out: &mut dyn Write) -> Result<()> {
@@ -96,6 +102,7 @@ pub fn write(page: &Page, width: usize, out: &mut dyn Write) -> Result<()> {
                 lines.iter().map(|line| format!("    {}", plain(line))).collect::<Vec<_>>().join("\n")
             }
             Block::Table(table) => self::table(table, width),
+            Block::Details(_) | Block::Fold { .. } => continue,
         };
         writeln!(out, "{}", inert(&text))?;
     }
@@ -114,13 +121,13 @@ fn cut(text: &str, width: usize) -> String {
 /// Lays a table out in `width` columns. A last column of text wraps; other columns that do not fit
 /// go on in a further table that repeats the first.
 fn table(table: &Table, width: usize) -> String {
-    let headings: Vec<_> = table.columns.iter().map(|(heading, _)| Tone::Faint.of(heading)).collect();
+    let headings: Vec<_> = table.columns.iter().map(|column| Tone::Faint.of(&column.heading)).collect();
     let rows = || std::iter::once(&headings).chain(&table.rows);
     let mut widths: Vec<_> = (0..headings.len())
         .map(|column| rows().map(|row| plain(&row[column].text).width()).max().unwrap_or(0))
         .collect();
-    if table.one_line_rows {
-        let is_text = |column: &usize| !table.columns[*column].1;
+    if table.side_by_side {
+        let is_text = |column: &usize| !table.columns[*column].holds_numbers;
         while widths.iter().map(|width| width + 2).sum::<usize>() > width + 2
             && let Some(widest) = (0..widths.len())
                 .filter(is_text)
@@ -129,9 +136,10 @@ fn table(table: &Table, width: usize) -> String {
         {
             widths[widest] -= 1;
         }
-    } else if let (Some((last, others)), Some((_, false))) = (widths.split_last_mut(), table.columns.last()) {
-        *last = (*last).min(width.saturating_sub(others.iter().map(|width| width + 2).sum()).max(30));
     }
+    let last = widths.len() - 1;
+    let wrapped = (!table.side_by_side && !table.columns[last].holds_numbers).then_some(widths[last]);
+    widths[last] = wrapped.map_or(widths[last], |whole| whole.min(NARROWEST_TEXT));
     let mut parts: Vec<Vec<usize>> = vec![vec![0]];
     for column in 1..widths.len() {
         match parts.last_mut() {
@@ -144,15 +152,19 @@ fn table(table: &Table, width: usize) -> String {
             _ => parts.push(vec![0, column]),
         }
     }
+    if let Some((whole, part)) = wrapped.zip(parts.last()) {
+        let others: usize = part.iter().filter(|&&column| column != last).map(|&column| widths[column] + 2).sum();
+        widths[last] = whole.min(width.saturating_sub(others).max(NARROWEST_TEXT));
+    }
     let line = |part: &[usize], row: &[Span]| {
         let mut line = String::new();
         let mut indent = 0;
         for &column in part {
             let (text, tone) = (plain(&row[column].text), row[column].tone);
-            let text = if table.one_line_rows { cut(&text, widths[column]).into() } else { text };
+            let text = if table.side_by_side { cut(&text, widths[column]).into() } else { text };
             let padding = " ".repeat(widths[column].saturating_sub(text.width()));
-            line += &match table.columns[column].1 {
-                true => format!("{padding}{}  ", paint(tone, &text)),
+            line += &match table.columns[column].holds_numbers {
+                true => format!("{padding}{}{}  ", paint(tone, text.trim_end()), &text[text.trim_end().len()..]),
                 false if text.width() <= widths[column] => format!("{}{padding}  ", paint(tone, &text)),
                 false => textwrap::wrap(&text, widths[column])
                     .iter()

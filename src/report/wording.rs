@@ -2,6 +2,12 @@
 
 pub use crate::message::percent;
 
+/// `65.5%`, with the very digits that a table shows as 0.655.
+pub fn fine_percent(rate: f64) -> String {
+    let thousandths: u32 = format!("{rate:.3}").replace('.', "").parse().unwrap_or_default();
+    format!("{}.{}%", thousandths / 10, thousandths % 10)
+}
+
 /// `12,345`.
 pub fn number(count: impl TryInto<u64>) -> String {
     let digits = count.try_into().unwrap_or(u64::MAX).to_string();

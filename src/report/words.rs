@@ -1,7 +1,9 @@
 //! Lays out a word-level explanation: weights on a text, a set of terms, or an edit.
 
 use super::Layout;
-use super::page::{Page, Table, Tone, bar, decimal, exact, p_value, signed};
+use super::cells::{bar, decimal, exact, p_value, signed};
+use super::page::{Block, Page, Table, Tone};
+use super::terminal::FAINT_WEIGHT;
 use super::wording::{counted, percent};
 use crate::explain::methods::{Finding, Piece, TokenWeights, WordExplanation};
 
@@ -9,7 +11,10 @@ use crate::explain::methods::{Finding, Piece, TokenWeights, WordExplanation};
 const LISTED: usize = 20;
 
 impl Layout for WordExplanation {
-    const TEMPLATE: &str = "explain.html";
+    fn title(&self) -> String {
+        let of = self.query.as_ref().map(|query| format!(" on query {query}"));
+        format!("Explaining {}{}, by {}", self.run, of.unwrap_or_default(), self.method)
+    }
 
     fn page(&self) -> Page {
         let (mut page, found) = (Page::default(), &self.finding);
@@ -29,6 +34,15 @@ impl Layout for WordExplanation {
             };
             page.heading(text.label);
             page.passage(&text.doc, text.pieces.iter().map(span));
+        }
+        if !found.texts.is_empty() {
+            page.0.push(Block::Step(vec![
+                "Key: the largest weight is shown as ".into(),
+                Tone::Weight(1.0).of("positive"),
+                " or ".into(),
+                Tone::Weight(-1.0).of("negative"),
+                format!(", and the others as shares of it. Those under {FAINT_WEIGHT} are not marked.").into(),
+            ]));
         }
         lay_out_results(found, &mut page);
         if !found.terms.is_empty() && found.aspects.is_empty() {

@@ -202,7 +202,7 @@ fn a_hostile_name_stays_text() {
         .unwrap()
     };
     let (text, markdown, csv) = (piped("text"), piped("markdown"), piped("csv"));
-    assert!(text.contains("*'\\u{1b}[31m") && !text.contains("*'\u{1b}"));
+    assert!(text.contains("*'␛[31m") && !text.contains("*'\u{1b}"));
     assert!(markdown.contains("=1\\|&lt;/script&gt;") && !markdown.contains("<script") && !markdown.contains('\u{1b}'));
     assert!(csv.lines().nth(1).unwrap().starts_with("\"'=1|") && !csv.contains('\u{1b}'));
 }

@@ -40,7 +40,7 @@ fn a_pair_is_explained_with_its_numbers_in_either_order() {
     folder.write("run", "1 Q0 b 1 2 t\n1 Q0 a 2 1 t\n");
     let text = folder.ok("explain --run run --query 1 --doc a --doc b");
     assert!(
-        text.contains("TFC1 prefers A: 5 matches against 2, at 61 and 58 words.") && text.contains("[Cats] [cat] x"),
+        text.contains("TFC1 prefers A: 5 matches against 2, at 61 and 58 terms.") && text.contains("[Cats] [cat] x"),
         "{text}"
     );
 

@@ -41,7 +41,7 @@ fn of_200_features_without_any_text_the_two_that_a_ranker_reads_are_found() {
             && report.fidelity.best_axiom_name.as_deref() == Some("f150")
     );
     assert!((report.fidelity.shuffled.unwrap() - 0.5).abs() < 0.05);
-    assert!(report.axioms[150].violations[0].reason.to_string().contains("as f150 against"));
+    assert!(report.axioms[150].violations[0].reason.to_string().contains("f150 is "));
     let text = diagnosis.render(Format::Text, Default::default()).unwrap();
     assert!(!text.contains("BM25") && !text.contains("stop words or matched"), "{text}");
 

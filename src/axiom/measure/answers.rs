@@ -25,7 +25,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "word-length-spread",
         meaning: "The standard deviation, over sentences, of the mean length of a word; none with one sentence.",
-        phrase: Phrase::Unit("as the spread of word lengths"),
+        phrase: Phrase::Name("the spread of word lengths"),
         kind: Kind::Real(|_, document| {
             let answer = Answer::of(document);
             let length = |word: &&str| word.chars().count() as f64;
@@ -45,14 +45,14 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "inner-similarity",
         meaning: "The mean similarity of two distinct terms of the document.",
-        phrase: Phrase::Unit("mean similarity among its terms"),
+        phrase: Phrase::Name("the mean similarity among its terms"),
         kind: Kind::Real(|_, document| document.relations.among_terms),
         reads: Reads::Relations(None),
     },
     Builtin {
         name: "sentence-similarity",
         meaning: "Over sentences, the sum of the mean similarity of their terms to the query's.",
-        phrase: Phrase::Unit("as its sentences' similarity to the query"),
+        phrase: Phrase::Name("its sentences' similarity to the query"),
         kind: Kind::Real(|candidates, document| {
             let to_query = |at: usize| mean(candidates.similarities(document.words[at]).iter().copied());
             Answer::of(document).sum_over_sentences(to_query)
@@ -62,14 +62,14 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "passage-similarity",
         meaning: "Over sentences, the sum of the mean similarity of their terms to those of the document's `passages`.",
-        phrase: Phrase::Unit("as its sentences' similarity to the passages"),
+        phrase: Phrase::Name("its sentences' similarity to the passages"),
         kind: Kind::Real(|_, document| document.relations.to_passages),
         reads: Reads::Relations(Some(PASSAGES)),
     },
     Builtin {
         name: "passage-overlap",
         meaning: "ROUGE-Lsum F1 against the document's `passages`.",
-        phrase: Phrase::Unit("as the overlap with the passages"),
+        phrase: Phrase::Name("the overlap with the passages"),
         kind: Kind::Real(|_, document| {
             let lower = |answer: Answer| -> Vec<Vec<_>> {
                 answer.words().map(|words| words.into_iter().map(str::to_lowercase).collect()).collect()
@@ -83,7 +83,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "cited-sentences",
         meaning: "The share of sentences with a citation, such as [3] or [0, 10].",
-        phrase: Phrase::Unit("as the share of sentences with a citation"),
+        phrase: Phrase::Name("the share of sentences with a citation"),
         kind: Kind::Exact(|_, document| {
             let Answer { sentences, citations, .. } = Answer::of(document);
             // A citation may follow its sentence's full stop.
@@ -97,7 +97,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "reading-ease",
         meaning: "Flesch's reading ease, with English syllables counted by their vowels.",
-        phrase: Phrase::Unit("as the reading ease"),
+        phrase: Phrase::Name("the reading ease"),
         kind: Kind::Real(|_, document| {
             let answer = Answer::of(document);
             let syllables: Vec<_> = answer.words().flatten().map(syllables).collect();

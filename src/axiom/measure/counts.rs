@@ -10,7 +10,7 @@ fn every_term(candidates: &Candidates) -> Vec<usize> {
 pub const LENGTH: Builtin = Builtin {
     name: "length",
     meaning: "Tokens in the document, stop words aside.",
-    phrase: Phrase::Unit("words"),
+    phrase: Phrase::Unit("terms"),
     kind: Kind::Exact(|_, document| document.length().into()),
     reads: Reads::Terms,
 };
@@ -42,7 +42,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "other-words",
         meaning: "Tokens that are not query terms.",
-        phrase: Phrase::Unit("other words"),
+        phrase: Phrase::Unit("other terms"),
         kind: Kind::Exact(|_, document| (document.words.len() - document.hits.len()) as f64),
         reads: Reads::Terms,
     },
@@ -70,7 +70,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "jaccard",
         meaning: "Distinct terms that query and document share, over those that either has.",
-        phrase: Phrase::Unit("overlap with the query"),
+        phrase: Phrase::Name("the overlap with the query"),
         kind: Kind::Exact(|candidates, document| {
             let either = candidates.query.terms.len() + document.vocabulary.len() - document.matched as usize;
             share(document.matched.into(), either as f64)

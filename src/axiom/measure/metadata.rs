@@ -11,7 +11,7 @@ use crate::error::{Error, Result, quote};
 pub const MEASURES: &[Builtin] = &[Builtin {
     name: "grade",
     meaning: "The document's relevance grade; none if it is unjudged.",
-    phrase: Phrase::Unit("as the grade"),
+    phrase: Phrase::Name("the grade"),
     kind: Kind::Exact(|_, document| document.grade),
     reads: Reads::Judgments,
 }];

@@ -32,6 +32,8 @@ pub struct Builtin {
 pub enum Phrase {
     /// What follows the value, as in "5 matches".
     Unit(&'static str),
+    /// As in "the grade is 2 against 1".
+    Name(&'static str),
     /// For 1 or 0, what a document with 1 does, as in "holds every query term".
     Predicate(&'static str),
 }

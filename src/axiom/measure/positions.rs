@@ -19,14 +19,14 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "first-positions",
         meaning: "The first position of each matched term, summed.",
-        phrase: Phrase::Unit("as the sum of first positions"),
+        phrase: Phrase::Name("the sum of first positions"),
         kind: Kind::Exact(|_, document| first_hits(document).map(|(_, position)| position).sum()),
         reads: Reads::Terms,
     },
     Builtin {
         name: "phrase-start",
         meaning: "Where the whole query first stands as a phrase; infinite if nowhere.",
-        phrase: Phrase::Unit("as the position of the phrase"),
+        phrase: Phrase::Name("the position of the phrase"),
         kind: Kind::Exact(phrase_start),
         reads: Reads::Terms,
     },
@@ -54,7 +54,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "closest-distance",
         meaning: "The smallest distance between two different query terms; infinite with fewer than two.",
-        phrase: Phrase::Unit("as the distance of the closest two terms"),
+        phrase: Phrase::Name("the distance of the closest two terms"),
         kind: Kind::Exact(|_, document| {
             let steps = document.hits.windows(2).filter(|step| step[0].term != step[1].term);
             steps.map(|step| f64::from(step[1].position - step[0].position)).fold(f64::INFINITY, f64::min)

@@ -9,7 +9,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "mean-similarity",
         meaning: "The mean similarity of a query term to a distinct term of the document.",
-        phrase: Phrase::Unit("mean similarity to the query"),
+        phrase: Phrase::Name("the mean similarity to the query"),
         kind: Kind::Real(|candidates, document| {
             let total =
                 document.vocabulary.iter().map(|term| candidates.similarities(term.row).iter().sum::<f64>()).sum();
@@ -20,7 +20,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "related-similarity",
         meaning: "The mean similarity of a query term to a distinct term of the document that is no query term.",
-        phrase: Phrase::Unit("mean similarity of its other words"),
+        phrase: Phrase::Name("the mean similarity of its other words"),
         kind: Kind::Real(|candidates, document| {
             let others = || document.vocabulary.iter().filter(|term| !term.in_query);
             let total = others().map(|term| candidates.similarities(term.row).iter().sum::<f64>()).sum();

@@ -48,7 +48,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "argument-position",
         meaning: "The mean over query terms of the first position inside a unit, or 100,000 if there is none.",
-        phrase: Phrase::Unit("as the mean position inside arguments"),
+        phrase: Phrase::Name("the mean position inside arguments"),
         kind: Kind::OfAll(|candidates| {
             with_units(candidates, |document, units| {
                 let mut first = vec![None; document.counts.len()];

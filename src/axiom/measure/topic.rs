@@ -13,7 +13,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "early-coverage",
         meaning: "Over the query terms held, each term's share of the squared idf, divided by 1 + its first position / 40.",
-        phrase: Phrase::Unit("for early matches"),
+        phrase: Phrase::Name("the score for early matches"),
         kind: Kind::Real(|candidates, document| {
             by_rarity(
                 candidates,
@@ -25,7 +25,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "soft-early-coverage",
         meaning: "As early-coverage, but each term takes its best word, discounted by similarity as well as position.",
-        phrase: Phrase::Unit("for early related words"),
+        phrase: Phrase::Name("the score for early related words"),
         kind: Kind::Real(|candidates, document| {
             by_rarity(candidates, best_words(candidates, document, HALF_FOR_MATCHES).into_iter().enumerate())
         }),
@@ -34,7 +34,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "soft-coverage",
         meaning: "Each query term's highest similarity to a word of the document, weighted by its share of the idf.",
-        phrase: Phrase::Unit("for related words"),
+        phrase: Phrase::Name("the score for related words"),
         kind: Kind::Real(|candidates, document| {
             best_words(candidates, document, f64::INFINITY)
                 .iter()
@@ -47,7 +47,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "density",
         meaning: "Each query term's count, weighted by its share of the idf, over the document's length.",
-        phrase: Phrase::Unit("density of query terms"),
+        phrase: Phrase::Name("the density of query terms"),
         kind: Kind::Real(|candidates, document| {
             share(
                 candidates
@@ -104,7 +104,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "feedback",
         meaning: "Over the document's terms, idf times the share of other good matches that hold the term, divided by 1 + its first position / 20.",
-        phrase: Phrase::Unit("for words that good matches use"),
+        phrase: Phrase::Name("the score for words that good matches use"),
         kind: Kind::Real(|candidates, document| {
             let own = f64::from(candidates.feedback.documents.contains(&document.passage.document.id));
             let feedback_terms =
@@ -121,7 +121,7 @@ pub const MEASURES: &[Builtin] = &[
     Builtin {
         name: "rival-weight",
         meaning: "The highest count times idf of a term outside the query, divided by 1 + its first position / 20.",
-        phrase: Phrase::Unit("for its most prominent other word"),
+        phrase: Phrase::Name("the weight of its most prominent other word"),
         kind: Kind::Real(|candidates, document| {
             let others = document.vocabulary.iter().filter(|first| !first.in_query);
             let weight = |first: &crate::axiom::candidates::Distinct| {

@@ -44,9 +44,10 @@ use serde::Serialize;
 use super::Explanation;
 use super::features::{self, FeatureCase, FeatureFinding};
 use super::options::ExplainOptions;
-use crate::data::{QueryId, Run};
+use crate::data::{DocId, QueryId, Run};
 use crate::error::{Error, Result};
 use crate::message::Message;
+use crate::pairs::evidence::rank_of;
 use crate::pairs::{Provenance, SCHEMA, Study};
 use crate::ranker::Statistics;
 use case::Case;
@@ -138,6 +139,8 @@ pub struct WordExplanation {
     pub run: String,
     /// The query's id, unless the whole run is explained.
     pub query: Option<QueryId>,
+    /// Where the run has the documents that were asked about.
+    pub documents: Vec<RankedDocument>,
     /// The ranker's name, if the method asked one.
     pub ranker: Option<String>,
     /// Texts that the ranker was asked to score.
@@ -156,6 +159,17 @@ pub struct WordExplanation {
     pub(crate) query_text: String,
     #[serde(skip)]
     pub(crate) warnings: Vec<Warning>,
+}
+
+/// A document's place in a run.
+#[derive(Debug, Clone, Serialize)]
+pub struct RankedDocument {
+    /// Its id.
+    pub doc: DocId,
+    /// Its rank, from 1; `None` if the run did not return it.
+    pub rank: Option<usize>,
+    /// Its score, unless the run has only ranks.
+    pub score: Option<f64>,
 }
 
 impl Method {
@@ -225,7 +239,17 @@ impl Method {
         let mut case = Case::new(study, run, scoring.as_mut(), options)?;
         let finding = find(&mut case)?;
         let beats_random = finding.faithfulness.first().is_some_and(|test| test.beats_random);
+        let entries = case.id.as_ref().map_or(&[][..], |query| run.top(query, usize::MAX));
+        let ranked = |doc: &DocId| {
+            let rank = rank_of(entries, doc);
+            RankedDocument {
+                doc: doc.clone(),
+                rank,
+                score: rank.filter(|_| run.scored).map(|rank| entries[rank - 1].score),
+            }
+        };
         let explanation = WordExplanation {
+            documents: options.docs.iter().map(ranked).collect(),
             schema: SCHEMA,
             summary: Vec::new(),
             method: self.name,

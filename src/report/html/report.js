@@ -1,4 +1,4 @@
-// Sorts tables, opens details and saves charts. The page reads whole without it.
+// Sorts and stacks tables, opens what the address names, and saves charts.
 "use strict";
 
 /**
@@ -32,22 +32,95 @@ function sortBy(heading) {
   body.append(...rows.map(({ row }) => row));
 }
 
+/**
+ * Turns a table that is too wide for its box into a card for each row, so that no figure is cut.
+ * @param {Element} box
+ */
+function fit(box) {
+  const table = box.querySelector("table:not(.lists)");
+  if (!(table instanceof HTMLTableElement) || table.dataset.room === `${box.clientWidth}`) return;
+  table.classList.remove("cards");
+  if (table.offsetWidth > box.clientWidth + 1) {
+    const headings = [...table.rows[0].cells].map((heading) => heading.textContent ?? "");
+    table.querySelectorAll("td").forEach((cell) => (cell.dataset.heading = headings[cell.cellIndex]));
+    table.classList.add("cards");
+  }
+  table.dataset.room = `${box.clientWidth}`;
+}
+
 /** @param {SVGSVGElement} chart */
 function save(chart) {
+  const copy = /** @type {SVGSVGElement} */ (chart.cloneNode(true));
+  copy.querySelectorAll("a").forEach((link) => link.replaceWith(...link.childNodes));
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([new XMLSerializer().serializeToString(chart)], { type: "image/svg+xml" }));
-  link.download = `${chart.dataset.name}.svg`;
+  link.href = URL.createObjectURL(new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" }));
+  link.download = `${(chart.ariaLabel ?? "").toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-").slice(-120)}.svg`;
   link.click();
 }
 
-document.addEventListener("click", ({ target }) => {
-  if (!(target instanceof Element)) return;
-  const button = target.closest("button");
-  const heading = target.closest("th");
+/** Whether the open dialog has an entry of its own in the history, so that closing it is a step back. */
+let openedByLink = false;
+
+/** Opens what the address names and whatever holds it, and closes any other dialog. */
+function showAddressed() {
+  const target = document.getElementById(location.hash.slice(1));
+  const dialog = target?.closest("dialog");
+  document.querySelectorAll("dialog").forEach((other) => other === dialog || other.close());
+  if (dialog && !dialog.open) dialog.showModal();
+  if (target instanceof HTMLDetailsElement) {
+    target.open = true;
+    target.scrollIntoView();
+    target.querySelector("summary")?.focus();
+  }
+}
+
+function listSections() {
+  const headings = [...document.querySelectorAll("main > h2")];
+  if (headings.length < 3) return;
+  const links = headings.map((heading, at) => {
+    heading.id = `section-${at + 1}`;
+    return Object.assign(document.createElement("a"), { href: `#${heading.id}`, textContent: heading.textContent });
+  });
+  const list = Object.assign(document.createElement("nav"), { ariaLabel: "Sections" });
+  list.append(...links);
+  document.querySelector("main > :not(p)")?.before(list);
+}
+
+document.addEventListener("click", (event) => {
+  if (!(event.target instanceof Element)) return;
+  const button = event.target.closest("button");
+  const heading = button?.closest("th");
   const chart = button?.classList.contains("save") && button.closest("figure")?.querySelector("svg");
-  const opened = document.getElementById(button?.dataset.opens ?? target.closest("a")?.hash.slice(1) ?? "");
+  const address = event.target.closest("a")?.getAttribute("href");
   if (heading) sortBy(heading);
   else if (chart) save(chart);
-  else if (opened instanceof HTMLDialogElement) opened.showModal();
-  else if (opened instanceof HTMLDetailsElement) opened.open = true;
+  else if (button?.classList.contains("close")) button.closest("dialog")?.close();
+  else if (address?.startsWith("#")) {
+    // In a notebook's frame, a link would be resolved against the notebook's own address.
+    event.preventDefault();
+    openedByLink = location.hash !== address;
+    location.hash = address;
+    showAddressed();
+  }
 });
+
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.addEventListener("close", () => {
+    const isAddressed = dialog.contains(document.getElementById(location.hash.slice(1)));
+    if (isAddressed && openedByLink && !dialog.open) history.back();
+  });
+}
+
+for (const box of document.querySelectorAll(".chart.broad")) {
+  box.addEventListener("scroll", () => {
+    const chart = box.querySelector("svg");
+    if (!chart || !(box instanceof HTMLElement)) return;
+    box.style.setProperty("--scrolled", `${(box.scrollLeft * chart.viewBox.baseVal.width) / chart.clientWidth}px`);
+  });
+}
+
+const widths = new ResizeObserver((boxes) => requestAnimationFrame(() => boxes.forEach(({ target }) => fit(target))));
+document.querySelectorAll(".rows").forEach((box) => widths.observe(box));
+addEventListener("hashchange", showAddressed);
+listSections();
+showAddressed();

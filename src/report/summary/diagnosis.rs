@@ -4,7 +4,8 @@ use crate::diagnose::{Comparison, Contrast, RunReport};
 use crate::fidelity::ladder::Step;
 use crate::fidelity::{FIDELITY, Protocol};
 use crate::pairs::agreement::{AGREEMENT, AxiomReport};
-use crate::report::wording::{counted, listed, number, percent};
+use crate::report::cells::signed;
+use crate::report::wording::{counted, fine_percent, listed, number, percent};
 
 pub fn sentences(runs: &[RunReport], comparison: Option<&Comparison>) -> Vec<String> {
     match (runs, comparison) {
@@ -21,8 +22,8 @@ pub fn sentences(runs: &[RunReport], comparison: Option<&Comparison>) -> Vec<Str
 
 fn tested_on(protocol: Protocol) -> &'static str {
     match protocol {
-        Protocol::HeldOut => "on queries the model never saw",
-        Protocol::Disjoint => "on documents the model never saw",
+        Protocol::HeldOut => "on unseen queries",
+        Protocol::Disjoint => "on unseen documents",
         Protocol::Paper => "under the paper's protocol",
     }
 }
@@ -36,16 +37,19 @@ fn fidelity(run: &RunReport) -> String {
             fidelity.unavailable.map(|reason| reason.to_string()).unwrap_or_default()
         );
     };
-    let top =
-        fidelity.top20.mean.filter(|_| run.depth > 20).map(|top| format!(", and {} within the top 20", percent(top)));
+    let top = fidelity
+        .top20
+        .mean
+        .filter(|_| run.depth > 20)
+        .map(|top| format!(", and {} within the top 20", fine_percent(top)));
     let chance = match fidelity.shuffled.filter(|_| fidelity.protocol == Protocol::Paper) {
-        Some(shuffled) => format!("a shuffled run gets {}", percent(shuffled)),
+        Some(shuffled) => format!("a shuffled run gets {}", fine_percent(shuffled)),
         None if fidelity.above_chance == Some(false) => "not shown to be above chance, which is 50%".to_owned(),
         None => "chance is 50%".to_owned(),
     };
     format!(
         "The axioms rebuild {} of {}'s pair order {}{} ({chance}).",
-        percent(mean),
+        fine_percent(mean),
         run.name,
         tested_on(fidelity.protocol),
         top.unwrap_or_default()
@@ -100,15 +104,18 @@ fn losses(run: &RunReport) -> Option<String> {
 
 /// What each of the user's own axioms adds.
 fn added(run: &RunReport) -> Vec<String> {
+    let change = |value| signed(Some(value), 3).text;
     let sentence = |axiom: &AxiomReport| {
         let gain = axiom.added_fidelity?;
         let range =
-            gain.interval.map(|[low, high]| format!(" (95% interval {low:+.3} to {high:+.3})")).unwrap_or_default();
+            gain.interval.map(|ends| format!(" (95% interval {})", ends.map(change).join(" to "))).unwrap_or_default();
         Some(match gain.is_gain() {
             true => format!("{} adds {:.3} to the logistic regression's fidelity{range}.", axiom.name, gain.difference),
             false => format!(
-                "{} is not shown to add {} to the logistic regression's fidelity: it changes it by {:+.3}{range}.",
-                axiom.name, FIDELITY.least_effect, gain.difference
+                "{} is not shown to add {} to the logistic regression's fidelity: it changes it by {}{range}.",
+                axiom.name,
+                FIDELITY.least_effect,
+                change(gain.difference)
             ),
         })
     };
@@ -119,7 +126,7 @@ fn added(run: &RunReport) -> Vec<String> {
 fn ladder(run: &RunReport) -> Vec<String> {
     let sentence = |steps: &[Step]| {
         steps[1].gain.filter(|gain| gain.is_gain())?;
-        let [from, to] = [percent(steps[0].fidelity.mean?), percent(steps[1].fidelity.mean?)];
+        let [from, to] = [fine_percent(steps[0].fidelity.mean?), fine_percent(steps[1].fidelity.mean?)];
         match steps[1].step {
             Step::WORDS => {
                 Some(format!("On unseen documents, ten words for each query lift a linear model from {from} to {to}."))
@@ -222,9 +229,9 @@ fn range(runs: &[&RunReport]) -> String {
     let protocol = runs[0].fidelity.protocol;
     format!(
         "The axioms rebuild from {} ({}) to {} ({}) of these runs' pair order {}; {}.",
-        percent(low.0),
+        fine_percent(low.0),
         low.1,
-        percent(high.0),
+        fine_percent(high.0),
         high.1,
         tested_on(protocol),
         if protocol == Protocol::Paper { "read each against its shuffled control" } else { "chance is 50%" }

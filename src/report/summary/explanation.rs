@@ -2,14 +2,13 @@
 
 use crate::compare::signals::SignalKind;
 use crate::explain::absence::{Absence, MissingTerm};
-use crate::explain::by_axioms::{AxiomExplanation, Placed, Question, Standing};
+use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Question};
 use crate::explain::by_fields::{FieldAccount, FieldReason};
-use crate::report::ladder;
 use crate::report::wording::{counted, listed, number, percent};
 
-/// Below this probability or fidelity, the model is as good as guessing.
+/// Below this probability or fidelity, the forest is as good as guessing.
 const UNSURE: f64 = 0.55;
-const NO_MODEL: &str = "The run has too few queries to fit a model that never saw this one.";
+const NO_FOREST: &str = "The run has too few other queries to learn how it uses the axioms.";
 
 pub fn sentences(explanation: &AxiomExplanation) -> Vec<String> {
     let mut sentences = match &explanation.query_text[..] {
@@ -19,18 +18,9 @@ pub fn sentences(explanation: &AxiomExplanation) -> Vec<String> {
     sentences.extend(match (&explanation.documents[..], explanation.question) {
         ([document], Question::Place { among }) => placement(explanation, document, among),
         ([a, b], Question::Order { tied }) => order(explanation, [a, b], tied),
-        _ => vec![match explanation.fidelity {
-            Some(fidelity) if fidelity < UNSURE => format!("The axioms cannot account for {}'s order here: a model that never saw this query gets {} of its pairs right, and chance is 50%.", explanation.run, percent(fidelity)),
-            Some(fidelity) => format!("A model that never saw this query rebuilds {} of {}'s pair order from the axioms (chance is 50%).", percent(fidelity), explanation.run),
-            None => NO_MODEL.to_owned(),
-        }],
+        _ => first_place(explanation).into_iter().chain([whole_ranking(explanation)]).collect(),
     });
-    if !explanation.query_words.is_empty() {
-        sentences.push(format!(
-            "Beyond the query's own, these words go with its order: {}.",
-            ladder::words(&explanation.query_words)
-        ));
-    }
+    sentences.extend(query_words(explanation));
     if !explanation.follows_axioms {
         sentences.push(format!(
             "Over all its queries no axiom stands out from chance, so none is shown to explain {}.",
@@ -38,6 +28,64 @@ pub fn sentences(explanation: &AxiomExplanation) -> Vec<String> {
         ));
     }
     sentences
+}
+
+/// The opinions of the axioms that the run follows most come first.
+pub fn most_followed_first(opinions: &[Opinion]) -> Vec<&Opinion> {
+    let mut sorted = Vec::from_iter(opinions);
+    sorted.sort_by(|a, b| b.agreement.unwrap_or(0.5).total_cmp(&a.agreement.unwrap_or(0.5)));
+    sorted
+}
+
+/// Why the first document stands above the second, as far as axioms that the run follows can say.
+fn first_place(explanation: &AxiomExplanation) -> Vec<String> {
+    let [first, second, ..] = &explanation.documents[..] else { return Vec::new() };
+    let (winner, loser) = (&first.shown.doc, &second.shown.doc);
+    if first.tied {
+        return vec![format!("{winner} and {loser} tie for the first place.")];
+    }
+    let followed = most_followed_first(&first.opinions).into_iter().filter(|opinion| opinion.is_followed());
+    let (support, oppose): (Vec<_>, Vec<_>) = followed.partition(|opinion| opinion.prefers == 'A');
+    let Some(best) = support.first().filter(|_| first.probability >= Some(UNSURE)) else {
+        return vec![format!("{winner} is first, and the axioms cannot account for its lead over {loser}.")];
+    };
+    vec![
+        format!("{winner} is first."),
+        format!("{} ({}) prefers it to the second, {loser}: {}.", best.axiom, quoted(&best.meaning), best.reason),
+        format!(
+            "Of the axioms that {} follows, {winner} is preferred by {} and {loser} by {}.",
+            explanation.run,
+            support.len(),
+            oppose.len()
+        ),
+    ]
+}
+
+fn query_words(explanation: &AxiomExplanation) -> Option<String> {
+    let side = |sign: f64, rank: &str| {
+        let words = explanation.query_words.iter().filter(|word| sign * word.weight > 0.0);
+        let words = listed(words.map(|word| format!("\"{}\"", word.term)));
+        (!words.is_empty()).then(|| format!("a {rank} rank goes with {words}"))
+    };
+    let sides = Vec::from_iter([side(1.0, "high"), side(-1.0, "low")].into_iter().flatten());
+    (!sides.is_empty()).then(|| format!("Beyond the query's own words, {}.", sides.join(", and ")))
+}
+
+fn quoted(meaning: &str) -> String {
+    format!("\"{}\"", meaning.trim_end_matches('.'))
+}
+
+fn whole_ranking(explanation: &AxiomExplanation) -> String {
+    let run = &explanation.run;
+    match explanation.fidelity.map(|fidelity| (fidelity, percent(fidelity))) {
+        Some((fidelity, share)) if fidelity < UNSURE => {
+            format!(
+                "The axioms cannot account for {run}'s order here: they get {share} of its pairs right, and chance is 50%."
+            )
+        }
+        Some((_, share)) => format!("The axioms rebuild {share} of {run}'s pair order for this query (chance is 50%)."),
+        None => NO_FOREST.to_owned(),
+    }
 }
 
 fn place(document: &Placed) -> String {
@@ -48,7 +96,7 @@ fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize)
     let mut sentences = vec![format!("{} ranks {} {}.", explanation.run, document.shown.doc, place(document))];
     sentences.extend(explanation.absence.iter().flat_map(absence));
     sentences.push(document.model_rank.map_or_else(
-        || NO_MODEL.to_owned(),
+        || NO_FOREST.to_owned(),
         |expected| {
             let actual = document.shown.rank.unwrap_or(compared).min(compared);
             let far = ((actual as f64 + 3.0) / (expected as f64 + 3.0)).ln().abs() > 1.0;
@@ -61,21 +109,19 @@ fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize)
                 (false, true) => ", so the axioms roughly account for its place",
                 (false, false) => "",
             };
-            format!("A model that never saw this query would put it at {expected} of {compared}{verdict}.")
+            format!("A forest fitted to other queries puts it at {expected} of {compared}{verdict}.")
         },
     ));
-    if !explanation.follows_axioms {
-        return sentences;
-    }
-    let names =
-        |standings: &mut dyn Iterator<Item = &Standing>| listed(standings.take(3).map(|standing| &standing.axiom));
-    let helps = names(&mut explanation.standings.iter().filter(|standing| standing.wins > standing.losses));
-    let hurts = names(&mut explanation.standings.iter().rev().filter(|standing| standing.wins < standing.losses));
-    if !helps.is_empty() {
-        sentences.push(format!("Most in its favour: {helps}."));
-    }
-    if !hurts.is_empty() {
-        sentences.push(format!("Most against it: {hurts}."));
+    let followed = || explanation.standings.iter().filter(|standing| standing.agreement > Some(0.5));
+    let sides = [
+        ("Most in its favour", Vec::from_iter(followed().filter(|standing| standing.wins > standing.losses))),
+        ("Most against it", Vec::from_iter(followed().rev().filter(|standing| standing.wins < standing.losses))),
+    ];
+    for (side, standings) in sides {
+        let Some((first, others)) = standings.split_first() else { continue };
+        let first = format!("{} ({})", first.axiom, quoted(&first.meaning));
+        let others = others.iter().take(2).map(|standing| standing.axiom.clone());
+        sentences.push(format!("{side}: {}.", listed([first].into_iter().chain(others))));
     }
     sentences
 }
@@ -165,7 +211,7 @@ fn order(explanation: &AxiomExplanation, [a, b]: [&Placed; 2], tied: bool) -> Ve
     sentences.extend(of_fields);
     let counts = format!("A is preferred by {} and B by {}.", counted(votes('A'), "axiom"), votes('B'));
     let of_forest = explanation.probability.map_or_else(
-        || NO_MODEL.to_owned(),
+        || NO_FOREST.to_owned(),
         |probability| {
             let (favourite, confidence) =
                 if probability >= 0.5 { ('A', probability) } else { ('B', 1.0 - probability) };
@@ -176,7 +222,7 @@ fn order(explanation: &AxiomExplanation, [a, b]: [&Placed; 2], tied: bool) -> Ve
                 _ => ", so the axioms cannot account for this order",
             };
             format!(
-                "A model that never saw this query puts {favourite} first with probability {confidence:.2}{verdict}."
+                "A forest fitted to other queries puts {favourite} first with probability {confidence:.2}{verdict}."
             )
         },
     );

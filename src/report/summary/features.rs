@@ -5,7 +5,7 @@ use crate::explain::features::{FeatureExplanation, FeatureWeight};
 use crate::report::wording::{listed, percent};
 
 fn named<'a>(features: impl IntoIterator<Item = &'a FeatureWeight>, count: usize) -> String {
-    listed(features.into_iter().take(count).map(|own| format!("{} ({:+.3})", own.feature, own.weight)))
+    listed(features.into_iter().take(count).map(|own| format!("{} ({:+.4})", own.feature, own.weight)))
 }
 
 pub fn sentences(explanation: &FeatureExplanation) -> Vec<String> {
@@ -17,7 +17,7 @@ pub fn sentences(explanation: &FeatureExplanation) -> Vec<String> {
     };
     let mut sentences = match (&explanation.query, &explanation.docs[..], &found.subset) {
         (None, ..) => {
-            let largest = found.features.iter().take(3).map(|own| format!("{} ({:.3})", own.feature, own.weight));
+            let largest = found.features.iter().take(3).map(|own| format!("{} ({:.4})", own.feature, own.weight));
             vec![Some(format!(
                 "Over all queries, {ranker} moves documents against each other most by {}.",
                 listed(largest)

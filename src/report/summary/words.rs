@@ -37,6 +37,13 @@ pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
     if let Some(id) = &explanation.query {
         summary.push(format!("Query {id}: \"{}\".", explanation.query_text));
     }
+    summary.extend(explanation.documents.iter().map(|document| {
+        let score = document.score.map(|score| format!(", with a score of {score:.4}")).unwrap_or_default();
+        match document.rank {
+            Some(rank) => format!("{} ranks {} at {rank}{score}.", explanation.run, document.doc),
+            None => format!("{} does not rank {}.", explanation.run, document.doc),
+        }
+    }));
     if let Some(found) = finding.claim.as_ref().filter(|_| explanation.beats_random) {
         summary.push(claim(found, finding, &explanation.run));
     }
@@ -85,7 +92,8 @@ fn claim(claim: &Claim, finding: &Finding, run: &str) -> String {
     };
     match claim {
         Claim::ScoreRestsOn(doc) => {
-            let lowering: Vec<_> = terms.iter().take(5).filter(|term| term.weight < 0.0).collect();
+            let least = MINOR * terms.iter().fold(0.0, |largest, term| term.weight.abs().max(largest));
+            let lowering: Vec<_> = terms.iter().take(5).filter(|term| term.weight < -least).collect();
             let lowering = if lowering.is_empty() {
                 String::new()
             } else {
@@ -222,7 +230,7 @@ fn warning(warning: &Warning) -> String {
             format!("The budget allows {samples} samples of the usual {usual}.")
         }
         Warning::OtherRanker { agreement } => format!(
-            "The ranker orders only {:.0}% of the top pairs as the run does, so this explains the ranker and not the run.",
+            "The ranker orders only {:.0}% of the top pairs as the run does, so whatever it shows is about the ranker and not the run.",
             100.0 * agreement
         ),
     }
