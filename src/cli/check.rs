@@ -60,7 +60,7 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Policy", hide_short_help = true)]
     deny: Vec<String>,
 
-    /// Lowest acceptable agreement or measure, such as LNC1=0.9; needs no baseline
+    /// Lowest acceptable agreement or measure, such as LNC1=0.9
     #[arg(long, value_name = "NAME=VALUE", value_parser = floor, help_heading = "Policy")]
     floor: Vec<(String, f64)>,
 

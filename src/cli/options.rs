@@ -70,8 +70,10 @@ pub struct Documents {
     #[arg(long, value_name = "NAME", help_heading = "Fields", hide_short_help = true)]
     pub id_field: Option<String>,
 
-    /// The documents' text fields, joined in this order [default: title,text]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Fields", hide_short_help = true)]
+    /// The documents' fields that are searched [default: title,text]
+    ///
+    /// They are joined in this order.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Collection")]
     pub text_field: Vec<String>,
 
     /// The data files' encoding, or one input's, as in docs=windows-1252 [default: UTF-8]

@@ -59,7 +59,7 @@ pub struct AxiomExplanation {
     pub standings: Vec<Standing>,
     /// The query's own words, if over all queries such words add to the axioms beyond chance.
     pub query_words: Vec<QueryWord>,
-    /// For two documents: their fields and attributes, if those explain the run better than the axioms do.
+    /// For two documents, or else the first two: their fields and attributes, if those explain the run better than the axioms do.
     pub fields: Option<FieldAccount>,
     /// For one document that the run does not rank: what it lacks.
     pub absence: Option<Absence>,
@@ -225,10 +225,17 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
             [a, b, ..] => Question::Order { tied: tier(a) == tier(b) },
         },
     };
+    let by_fields = |pair: [&DocId; 2]| match ladder.steps.iter().find(|step| step.step == Step::AXIOMS) {
+        Some(step) => by_fields::account(study, &training, &step.by_query, (query, pair), depth),
+        None => Ok(None),
+    };
     match asked[..] {
         [] => {
             explanation.documents =
                 (0..ranked.min(LISTED)).map(|at| view.placed(slots[at], slots.get(at + 1).copied(), SNIPPET)).collect();
+            if let [first, second, ..] = &explanation.documents[..] {
+                explanation.fields = by_fields([&first.shown.doc, &second.shown.doc])?;
+            }
             if follows_axioms {
                 explanation.surprises = view.surprises(&slots);
             }
@@ -239,10 +246,7 @@ pub fn explain(study: &Study, run: &Run, options: &ExplainOptions) -> Result<Axi
                 tier(&docs[0]).is_none().then(|| Absence::of(&study.collection, &candidates, slot, &slots[..ranked]));
         }
         [a, b] if a != b => {
-            if let Some(step) = ladder.steps.iter().find(|step| step.step == Step::AXIOMS) {
-                explanation.fields =
-                    by_fields::account(study, &training, &step.by_query, (query, [&docs[0], &docs[1]]), depth)?;
-            }
+            explanation.fields = by_fields([&docs[0], &docs[1]])?;
             explanation.opinions = view.opinions([a, b]);
             explanation.probability = view.probability([a, b]);
         }

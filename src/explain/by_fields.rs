@@ -14,6 +14,7 @@ use crate::data::{DocId, Document, QueryId, Run};
 use crate::error::Result;
 use crate::fidelity::ladder::DEPTH;
 use crate::fidelity::{FIDELITY, FOLDS};
+use crate::pairs::reason::NEAR_TIE;
 use crate::pairs::{self, CandidateLoader, Study};
 use crate::stats::across::{Across, Columns, HeldOut, standard_ranks};
 use crate::stats::correlation::pair_fidelity;
@@ -123,7 +124,8 @@ pub fn account(
             weight: weight(at),
         }
     };
-    let mut reasons: Vec<_> = (0..signals.len()).filter(|&at| needed[at] && weight(at) != 0.0).map(reason).collect();
+    let is_a_reason = |&at: &usize| needed[at] && weight(at) != 0.0 && !is_near_tie(&values[at], slots);
+    let mut reasons: Vec<_> = (0..signals.len()).filter(is_a_reason).map(reason).collect();
     reasons.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
     Ok(Some(FieldAccount {
         fidelity: mean(fidelities).unwrap_or(0.5),
@@ -131,6 +133,13 @@ pub fn account(
         prefers: if (0..signals.len()).map(weight).sum::<f64>() >= 0.0 { 'A' } else { 'B' },
         reasons,
     }))
+}
+
+/// Whether two candidates' values differ little, both for their size and beside the range of all. The model reads ranks,
+/// in which a hair's breadth can be several places.
+fn is_near_tie(values: &[f64], [a, b]: [usize; 2]) -> bool {
+    let [low, high] = [f64::min, f64::max].map(|extreme| values.iter().copied().fold(f64::NAN, extreme));
+    (values[a] - values[b]).abs() < NEAR_TIE * values[a].abs().max(values[b].abs()).min(high - low)
 }
 
 /// For each signal, every candidate's value; NaN where it has none.
@@ -147,4 +156,16 @@ fn values(study: &Study, candidates: &Candidates, fields: &Fields) -> Vec<Vec<f6
         .into_iter()
         .map(|column| column.iter().map(|value| value.unwrap_or(f64::NAN)).collect());
     [whole.collect()].into_iter().chain(texts).chain(others).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_near_tie;
+
+    #[test]
+    fn a_few_votes_are_a_near_tie_and_a_few_years_are_not() {
+        assert!(is_near_tie(&[2528.0, 2461.0, 15.0, f64::NAN], [0, 1]));
+        assert!(!is_near_tie(&[100.0, 10.0, 30_000.0], [0, 1]));
+        assert!(!is_near_tie(&[2024.0, 2020.0, 2005.0], [0, 1]));
+    }
 }

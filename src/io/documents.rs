@@ -24,7 +24,7 @@ const TEXTS: [&[&str]; 3] = [&["text", "contents", "body"], &["content", "passag
 const DESCRIPTIONS: &[&str] = &["product_description", "description"];
 /// A header has one or the other.
 const TEXT_OR_DESCRIPTION: Role = Role::new("text", &[TEXTS[0], TEXTS[1], TEXTS[2], DESCRIPTIONS]);
-const TEXT: Role = Role::new("text", &TEXTS).with_option("--text-field");
+const TEXT: Role = Role::new("text", &TEXTS).with_option("--text-field").of_several_fields();
 const TITLE: Role = Role::new("title", &[&["title"]]).with_option("--text-field");
 
 /// A product has no text, but these.

@@ -22,6 +22,8 @@ pub struct Role<'a> {
     alike: &'static [&'static [&'static str]],
     /// The option that names the field, if there is one.
     option: Option<&'static str>,
+    /// Whether that option names several fields, and so replaces all that would be found.
+    takes_several: bool,
     /// What the user gave for that: a name, a dotted path or a column's number.
     pub named: Option<&'a str>,
 }
@@ -59,7 +61,7 @@ pub const GRADE: Role = Role::new(
 
 impl<'a> Role<'a> {
     pub const fn new(what: &'static str, names: &'static [&'static [&'static str]]) -> Self {
-        Self { what, names, alike: &[], option: None, named: None }
+        Self { what, names, alike: &[], option: None, takes_several: false, named: None }
     }
 
     /// The role that this option names.
@@ -74,7 +76,14 @@ impl<'a> Role<'a> {
 
     /// The role as the user named it, if they did.
     pub fn named<'n>(self, named: Option<&'n str>) -> Role<'n> {
-        Role { what: self.what, names: self.names, alike: self.alike, option: self.option, named }
+        Role {
+            what: self.what,
+            names: self.names,
+            alike: self.alike,
+            option: self.option,
+            takes_several: self.takes_several,
+            named,
+        }
     }
 
     /// Whether a column of this name can play the role.
@@ -167,8 +176,17 @@ impl<'a> Role<'a> {
         })
     }
 
+    pub const fn of_several_fields(self) -> Self {
+        Self { takes_several: true, ..self }
+    }
+
     fn advice(&self, otherwise: &str) -> Message {
         match self.option {
+            Some(option) if self.takes_several => {
+                Message::from(format!("Name every field of the {}, its title too, with ", self.what))
+                    .then(option)
+                    .then(". Put commas between them.")
+            }
             Some(option) => Message::from(format!("Name the field of the {} with ", self.what)).then(option).then("."),
             None => otherwise.to_owned().into(),
         }

@@ -62,12 +62,10 @@ pub fn lists(changes: &Changes, measure: Option<&str>, page: &mut Page) {
         [("Queries that vanished", &changes.vanished_queries), ("Queries that changed most", &changes.changed_queries)];
     for (heading, queries) in sections.into_iter().filter(|(_, queries)| !queries.is_empty()) {
         page.heading(heading);
+        page.note("The baseline's list is on the left, with each result's rank now. The new list is on the right, with the rank that each had. Overlap is 1 for the same top results, and 0 for none in common.");
         let (first, rest) = queries.split_at(queries.len().min(LISTS));
         first.iter().for_each(|change| side_by_side(change, measure, page));
         page.details(|page| rest.iter().for_each(|change| side_by_side(change, measure, page)));
-    }
-    if !changes.vanished_queries.is_empty() || !changes.changed_queries.is_empty() {
-        page.note("Now is a result's rank in the new run, and Was its rank in the baseline. Overlap is 1 for the same top results, and 0 for none in common.");
     }
 }
 

@@ -174,7 +174,7 @@ impl Gate {
                 table.row([outcome.check.id().into(), level(found), with_queries(outcome).into()]);
             }
             page.table(table);
-            page.note("A check at the level deny fails the release. One at warn does not.");
+            page.note("A check at the level deny fails the release, and one at warn does not.");
         }
     }
 

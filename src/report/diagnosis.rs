@@ -223,8 +223,16 @@ fn axioms(run: &RunReport, page: &mut Page) {
         ]);
     }
     page.table(table);
-    let of_qrels = if is_judged { " Qrels agree is the same for the judgments." } else { "" };
-    let star = if run.axioms.iter().any(|axiom| axiom.significant) { " * marks a share beyond chance." } else { "" };
+    let of_qrels = if is_judged {
+        " Qrels agree is the same for the judgments, on the pairs with two different grades. It is not tested."
+    } else {
+        ""
+    };
+    let star = if run.axioms.iter().any(|axiom| axiom.significant) {
+        " * marks a share that is beyond chance, and at least 0.05 from 0.5."
+    } else {
+        ""
+    };
     page.note(format!(
         "Run agrees is the share of pairs that the run orders as the axiom does, where the axiom prefers a document. Below 0.5, the run does the opposite.{star}{of_qrels}"
     ));

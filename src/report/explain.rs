@@ -90,6 +90,23 @@ impl Layout for Explanation {
 }
 
 impl AxiomExplanation {
+    fn lay_out_fields(&self, page: &mut Page) {
+        let Some(account) = self.fields.as_ref().filter(|account| !account.reasons.is_empty()) else { return };
+        let (heading, [a, b]) = match (self.question, &self.documents[..]) {
+            (Question::Ranking, [first, second, ..]) => {
+                ("What the fields say of the first two", [&*first.shown.doc, &*second.shown.doc])
+            }
+            _ => ("What the fields say", ["A", "B"]),
+        };
+        let line = |reason: &FieldReason| {
+            let side = if reason.weight > 0.0 { a } else { b };
+            format!("For {side}, with weight {:.2}: {}.", reason.weight.abs(), field_reason(reason))
+        };
+        page.heading(heading);
+        page.list(account.reasons.iter().map(line).collect());
+        page.note("A weight is what a field adds to a document's lead, in standard deviations of rank.");
+    }
+
     fn lay_out_documents(&self, page: &mut Page) {
         if !matches!(self.question, Question::Ranking) {
             page.heading(if self.query_text.is_empty() { "Documents" } else { "Text" });
@@ -123,14 +140,7 @@ impl Layout for AxiomExplanation {
         let mut page = Page::default();
         page.paragraph(self.summary.join(" "));
         self.lay_out_documents(&mut page);
-        if let Some(account) = self.fields.as_ref().filter(|account| !account.reasons.is_empty()) {
-            page.heading("What the fields say");
-            let side = |reason: &FieldReason| if reason.weight > 0.0 { 'A' } else { 'B' };
-            let line = |reason| {
-                format!("For {}, with weight {:.2}: {}.", side(reason), reason.weight.abs(), field_reason(reason))
-            };
-            page.list(account.reasons.iter().map(line).collect());
-        }
+        self.lay_out_fields(&mut page);
         if !self.opinions.is_empty() {
             page.heading("What the axioms say");
             page.list(most_followed_first(&self.opinions).into_iter().map(|own| opinion(own, ["A", "B"])).collect());

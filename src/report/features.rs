@@ -79,7 +79,14 @@ impl Layout for FeatureExplanation {
 
 /// The features that stand out, if any do.
 pub fn changes(changes: &[FeatureChange], page: &mut Page) {
-    let mut table = Table::new(&["Feature", ">Missing before", ">Now", ">Influence before", ">Now ", ">Values differ"]);
+    let mut table = Table::new(&[
+        "Feature",
+        ">Missing before",
+        ">Missing now",
+        ">Influence before",
+        ">Influence now",
+        ">Values differ",
+    ]);
     for own in
         changes.iter().filter(|own| own.went_missing || own.influence_changed || own.differs >= Some(0.1)).take(LISTED)
     {

@@ -1,6 +1,6 @@
 //! Words and lays out the axioms' agreement with judgments.
 
-use super::cells::{decimal, exact, interval, p_value};
+use super::cells::{decimal, exact, interval, p_value, starred};
 use super::dialogs::{self, Dialog};
 use super::page::{Page, Table, Tone};
 use super::wording::{counted, listed, number, percent};
@@ -48,10 +48,17 @@ impl Layout for JudgedAxioms {
                 false => [decimal(axiom.agreement, 2), interval(axiom.interval, 2)],
             };
             let [name, decides, meaning] = [axiom.name.clone(), number(axiom.decides), definition.meaning.clone()];
-            table.row([name.into(), decides.into(), agreement, interval, p_value(axiom.p), meaning.into()]);
+            table.row([
+                name.into(),
+                decides.into(),
+                starred(agreement, axiom.significant),
+                interval,
+                p_value(axiom.p),
+                meaning.into(),
+            ]);
         }
         page.table(table);
-        page.note("Agreement is the share of the pairs that an axiom decides where it prefers the winner. A pair counts as often as it was judged, and not at all if it is a tie or lacks a text. Intervals and tests are over queries, and p is corrected for all the axioms.");
+        page.note("Agreement is the share of the pairs that an axiom decides where it prefers the winner. A pair counts as often as it was judged, and not at all if it is a tie or lacks a text. Intervals and tests are over queries, and p is corrected for all the axioms. * marks a share that is beyond chance, and at least 0.05 from 0.5.");
         let mut notes = notes::left_out(&self.skipped);
         notes.extend(notes::unavailable(&self.unavailable).iter().map(Message::to_string));
         notes.push(notes::of_analysis(&self.provenance));

@@ -33,6 +33,7 @@ mod rankers;
 mod real_cluster;
 mod real_data;
 mod releases;
+mod reports;
 mod services;
 mod settings;
 mod several_runs;

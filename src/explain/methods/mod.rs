@@ -193,7 +193,10 @@ impl Method {
             };
             let cause =
                 Message::from(format!("{name} takes {wanted} ")).then("--doc").then(format!(", not {documents}"));
-            return Err(Error::usage(cause).advise(self.question));
+            let fix = if documents < *low { "Name a document with --doc. " } else { "" };
+            return Err(
+                Error::usage(cause).advise(Message::from(fix).then(format!("The method asks: {}", self.question)))
+            );
         }
         if self.ranker == Asks::Always && options.ranker.is_none() {
             return Err(Error::usage(format!(

@@ -38,7 +38,14 @@ impl KnownCause for Attribute {
             _ => format!("has the {} value", if pull.net > 0.0 { "higher" } else { "lower" }),
         };
         let share = percent(pull.share);
-        let found = format!("The weight of {what} changed: in {share} of the flipped pairs, the new winner {winner}.");
+        let moved = if value_loses {
+            "changed"
+        } else if pull.net > 0.0 {
+            "rose"
+        } else {
+            "fell"
+        };
+        let found = format!("The weight of {what} {moved}: in {share} of the flipped pairs, the new winner {winner}.");
         (pull.net.abs() >= LEAST_FIT || pull.share >= MOST && against <= STRAYS).then(|| Suspect {
             message: found + " Check boosts, function scores and the sort.",
             fit: pull.net.abs(),

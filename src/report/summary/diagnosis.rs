@@ -7,6 +7,9 @@ use crate::pairs::agreement::{AGREEMENT, AxiomReport};
 use crate::report::cells::signed;
 use crate::report::wording::{counted, fine_percent, listed, number, percent};
 
+/// An axiom that decides less than this share of the pairs says little of the whole order, however high its agreement.
+const RARELY_DECIDES: f64 = 0.02;
+
 pub fn sentences(runs: &[RunReport], comparison: Option<&Comparison>) -> Vec<String> {
     match (runs, comparison) {
         (_, Some(comparison)) => side_by_side(runs, comparison),
@@ -61,7 +64,10 @@ fn agreements(run: &RunReport) -> String {
         let lead = |axiom: &AxiomReport| side * (axiom.agreement.unwrap_or(0.5) - 0.5);
         let mut axioms: Vec<_> = run.axioms.iter().filter(|axiom| axiom.significant && lead(axiom) > 0.0).collect();
         axioms.sort_by(|a, b| lead(b).total_cmp(&lead(a)));
-        let named = |axiom: &&AxiomReport| format!("{} ({})", axiom.name, percent(axiom.agreement.unwrap_or_default()));
+        let named = |axiom: &&AxiomReport| {
+            let rarely = if axiom.prefers < Some(RARELY_DECIDES) { ", on few pairs" } else { "" };
+            format!("{} ({}{rarely})", axiom.name, percent(axiom.agreement.unwrap_or_default()))
+        };
         listed(axioms.iter().take(3).map(named))
     };
     match [1.0, -1.0].map(named) {
@@ -128,9 +134,9 @@ fn ladder(run: &RunReport) -> Vec<String> {
         steps[1].gain.filter(|gain| gain.is_gain())?;
         let [from, to] = [fine_percent(steps[0].fidelity.mean?), fine_percent(steps[1].fidelity.mean?)];
         match steps[1].step {
-            Step::WORDS => {
-                Some(format!("On unseen documents, ten words for each query lift a linear model from {from} to {to}."))
-            }
+            Step::WORDS => Some(format!(
+                "A linear model gets {from} on unseen documents, and {to} if it also learns ten words for each query."
+            )),
             Step::REFERENCE => {
                 Some(format!("The reference ranker knows more: it lifts the linear model from {from} to {to}."))
             }

@@ -30,10 +30,11 @@ pub fn sentences(explanation: &AxiomExplanation) -> Vec<String> {
     sentences
 }
 
-/// The opinions of the axioms that the run follows most come first.
+/// The opinions of the axioms that the run follows most come first, but a near tie makes a poor reason.
 pub fn most_followed_first(opinions: &[Opinion]) -> Vec<&Opinion> {
     let mut sorted = Vec::from_iter(opinions);
     sorted.sort_by(|a, b| b.agreement.unwrap_or(0.5).total_cmp(&a.agreement.unwrap_or(0.5)));
+    sorted.sort_by_key(|opinion| !opinion.is_followed() || opinion.reason.is_near_tie());
     sorted
 }
 
@@ -43,6 +44,11 @@ fn first_place(explanation: &AxiomExplanation) -> Vec<String> {
     let (winner, loser) = (&first.shown.doc, &second.shown.doc);
     if first.tied {
         return vec![format!("{winner} and {loser} tie for the first place.")];
+    }
+    let (of_fields, accounted_for) =
+        explanation.fields.as_ref().map(|account| by_fields(account, 'A', ["It", loser])).unwrap_or_default();
+    if accounted_for {
+        return [vec![format!("{winner} is first.")], of_fields].concat();
     }
     let followed = most_followed_first(&first.opinions).into_iter().filter(|opinion| opinion.is_followed());
     let (support, oppose): (Vec<_>, Vec<_>) = followed.partition(|opinion| opinion.prefers == 'A');
@@ -171,17 +177,17 @@ pub fn field_reason(reason: &FieldReason) -> String {
 }
 
 /// What the fields say, and whether that accounts for the order.
-fn by_fields(account: &FieldAccount, winner: char) -> (Vec<String>, bool) {
-    let side = if winner == 'A' { 1.0 } else { -1.0 };
+fn by_fields(account: &FieldAccount, winner: char, [a, b]: [&str; 2]) -> (Vec<String>, bool) {
+    let (side, above, below) = if winner == 'A' { (1.0, a, b) } else { (-1.0, b, a) };
     let favouring = |side: f64| {
         listed(account.reasons.iter().filter(|reason| side * reason.weight > 0.0).take(3).map(field_reason))
     };
     let lead: f64 = account.reasons.iter().map(|reason| side * reason.weight).sum();
     let (accounts, mut sentences) = (account.prefers == winner && lead > 0.0, Vec::new());
     if accounts {
-        sentences.push(format!("{winner} leads on {}.", favouring(side)));
+        sentences.push(format!("{above} leads on {}.", favouring(side)));
         sentences.extend(
-            Some(favouring(-side)).filter(|list| !list.is_empty()).map(|list| format!("The other leads on {list}.")),
+            Some(favouring(-side)).filter(|list| !list.is_empty()).map(|list| format!("{below} leads on {list}.")),
         );
     }
     sentences.push(format!(
@@ -207,7 +213,7 @@ fn order(explanation: &AxiomExplanation, [a, b]: [&Placed; 2], tied: bool) -> Ve
     let a_is_above = a.shown.rank.unwrap_or(usize::MAX) < b.shown.rank.unwrap_or(usize::MAX);
     let account = explanation.fields.as_ref().filter(|_| !tied);
     let (of_fields, accounted_for) =
-        account.map(|account| by_fields(account, if a_is_above { 'A' } else { 'B' })).unwrap_or_default();
+        account.map(|account| by_fields(account, if a_is_above { 'A' } else { 'B' }, ["A", "B"])).unwrap_or_default();
     sentences.extend(of_fields);
     let counts = format!("A is preferred by {} and B by {}.", counted(votes('A'), "axiom"), votes('B'));
     let of_forest = explanation.probability.map_or_else(

@@ -10,12 +10,15 @@ use crate::stats::mean;
 pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
     let (finding, mut summary) = (&explanation.finding, Vec::new());
     let first = finding.faithfulness.first();
+    let (of_ranker, warnings): (Vec<_>, Vec<_>) =
+        explanation.warnings.iter().partition(|own| matches!(own, Warning::OtherRanker { .. }));
+    let warning = |own: &&Warning| warning(own, explanation);
     if let Some(Fact::AttentionGoes) = finding.fact {
         summary.push("Attention is a description of the model, not an attribution of its score.".to_owned());
     }
     if let Some(Fact::Triggers { words, held_out }) = finding.fact {
         summary.extend(triggers(finding, words, held_out));
-        summary.extend(explanation.warnings.iter().map(warning).take(1));
+        summary.extend(explanation.warnings.iter().take(1).map(|own| warning(&own)));
         return summary;
     }
     if explanation.annotation {
@@ -34,6 +37,8 @@ pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
             "This explanation does no better than {control}, as far as its test can tell, {so}: {figures}."
         ));
     }
+    // What follows would be misread without it.
+    summary.extend(of_ranker.iter().map(warning));
     if let Some(id) = &explanation.query {
         summary.push(format!("Query {id}: \"{}\".", explanation.query_text));
     }
@@ -55,7 +60,7 @@ pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
     if let Some(test) = first.filter(|_| explanation.beats_random) {
         summary.push(format!("It beats a random explanation: {}.", figures(test)));
     }
-    summary.extend(explanation.warnings.iter().map(warning));
+    summary.extend(warnings.iter().map(warning));
     summary.dedup();
     summary
 }
@@ -223,15 +228,17 @@ fn fact(fact: &Fact, finding: &Finding) -> Option<String> {
     })
 }
 
-fn warning(warning: &Warning) -> String {
+fn warning(warning: &Warning, explanation: &WordExplanation) -> String {
     match warning {
         Warning::WithoutText(count) => format!("Left out: {} without text.", counted(*count, "result")),
         Warning::FewerSamples { samples, usual } => {
             format!("The budget allows {samples} samples of the usual {usual}.")
         }
         Warning::OtherRanker { agreement } => format!(
-            "The ranker orders only {:.0}% of the top pairs as the run does, so whatever it shows is about the ranker and not the run.",
-            100.0 * agreement
+            "{} orders only {} of the top pairs as {} does, so its weights and tests speak of that ranker and not the run.",
+            explanation.ranker.as_deref().unwrap_or("The ranker"),
+            percent(*agreement),
+            explanation.run
         ),
     }
 }
