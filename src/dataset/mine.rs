@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::sink::InstanceSink;
 use super::{DatasetReport, Expect, Instance, Instances, Text, capped, generate, source_run};
-use crate::axiom::{Candidates, Margin};
+use crate::axiom::{Candidates, Margin, Measured};
 use crate::data::{Entry, QueryId, Run};
 use crate::error::Result;
 use crate::pairs::evidence::oriented;
@@ -58,6 +58,16 @@ pub fn mine(study: &Study, options: &MineOptions, sink: &mut dyn InstanceSink) -
     Ok(DatasetReport { not_found, unavailable: prepared.unavailable.clone(), ..report })
 }
 
+/// An axiom's place with a pair, or `None` with a triple.
+type Found = (Option<usize>, [u32; 3]);
+
+/// The next of what was found, with the reasons for the pairs.
+fn with_reasons(measured: &Measured, found: &mut impl Iterator<Item = Found>) -> Vec<(Found, Option<String>)> {
+    let reason =
+        |(axiom, [preferred, other, _]): Found| Some(Reason::of(measured, axiom?, [preferred, other]).to_string());
+    found.take(REASONS_AT_ONCE).map(|found| (found, reason(found))).collect()
+}
+
 struct Miner<'a> {
     prepared: &'a PreparedAxioms<'a>,
     cap: usize,
@@ -71,10 +81,10 @@ impl<'a> Miner<'a> {
         let candidates = Arc::new(prepared.loader.load(query, pairs::docs(entries))?);
         let pairs: Vec<_> = pairs::all_pairs(candidates.documents.len()).collect();
         let seed = Seed(prepared.study.seed).named(query);
-        // Each axiom's place with its pairs, and `None` with the triples.
         let mut found: Vec<(Option<usize>, Vec<[u32; 3]>)> = Vec::new();
         let axioms = &prepared.compiled.axioms;
-        for (at, verdicts) in prepared.compiled.measure(&candidates)?.judge(&pairs).into_iter().enumerate() {
+        let measured = prepared.compiled.measure(&candidates)?;
+        for (at, verdicts) in measured.judge(&pairs).into_iter().enumerate() {
             let decided = verdicts
                 .into_iter()
                 .zip(&pairs)
@@ -89,25 +99,29 @@ impl<'a> Miner<'a> {
         let form = Some(prepared.compiled.form).filter(|form| form.margin() == self.length_margin);
         let mut found =
             found.into_iter().flat_map(|(axiom, slots)| slots.into_iter().map(move |slots| (axiom, slots))).peekable();
+        // Queries are worked on in parallel and written in turn, so the first reasons, usually all, are found now.
+        let first = with_reasons(&measured, &mut found);
         let documents = Arc::clone(&candidates);
-        let with_reasons = std::iter::from_fn(move || {
+        let later = std::iter::from_fn(move || {
             found.peek()?;
-            let measured = prepared.compiled.measure(&candidates).ok();
-            let with_reason = |(axiom, slots): (Option<usize>, [u32; 3])| {
-                let reason = |(measured, axiom)| Reason::of(measured, axiom, [slots[0], slots[1]]).to_string();
-                (axiom, slots, measured.as_ref().zip(axiom).map(reason))
-            };
-            Some(Vec::from_iter(found.by_ref().take(REASONS_AT_ONCE).map(with_reason)))
+            Some(with_reasons(&prepared.compiled.measure(&candidates).expect("it was measured above"), &mut found))
         });
-        Ok(Box::new(with_reasons.flatten().map(move |(axiom, [preferred, other, further], reason)| {
-            let text = |slot: u32| Text::of(&documents.documents[slot as usize]);
-            let (name, expect) = match axiom.map(|at| &axioms[at]) {
-                Some(axiom) => (&axiom.name[..], if axiom.weak { Expect::NotLower } else { Expect::Higher }),
-                None => (TRIPLES, Expect::SmallerGain),
-            };
-            let further = (expect == Expect::SmallerGain).then(|| text(further));
-            Instance { form, further, reason, ..Instance::new(name, expect, "mined", [text(preferred), text(other)]) }
-        })))
+        Ok(Box::new(first.into_iter().chain(later.flatten()).map(
+            move |((axiom, [preferred, other, further]), reason)| {
+                let text = |slot: u32| Text::of(&documents.documents[slot as usize]);
+                let (name, expect) = match axiom.map(|at| &axioms[at]) {
+                    Some(axiom) => (&axiom.name[..], if axiom.weak { Expect::NotLower } else { Expect::Higher }),
+                    None => (TRIPLES, Expect::SmallerGain),
+                };
+                let further = (expect == Expect::SmallerGain).then(|| text(further));
+                Instance {
+                    form,
+                    further,
+                    reason,
+                    ..Instance::new(name, expect, "mined", [text(preferred), text(other)])
+                }
+            },
+        )))
     }
 
     /// Documents of one length whose counts rise in two equal steps: the middle one, the first, the last.

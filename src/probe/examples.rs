@@ -80,7 +80,10 @@ fn differences(text: &str, other: &str) -> Vec<Range<usize>> {
     let start = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
     let end = ours[start..].iter().rev().zip(theirs[start..].iter().rev()).take_while(|(a, b)| a == b).count();
     let [own_middle, other_middle] = [&ours, &theirs].map(|words| start..words.len() - end);
-    let changed = if own_middle.len() + other_middle.len() > ALIGNED_WORDS {
+    let changed = if ours.len() == theirs.len() {
+        // Words were replaced or exchanged. An alignment would show that as some deleted and others inserted.
+        own_middle.filter(|&at| ours[at] != theirs[at]).map(|at| at..at + 1).collect()
+    } else if own_middle.len() + other_middle.len() > ALIGNED_WORDS {
         vec![own_middle]
     } else {
         let steps = similar::capture_diff(Algorithm::Myers, &ours, own_middle, &theirs, other_middle);
@@ -107,6 +110,7 @@ mod tests {
         assert_eq!(marked("a hat, a coat", "a red hat, a coat"), "a ||hat, a coat");
         assert_eq!(marked("one two three four", "uno two three quatro"), "|one| two three |four|");
         assert_eq!(marked("one two. one two.", "one two."), "one two. |one two|.");
+        assert_eq!(marked("a b c d", "a d c b"), "a |b| c |d|");
         assert_eq!(marked("same", "same"), "same");
     }
 

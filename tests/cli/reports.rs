@@ -112,3 +112,13 @@ fn the_demo_fills_an_earlier_version_s_folder() {
     folder.ok("demo .");
     assert!(folder.read("features.csv").starts_with("qid,") && folder.read("README.md") == "An earlier one.");
 }
+
+#[test]
+fn every_mined_pair_has_its_reason_however_many_there_are() {
+    let folder = Folder::demo();
+    folder.write("topics.tsv", "22\twhy is sea water salty\n");
+    folder.write("run", String::from_iter((1..=340).map(|doc| format!("22 Q0 d{doc:03} {doc} -{doc} t\n"))));
+    let mined = folder.ok("dataset mine --run run --depth 340 --cap 0 --axioms STMC1 --trust-topics");
+    assert!(mined.lines().count() > 50_000);
+    assert!(mined.lines().all(|line| line.contains(r#""reason":"the mean similarity to the query is "#)));
+}
