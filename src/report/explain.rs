@@ -94,7 +94,7 @@ impl AxiomExplanation {
         let Some(account) = self.fields.as_ref().filter(|account| !account.reasons.is_empty()) else { return };
         let (heading, [a, b]) = match (self.question, &self.documents[..]) {
             (Question::Ranking, [first, second, ..]) => {
-                ("What the fields say of the first two", [&*first.shown.doc, &*second.shown.doc])
+                ("What the fields say of the first step", [&*first.shown.doc, &*second.shown.doc])
             }
             _ => ("What the fields say", ["A", "B"]),
         };

@@ -122,3 +122,11 @@ fn every_mined_pair_has_its_reason_however_many_there_are() {
     assert!(mined.lines().count() > 50_000);
     assert!(mined.lines().all(|line| line.contains(r#""reason":"the mean similarity to the query is "#)));
 }
+
+#[test]
+fn no_document_is_called_first_in_place_of_one_without_a_text() {
+    let folder = Folder::demo();
+    folder.write("run", folder.read("runs/bm25.trec").replace("22 Q0 d022 ", "22 Q0 lost "));
+    let answer = unwrapped(&folder.ok("explain --run run --query 22"));
+    assert!(answer.contains("The first place is not explained") && !answer.contains(" is first"), "{answer}");
+}

@@ -42,6 +42,11 @@ pub fn most_followed_first(opinions: &[Opinion]) -> Vec<&Opinion> {
 fn first_place(explanation: &AxiomExplanation) -> Vec<String> {
     let [first, second, ..] = &explanation.documents[..] else { return Vec::new() };
     let (winner, loser) = (&first.shown.doc, &second.shown.doc);
+    if second.shown.rank != Some(2) {
+        return vec![
+            "The first place is not explained, since the collection lacks one of the first two results.".to_owned(),
+        ];
+    }
     if first.tied {
         return vec![format!("{winner} and {loser} tie for the first place.")];
     }
