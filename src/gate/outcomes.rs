@@ -200,7 +200,7 @@ impl<'a> Checks<'a> {
         CheckOutcome { value: Some(share), ..CheckOutcome::new(Check::Deleted, false, grave, self.policy) }
     }
 
-    /// A change that axioms describe is theirs to decide, under their own policy.
+    /// A change that axioms describe is theirs to decide, under their own policy, unless that insists on drift.
     fn drift(&self) -> CheckOutcome {
         let low = self.compared.changes.overlap.is_some_and(|overlap| overlap < self.thresholds.overlap);
         let share = self.trace.left_from_top.value();
@@ -211,9 +211,10 @@ impl<'a> Checks<'a> {
         let queries = self.queries(|each| {
             low && each.overlap.is_some_and(|overlap| overlap < self.thresholds.overlap) || displaced && losing(each)
         });
+        let left_to_axioms = self.axioms_fell && !self.policy.insists_on(Check::Drift);
         CheckOutcome {
             value: share,
-            ..self.outcome(Check::Drift, !self.axioms_fell && self.are_many(queries.len()), &queries)
+            ..self.outcome(Check::Drift, !left_to_axioms && self.are_many(queries.len()), &queries)
         }
     }
 

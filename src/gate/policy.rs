@@ -134,6 +134,11 @@ impl Policy {
         self.named(&axiom.name).or(by_group).unwrap_or(axiom.check)
     }
 
+    /// Whether the policy itself says that this check fails a release, and does not just leave it so.
+    pub(super) fn insists_on(&self, check: Check) -> bool {
+        self.named(check.id()) == Some(Level::Deny)
+    }
+
     /// Who lets lists be upended lets them drift too, unless they say otherwise.
     pub(super) fn of_check(&self, check: Check) -> Level {
         let as_upended = self.named(Check::Upended.id()).filter(|_| matches!(check, Check::Drift | Check::Group));

@@ -68,7 +68,7 @@ impl<'d> Scores<'d> {
                 by_text.len()
             ))
             .advise(
-                "Export this dataset with `exir dataset export --as files`, and score every line of candidates.trec.",
+                "A dataset's texts have ids of their own, so a run over the collection will not do. Export it with `exir dataset export --as files`, and score every line of candidates.trec.",
             ));
         }
         Ok(Self {

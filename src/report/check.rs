@@ -199,6 +199,7 @@ impl Gate {
                 );
             }
             page.table(table);
+            page.note("Both runs are judged on the same pairs, from the top results of either. So these shares differ from those that `exir axioms` gives for each run alone.");
         }
     }
 

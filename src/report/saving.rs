@@ -22,9 +22,11 @@ pub fn check_ending(path: &Path, written: &[&str]) -> Result<()> {
     let mut known = [OWN_ENDINGS, FOREIGN_ENDINGS].into_iter().flat_map(str::split_whitespace);
     match extension(path) {
         Some(ending) if !written.contains(&&ending[..]) && known.any(|known| known == ending) => {
+            let is_for_a_chart = ["svg", "png", "pdf"].contains(&&ending[..]) && written.contains(&"html");
+            let chart = if is_for_a_chart { " In the HTML report, each chart saves as SVG." } else { "" };
             let written: Vec<_> = written.iter().chain(&["txt"]).map(|ending| format!(".{ending}")).collect();
             Err(Error::usage(format!("this command does not write .{ending} files"))
-                .advise(format!("Use {}, with .gz or .zst after it to compress.", written.join(", ")))
+                .advise(format!("Use {}, with .gz or .zst after it to compress.{chart}", written.join(", ")))
                 .in_file(path))
         }
         _ => Ok(()),

@@ -83,7 +83,7 @@ pub fn runs(runs: &[RunReport], page: &mut Page) {
         "Run",
         ">Per query",
         "95% interval",
-        ">Less the first",
+        ">Difference",
         "~>p",
         ">Top 20",
         ">Rank gap",
@@ -163,7 +163,12 @@ pub fn for_a_paper(diagnosis: &Diagnosis) -> Page {
     };
     add("Fidelity", &|run| marked(decimal(run.fidelity.query.overall.mean, 3), against_first(run)));
     add("Fidelity, top 20", &|run| decimal(run.fidelity.top20.mean, 3));
-    for (name, step) in [("With query words", Step::WORDS), ("With the reference", Step::REFERENCE)] {
+    let before_additions = |run: &RunReport| {
+        let is_addition = |step: &Step| [Step::WORDS, Step::REFERENCE].contains(&step.step);
+        run.fidelity.ladder.windows(2).find(|steps| is_addition(&steps[1]))?[0].fidelity.mean
+    };
+    add("Linear model", &|run| decimal(before_additions(run), 3));
+    for (name, step) in [("+ query words", Step::WORDS), ("+ reference", Step::REFERENCE)] {
         add(name, &|run| {
             decimal(run.fidelity.ladder.iter().find(|own| own.step == step).and_then(|own| own.fidelity.mean), 3)
         });
@@ -188,6 +193,12 @@ pub fn for_a_paper(diagnosis: &Diagnosis) -> Page {
         marks(runs),
         format!("Only agreement and the row Fidelity are tested. A dash: fewer than {FEW_PAIRS} pairs."),
     ];
+    if runs.iter().any(|run| before_additions(run).is_some()) {
+        notes.push("Fidelity is a random forest's. The linear model is tested on other pairs, and each row with + adds to it. It reads the axioms, and before query words also BM25 and a weight for each query term.".to_owned());
+    }
+    notes.extend(diagnosis.comparison.iter().filter(|own| !own.common_candidates).map(|comparison| {
+        format!("Each run is judged on its own documents. {}", super::summary::diagnosis::footing(runs, comparison))
+    }));
     notes.extend(runs[0].axioms.iter().any(|axiom| axiom.ours).then(|| "† marks exir's own axioms.".to_owned()));
     notes.extend(diagnosis.comparison.iter().flat_map(super::summary::diagnosis::caveats));
     page.note(notes.join(" "));

@@ -81,7 +81,10 @@ fn a_first_place_is_put_down_only_to_what_the_run_follows() {
     folder.write("noise", String::from_iter(folder.read("runs/bm25.trec").lines().map(line)));
     for query in 1..=8 {
         let answer = answer("noise --order score", query);
-        assert!(answer.contains("cannot account for its lead") && !answer.contains("The run follows it"), "{answer}");
+        assert!(
+            answer.contains("is first, and the axioms cannot account") && !answer.contains("The run follows it"),
+            "{answer}"
+        );
     }
 }
 
@@ -129,4 +132,19 @@ fn no_document_is_called_first_in_place_of_one_without_a_text() {
     folder.write("run", folder.read("runs/bm25.trec").replace("22 Q0 d022 ", "22 Q0 lost "));
     let answer = unwrapped(&folder.ok("explain --run run --query 22"));
     assert!(answer.contains("The first place is not explained") && !answer.contains(" is first"), "{answer}");
+}
+
+#[test]
+fn drift_is_left_to_a_fallen_axiom_unless_the_policy_insists() {
+    let check = "check --baseline runs/minilm.trec --run releases/reindexed.trec --warn AND,upended,missing";
+    let folder = Folder::demo();
+    assert_eq!([check, &format!("{check} --deny drift")].map(|command| folder.run(command).code), [0, 1]);
+}
+
+#[test]
+fn a_paper_s_table_gives_the_words_their_own_baseline() {
+    let table = Folder::demo().ok("axioms --run runs/bm25.trec runs/minilm.trec --format latex");
+    let rows = Vec::from_iter(table.lines().filter_map(|line| Some(line.split_once(" & ")?.0)));
+    assert!(rows.windows(2).any(|rows| rows == ["Linear model", "+ query words"]), "{table}");
+    assert!(table.contains("Each run is judged on its own documents"));
 }

@@ -245,7 +245,7 @@ fn range(runs: &[&RunReport]) -> String {
 }
 
 /// The depth that the runs are compared at, and how much they overlap there.
-fn footing(runs: &[RunReport], comparison: &Comparison) -> String {
+pub fn footing(runs: &[RunReport], comparison: &Comparison) -> String {
     let overlaps = || runs.iter().filter_map(|run| run.overlap_with_first);
     let shared = match [f64::min, f64::max].map(|extreme| overlaps().reduce(extreme).map(percent)) {
         [Some(low), Some(high)] if low == high => format!("{low} of their documents"),

@@ -8,6 +8,8 @@ use crate::report::wording::{counted, listed, number, percent};
 
 /// Below this probability or fidelity, the forest is as good as guessing.
 const UNSURE: f64 = 0.55;
+/// From this probability on, it is more than a leaning.
+const SURE: f64 = 0.65;
 const NO_FOREST: &str = "The run has too few other queries to learn how it uses the axioms.";
 
 pub fn sentences(explanation: &AxiomExplanation) -> Vec<String> {
@@ -55,6 +57,11 @@ fn first_place(explanation: &AxiomExplanation) -> Vec<String> {
     if accounted_for {
         return [vec![format!("{winner} is first.")], of_fields].concat();
     }
+    if let Some(expected) = first.model_rank.filter(|&expected| are_far_apart(1, expected)) {
+        return vec![format!(
+            "{winner} is first, and the axioms cannot account for that: they predict rank {expected}."
+        )];
+    }
     let followed = most_followed_first(&first.opinions).into_iter().filter(|opinion| opinion.is_followed());
     let (support, oppose): (Vec<_>, Vec<_>) = followed.partition(|opinion| opinion.prefers == 'A');
     let Some(best) = support.first().filter(|_| first.probability >= Some(UNSURE)) else {
@@ -80,6 +87,11 @@ fn query_words(explanation: &AxiomExplanation) -> Option<String> {
     };
     let sides = Vec::from_iter([side(1.0, "high"), side(-1.0, "low")].into_iter().flatten());
     (!sides.is_empty()).then(|| format!("Beyond the query's own words, {}.", sides.join(", and ")))
+}
+
+/// A few ranks count for more near the top.
+fn are_far_apart(actual: usize, expected: usize) -> bool {
+    ((actual as f64 + 3.0) / (expected as f64 + 3.0)).ln().abs() > 1.0
 }
 
 fn quoted(meaning: &str) -> String {
@@ -110,8 +122,7 @@ fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize)
         || NO_FOREST.to_owned(),
         |expected| {
             let actual = document.shown.rank.unwrap_or(compared).min(compared);
-            let far = ((actual as f64 + 3.0) / (expected as f64 + 3.0)).ln().abs() > 1.0;
-            let verdict = match (far, explanation.follows_axioms) {
+            let verdict = match (are_far_apart(actual, expected), explanation.follows_axioms) {
                 _ if explanation.absence.as_ref().is_some_and(matches_enough) && 2 * expected <= compared => {
                     ", so its text does not account for its absence"
                 }
@@ -229,6 +240,7 @@ fn order(explanation: &AxiomExplanation, [a, b]: [&Placed; 2], tied: bool) -> Ve
             let verdict = match ((favourite == 'A') == a_is_above, confidence >= UNSURE) {
                 _ if tied => "",
                 (true, true) if !explanation.follows_axioms => "",
+                (true, true) if confidence < SURE => ", so the axioms only lean towards this order",
                 (true, true) => ", so the axioms account for this order",
                 _ => ", so the axioms cannot account for this order",
             };

@@ -43,7 +43,12 @@ pub fn sentences(explanation: &WordExplanation) -> Vec<String> {
         summary.push(format!("Query {id}: \"{}\".", explanation.query_text));
     }
     summary.extend(explanation.documents.iter().map(|document| {
-        let score = document.score.map(|score| format!(", with a score of {score:.4}")).unwrap_or_default();
+        // Beside another ranker's weights, the run's score would be taken for their sum.
+        let score = document
+            .score
+            .filter(|_| of_ranker.is_empty())
+            .map(|score| format!(", with a score of {score:.4}"))
+            .unwrap_or_default();
         match document.rank {
             Some(rank) => format!("{} ranks {} at {rank}{score}.", explanation.run, document.doc),
             None => format!("{} does not rank {}.", explanation.run, document.doc),
