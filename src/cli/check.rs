@@ -61,6 +61,8 @@ pub struct Args {
     deny: Vec<String>,
 
     /// Lowest acceptable agreement or measure, such as LNC1=0.9
+    ///
+    /// It needs no baseline.
     #[arg(long, value_name = "NAME=VALUE", value_parser = floor, help_heading = "Policy")]
     floor: Vec<(String, f64)>,
 

@@ -241,10 +241,14 @@ impl SourceArgs {
 #[derive(Args)]
 pub struct StudyArgs {
     /// Use relevance judgments; with no file, those of the collection
+    ///
+    /// With --features and no file, the rows' labels are the judgments.
     #[arg(long, value_name = "FILE", num_args = 0..=1)]
     pub qrels: Option<Option<PathBuf>>,
 
     /// Axioms, sets such as classic, or your own files, with commas between
+    ///
+    /// A family, such as proximity, and the set `all` work too.
     #[arg(long, value_name = "LIST", value_hint = ValueHint::Other, allow_hyphen_values = true)]
     pub axioms: Vec<String>,
 
