@@ -113,6 +113,12 @@ pub struct Placed {
     pub probability: Option<f64>,
 }
 
+/// How far a rank lies from the one that the axioms predict, if that is a surprise. A move near the top counts for more
+/// than one as long further down.
+pub fn surprise(actual: usize, predicted: usize) -> Option<f64> {
+    Some(((actual as f64 + 3.0) / (predicted as f64 + 3.0)).ln().abs()).filter(|&distance| distance > 1.0)
+}
+
 /// An axiom that prefers one of two documents.
 #[derive(Debug, Clone, Serialize)]
 pub struct Opinion {

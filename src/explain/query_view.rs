@@ -1,6 +1,6 @@
 //! What the axioms and the forest say of one query's documents.
 
-use super::by_axioms::{Opinion, Placed, Standing};
+use super::by_axioms::{Opinion, Placed, Standing, surprise};
 use crate::axiom::{Measured, Pair, Verdict};
 use crate::data::Entry;
 use crate::pairs::evidence::{self, Shown};
@@ -61,16 +61,12 @@ impl QueryView<'_> {
         self.pairs.iter().zip(self.margins?).find_map(margin).map(|margin| (1.0 + margin) / 2.0)
     }
 
-    /// A move near the top is more surprising than one as long further down.
+    /// The documents that lie furthest from where the axioms put them.
     pub fn surprises(&self, slots: &[u32]) -> Vec<Placed> {
-        let distance = |at: usize| {
-            self.model_ranks
-                .as_ref()
-                .map_or(0.0, |ranks| ((at as f64 + 4.0) / (ranks[slots[at] as usize] as f64 + 3.0)).ln().abs())
-        };
-        let mut far: Vec<_> = (0..slots.len()).filter(|&at| distance(at) > 1.0).collect();
-        far.sort_by(|&a, &b| distance(b).total_cmp(&distance(a)));
-        far.into_iter().take(3).map(|at| self.placed(slots[at], None, evidence::EXCERPT)).collect()
+        let with_distance = |(rank, &slot)| Some((slot, surprise(rank, self.model_ranks.as_ref()?[slot as usize])?));
+        let mut far: Vec<(u32, f64)> = (1..).zip(slots).filter_map(with_distance).collect();
+        far.sort_by(|a, b| b.1.total_cmp(&a.1));
+        far.into_iter().take(3).map(|(slot, _)| self.placed(slot, None, evidence::EXCERPT)).collect()
     }
 
     pub fn opinions(&self, pair: Pair) -> Vec<Opinion> {

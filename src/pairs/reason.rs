@@ -2,13 +2,13 @@
 
 use crate::axiom::measure::{Column, Measure};
 use crate::axiom::rule::{Test, Win};
-use crate::axiom::{Measured, Pair, QueryMatch};
+use crate::axiom::{Margin, Measured, Pair, QueryMatch};
 use crate::data::record;
 
 /// How many terms' counts a reason gives.
 const TERMS: usize = 6;
 /// Values that differ by less than this share of the larger are what the relaxed form calls the same.
-pub const NEAR_TIE: f64 = 0.1;
+pub const NEAR_TIE: f64 = Margin::SIMILAR.relative;
 
 /// The values behind a verdict. It displays and serialises as words, such as "5 matches against 2, at 61 and 58 terms".
 #[derive(Debug, Clone)]

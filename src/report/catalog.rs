@@ -20,6 +20,16 @@ pub struct Listing {
 }
 
 impl Description {
+    /// Its rule, and the strict one if that differs.
+    pub(super) fn rules(&self) -> Vec<String> {
+        let strict = (self.strict != self.relaxed).then(|| format!("Strict rule: {}.", self.strict));
+        [format!("Rule: {}.", self.relaxed)].into_iter().chain(strict).collect()
+    }
+
+    pub(super) fn credit(&self) -> Option<String> {
+        (!self.source.is_empty()).then(|| format!("Source: {}.", self.source))
+    }
+
     fn describe(&self, page: &mut Page) {
         page.heading(&self.name);
         let weak = if self.weak { "Equal scores satisfy it." } else { "" };
@@ -30,19 +40,14 @@ impl Description {
                 .collect::<Vec<_>>()
                 .join(" "),
         );
-        let mut facts = vec![format!("Rule: {}.", self.relaxed)];
-        if self.strict != self.relaxed {
-            facts.push(format!("Strict rule: {}.", self.strict));
-        }
+        let mut facts = self.rules();
         facts.extend(self.measures.iter().cloned());
         facts.push(format!(
             "Family: {}.{}",
             self.family,
             if self.sets.is_empty() { String::new() } else { format!(" Sets: {}.", self.sets.join(", ")) }
         ));
-        if !self.source.is_empty() {
-            facts.push(format!("Source: {}.", self.source));
-        }
+        facts.extend(self.credit());
         page.list(facts);
         if !self.examples.is_empty() {
             page.0.push(Block::Code(self.examples.clone()));

@@ -5,13 +5,15 @@ use crate::stats::Estimate;
 
 /// A number to these decimals, or nothing.
 pub fn decimal(value: Option<f64>, decimals: usize) -> Span {
-    let text = value.map_or_else(String::new, |value| format!("{value:.decimals$}"));
-    if text.contains(|c| ('1'..='9').contains(&c)) { text.into() } else { text.trim_start_matches('-').into() }
+    without_sign_of_zero(value.map_or_else(String::new, |value| format!("{value:.decimals$}")))
 }
 
 /// A number to these decimals with its sign, or nothing.
 pub fn signed(value: Option<f64>, decimals: usize) -> Span {
-    let text = value.map_or_else(String::new, |value| format!("{value:+.decimals$}"));
+    without_sign_of_zero(value.map_or_else(String::new, |value| format!("{value:+.decimals$}")))
+}
+
+fn without_sign_of_zero(text: String) -> Span {
     if text.contains(|c| ('1'..='9').contains(&c)) { text.into() } else { text.trim_start_matches(['+', '-']).into() }
 }
 

@@ -312,10 +312,15 @@ fn fidelity(run: &RunReport, page: &mut Page) {
         }
     }
     page.table(table);
-    page.note(match paper {
-        true => "Fidelity is the share of test pairs that a random forest orders as the run does, from the axioms alone. Under this protocol training and test pairs share documents, so read each figure against its shuffled control.",
-        false => "Fidelity is the share of test pairs that a random forest orders as the run does, from the axioms alone. Shuffled is the same for a run in random order.",
-    });
+    let control = match paper {
+        true => {
+            "Under this protocol training and test pairs share documents, so read each figure against its shuffled control."
+        }
+        false => "Shuffled is the same for a run in random order.",
+    };
+    page.note(format!(
+        "Fidelity is the share of test pairs that a random forest orders as the run does, from the axioms alone. {control}"
+    ));
     let best =
         run.axioms.iter().find(|axiom| axiom.significant && Some(&axiom.name) == fidelity.best_axiom_name.as_ref());
     let best = format!("the best single axiom{}", best.map_or_else(String::new, |axiom| format!(" ({})", axiom.name)));

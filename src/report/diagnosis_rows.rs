@@ -1,6 +1,7 @@
 //! A diagnosis as one table, with a row for each run and axiom and every digit.
 
 use super::cells::exact;
+use super::ladder;
 use super::page::{Span, Table};
 use crate::diagnose::RunReport;
 
@@ -88,8 +89,7 @@ pub fn table(runs: &[RunReport]) -> Table {
                 row.extend([tested.map(|own| own.difference), low, high, tested.map(|own| own.p)].map(exact));
                 row.push(exact(tested.map(|own| own.significant)));
             }
-            let own = |name| fidelity.ladder.iter().find(|step| step.step == name)?.fidelity.mean;
-            row.extend(steps.iter().map(|step| exact(own(step.step))));
+            row.extend(steps.iter().map(|step| exact(ladder::after(run, step.step))));
             table.row(row);
         }
     }

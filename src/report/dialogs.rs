@@ -20,10 +20,7 @@ impl Dialog {
         let mut page = Page::default();
         if let Some(axiom) = axiom {
             page.paragraph(format!("{} {}", axiom.meaning, axiom.details));
-            let mut facts = vec![format!("Rule: {}.", axiom.relaxed)];
-            facts.extend((axiom.strict != axiom.relaxed).then(|| format!("Strict rule: {}.", axiom.strict)));
-            facts.extend((!axiom.source.is_empty()).then(|| format!("Source: {}.", axiom.source)));
-            page.note(facts.join(" "));
+            page.note(Vec::from_iter(axiom.rules().into_iter().chain(axiom.credit())).join(" "));
         }
         Self { name: name.to_owned(), page }
     }

@@ -14,6 +14,11 @@ fn heading(run: &RunReport) -> String {
     format!("What explains the top {}, by linear models on unseen {unseen}", run.depth.min(DEPTH))
 }
 
+/// The run's fidelity after this step, if its ladder has it.
+pub fn after(run: &RunReport, step: &str) -> Option<f64> {
+    run.fidelity.ladder.iter().find(|own| own.step == step)?.fidelity.mean
+}
+
 pub fn of_one(diagnosis: &Diagnosis, run: &RunReport, page: &mut Page) {
     if run.fidelity.ladder.is_empty() {
         return;
@@ -51,11 +56,10 @@ pub fn side_by_side(runs: &[RunReport], page: &mut Page) {
     let mut table = Table::new(&["Run"]);
     longest.fidelity.ladder.iter().for_each(|step| table.number_column(step.step));
     for run in runs.iter().filter(|run| !run.fidelity.ladder.is_empty()) {
-        let own = |name| run.fidelity.ladder.iter().find(|step| step.step == name)?.fidelity.mean;
         table.row(
             [(&run.name).into()]
                 .into_iter()
-                .chain(longest.fidelity.ladder.iter().map(|step| decimal(own(step.step), 3))),
+                .chain(longest.fidelity.ladder.iter().map(|step| decimal(after(run, step.step), 3))),
         );
     }
     if !table.rows.is_empty() {

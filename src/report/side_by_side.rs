@@ -169,9 +169,7 @@ pub fn for_a_paper(diagnosis: &Diagnosis) -> Page {
     };
     add("Linear model", &|run| decimal(before_additions(run), 3));
     for (name, step) in [("+ query words", Step::WORDS), ("+ reference", Step::REFERENCE)] {
-        add(name, &|run| {
-            decimal(run.fidelity.ladder.iter().find(|own| own.step == step).and_then(|own| own.fidelity.mean), 3)
-        });
+        add(name, &|run| decimal(ladder::after(run, step), 3));
     }
     let ndcg = Metric::NDCG_10.to_string();
     add(&ndcg, &|run| decimal(run.effectiveness.as_ref().and_then(|all| all.get(&ndcg)?.as_f64()), 3));

@@ -2,7 +2,7 @@
 
 use crate::compare::signals::SignalKind;
 use crate::explain::absence::{Absence, MissingTerm};
-use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Question};
+use crate::explain::by_axioms::{AxiomExplanation, Opinion, Placed, Question, surprise};
 use crate::explain::by_fields::{FieldAccount, FieldReason};
 use crate::report::wording::{counted, listed, number, percent};
 
@@ -57,7 +57,7 @@ fn first_place(explanation: &AxiomExplanation) -> Vec<String> {
     if accounted_for {
         return [vec![format!("{winner} is first.")], of_fields].concat();
     }
-    if let Some(expected) = first.model_rank.filter(|&expected| are_far_apart(1, expected)) {
+    if let Some(expected) = first.model_rank.filter(|&expected| surprise(1, expected).is_some()) {
         return vec![format!(
             "{winner} is first, and the axioms cannot account for that: they predict rank {expected}."
         )];
@@ -89,11 +89,6 @@ fn query_words(explanation: &AxiomExplanation) -> Option<String> {
     (!sides.is_empty()).then(|| format!("Beyond the query's own words, {}.", sides.join(", and ")))
 }
 
-/// A few ranks count for more near the top.
-fn are_far_apart(actual: usize, expected: usize) -> bool {
-    ((actual as f64 + 3.0) / (expected as f64 + 3.0)).ln().abs() > 1.0
-}
-
 fn quoted(meaning: &str) -> String {
     format!("\"{}\"", meaning.trim_end_matches('.'))
 }
@@ -122,7 +117,7 @@ fn placement(explanation: &AxiomExplanation, document: &Placed, compared: usize)
         || NO_FOREST.to_owned(),
         |expected| {
             let actual = document.shown.rank.unwrap_or(compared).min(compared);
-            let verdict = match (are_far_apart(actual, expected), explanation.follows_axioms) {
+            let verdict = match (surprise(actual, expected).is_some(), explanation.follows_axioms) {
                 _ if explanation.absence.as_ref().is_some_and(matches_enough) && 2 * expected <= compared => {
                     ", so its text does not account for its absence"
                 }
